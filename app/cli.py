@@ -1,0 +1,43 @@
+"""The `pnpe` command. Heavy imports wait inside the commands, so that --help is instant."""
+
+from typing import Annotated
+
+import typer
+
+cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@cli.callback()
+def pnpe() -> None:
+    """Train certified kernel SVMs and serve their predictions."""
+
+
+@cli.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
+    workers: Annotated[int, typer.Option(min=0, help="Jobs trained at once; 0 serves the API only.")] = 1,
+) -> None:
+    """Run the API and its training slots. Other settings are PNPE_* variables."""
+    import uvicorn
+    from pydantic import ValidationError
+
+    from app.main import create_app
+    from app.settings import Settings
+
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        for fault in error.errors():
+            typer.echo(f"PNPE_{str(fault['loc'][0]).upper()}: {fault['msg']}", err=True)
+        raise typer.Exit(2) from None
+    # Requests that wait for a job would otherwise hold up a shutdown.
+    uvicorn.run(create_app(settings, workers), host=host, port=port, timeout_graceful_shutdown=3)
+
+
+def main() -> None:
+    cli()
+
+
+if __name__ == "__main__":
+    main()

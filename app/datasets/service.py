@@ -1,0 +1,93 @@
+"""Stores, reads and deletes datasets."""
+
+from hashlib import sha256
+from typing import BinaryIO
+
+from sqlalchemy import delete, or_, select
+
+from app.datasets.schemas import Dataset
+from app.datasets.tables import DatasetRow
+from app.db import blobs
+from app.db.engine import Database
+from app.db.pages import Page, PageRequest, read_page
+from app.errors import Conflict
+from app.ids import new_id
+from app.jobs.tables import UNFINISHED, JobRow
+from app.tabular.options import ReadAs, ReadOptions
+from app.tabular.profile import Profile, profile_table
+from app.tabular.reading import read_stored, read_upload
+from app.tabular.table import Table
+
+MAX_NAME_LENGTH = 255
+
+
+def create(database: Database, file: BinaryIO, name: str, options: ReadOptions, max_bytes: int) -> Dataset:
+    data = file.read()
+    table, read_as = read_upload(data, options, max_bytes)
+    profile, warnings = profile_table(table, read_as)
+    with blobs.staged(database, data) as blob_id:
+        row = DatasetRow(
+            id=new_id("ds"),
+            name="".join(filter(str.isprintable, name[:MAX_NAME_LENGTH])) or "dataset",
+            size_bytes=len(data),
+            sha256=sha256(data).hexdigest(),
+            read_as=read_as.model_dump(),
+            profile=profile.model_dump(),
+            warnings=warnings,
+            blob_id=blob_id,
+        )
+        with database.transaction() as session:
+            blobs.keep(session, blob_id)
+            session.add(row)
+    return _describe(row)
+
+
+def get(database: Database, dataset_id: str) -> Dataset:
+    with database.transaction() as session:
+        return _describe(DatasetRow.get(session, dataset_id))
+
+
+def list_page(database: Database, request: PageRequest) -> Page[Dataset]:
+    return read_page(database, DatasetRow, request, _describe)
+
+
+def load_profile(database: Database, dataset_id: str) -> tuple[str, Profile]:
+    """The dataset's name and profile."""
+    with database.transaction() as session:
+        row = DatasetRow.get(session, dataset_id)
+    return row.name, Profile.model_validate(row.profile)
+
+
+def load_table(database: Database, dataset_id: str) -> Table:
+    with database.transaction() as session:
+        row = DatasetRow.get(session, dataset_id)
+        data = blobs.read(session, row.blob_id)
+    if not data:
+        raise DatasetRow.not_found(dataset_id)
+    return read_stored(data, ReadAs.model_validate(row.read_as))
+
+
+def remove(database: Database, dataset_id: str) -> None:
+    uses = [JobRow.request[field].as_string() == dataset_id for field in ("dataset_id", "test_dataset_id")]
+    with database.transaction() as session:
+        row = DatasetRow.get(session, dataset_id)
+        session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))
+        if job_id := session.scalar(select(JobRow.id).where(JobRow.status.in_(UNFINISHED), or_(*uses))):
+            raise Conflict("dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it.")
+        blobs.remove(session, row.blob_id)
+
+
+def _describe(row: DatasetRow) -> Dataset:
+    profile = Profile.model_validate(row.profile)
+    return Dataset(
+        id=row.id,
+        name=row.name,
+        created_at=row.created_at,
+        size_bytes=row.size_bytes,
+        sha256=row.sha256,
+        rows=profile.rows,
+        column_count=len(profile.columns) + profile.index_count,
+        columns=profile.summaries(),
+        read_as=ReadAs.model_validate(row.read_as),
+        warnings=row.warnings,
+    )

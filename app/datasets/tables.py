@@ -1,0 +1,21 @@
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, String
+from sqlalchemy.orm import Mapped, mapped_column
+
+from app.db.base import Resource
+
+
+class DatasetRow(Resource):
+    """The blob is the upload itself, byte for byte, and `read_as` says how to read it."""
+
+    __tablename__ = "datasets"
+    noun = "dataset"
+
+    name: Mapped[str]
+    size_bytes: Mapped[int] = mapped_column(BigInteger)
+    sha256: Mapped[str] = mapped_column(String(64))
+    read_as: Mapped[dict[str, Any]]
+    profile: Mapped[dict[str, Any]]
+    warnings: Mapped[list[str]]
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))

@@ -1,0 +1,46 @@
+"""Assembles the HTTP application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.concurrency import contextmanager_in_threadpool
+
+from app.datasets import routes as datasets
+from app.errors import Problem
+from app.jobs import routes as jobs
+from app.models import routes as models
+from app.predictions import routes as predictions
+from app.runtime import running
+from app.settings import Settings
+from app.web import health
+from app.web.guards import LimitBody, RequireKey
+from app.web.problems import MEDIA_TYPE, install_handlers
+
+
+def create_app(settings: Settings, workers: int = 1) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with contextmanager_in_threadpool(running(settings, workers)) as app.state.runtime:
+            yield
+
+    problem = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    app = FastAPI(
+        title="pnpe",
+        summary="Trains certified kernel SVMs and serves their predictions.",
+        version=version("pnpe"),
+        lifespan=lifespan,
+        responses={"default": problem},
+        generate_unique_id_function=lambda route: route.name,
+        # The stock pages load their scripts from other hosts.
+        docs_url=None,
+        redoc_url=None,
+    )
+    for resource in (datasets, jobs, models, predictions, health):
+        app.include_router(resource.router)
+    install_handlers(app)
+    app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
+    if settings.api_key is not None:
+        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
+    return app

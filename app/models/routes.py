@@ -1,0 +1,32 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.db.pages import Page, PageRequest
+from app.models import service
+from app.models.schemas import LiveRequest, Model
+from app.web.runtime import CurrentRuntime
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("")
+def list_models(runtime: CurrentRuntime, page: Annotated[PageRequest, Query()]) -> Page[Model]:
+    return service.list_page(runtime.database, page)
+
+
+@router.get("/{model}")
+def get_model(runtime: CurrentRuntime, model: str) -> Model:
+    """By id, by `name` for the live version, or by `name@3`."""
+    return service.get(runtime.database, model)
+
+
+@router.put("/{name}/live")
+def set_live_version(runtime: CurrentRuntime, name: str, request: LiveRequest) -> Model:
+    """Choose the version that `name` refers to."""
+    return service.make_live(runtime.database, name, request)
+
+
+@router.delete("/{model}", status_code=204)
+def delete_model(runtime: CurrentRuntime, model: str) -> None:
+    service.remove(runtime.database, model)

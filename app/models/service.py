@@ -1,0 +1,128 @@
+"""Finds, registers, promotes and deletes models."""
+
+import re
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from app.db import blobs
+from app.db.engine import Database
+from app.db.pages import Page, PageRequest, read_page
+from app.errors import Conflict, quoted
+from app.ids import is_id, is_model_name
+from app.models.schemas import LiveRequest, Model
+from app.models.tables import ModelRow, NameRow
+from app.training.classifier import Classifier
+from app.training.report import Report
+
+
+def find(session: Session, reference: str) -> ModelRow:
+    """The model that an id, `name` or `name@3` refers to."""
+    if is_id(reference):
+        return ModelRow.get(session, reference)
+    name, pinned, version = reference.partition("@")
+    row = None
+    if is_model_name(name) and (not pinned or re.fullmatch(r"[0-9]{1,9}", version)):
+        row = _version(session, name, int(version) if pinned else None)
+    if row is None:
+        raise ModelRow.not_found(reference)
+    return row
+
+
+def get(database: Database, reference: str) -> Model:
+    with database.transaction() as session:
+        return _describe(find(session, reference))
+
+
+def list_page(database: Database, request: PageRequest) -> Page[Model]:
+    return read_page(database, ModelRow, request, _describe)
+
+
+def load(database: Database, model_id: str) -> tuple[Classifier, Report]:
+    with database.transaction() as session:
+        row = ModelRow.get(session, model_id)
+        report = Report.model_validate(row.report)
+        data = blobs.read(session, row.blob_id)
+    if not data:
+        raise ModelRow.not_found(model_id)
+    return Classifier.from_bytes(data), report
+
+
+def register(session: Session, model_id: str, blob_id: str, report: Report) -> None:
+    """Adds the next version of the requested name, in the caller's transaction."""
+    name = str(report.request.name)
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    session.execute(insert(NameRow).values(name=name, last_version=0).on_conflict_do_nothing())
+    versions = _lock(session, name)
+    versions.last_version += 1
+    if versions.live_version is None or report.request.promote:
+        try:
+            check_features_kept(session, name, report.features)
+            versions.live_version = versions.last_version
+        except Conflict as conflict:
+            report = report.model_copy(update={"warnings": [*report.warnings, f"Not promoted. {conflict}"]})
+    blobs.keep(session, blob_id)
+    session.add(
+        ModelRow(
+            id=model_id, name=name, version=versions.last_version, blob_id=blob_id, report=report.model_dump()
+        )
+    )
+
+
+def check_features_kept(session: Session, name: str, features: list[str]) -> None:
+    """Callers send values by position, so a change of features would silently misread them."""
+    live = _version(session, name, None)
+    if live is not None and live.report["features"] != features:
+        raise Conflict(
+            "features_differ",
+            f"The features differ from those of the live version of {quoted(name)}. To switch anyway, "
+            "train without `promote`, then PUT /models/{name}/live with `force` set to true.",
+        )
+
+
+def make_live(database: Database, name: str, request: LiveRequest) -> Model:
+    with database.transaction() as session:
+        reference = f"{name}@{request.version}"
+        versions = _lock(session, find(session, reference).name)
+        row = find(session, reference)  # again, now that nobody can delete it
+        if not request.force:
+            check_features_kept(session, name, row.report["features"])
+        versions.live_version = row.version
+        return _describe(row)
+
+
+def remove(database: Database, reference: str) -> None:
+    with database.transaction() as session:
+        row = find(session, reference)
+        versions = _lock(session, row.name)
+        session.execute(delete(ModelRow).where(ModelRow.id == row.id))
+        if versions.live_version == row.version:
+            if session.scalar(select(ModelRow.id).where(ModelRow.name == row.name).limit(1)):
+                raise Conflict(
+                    "model_is_live",
+                    f"This is the live version of {quoted(row.name)}. Make another live, or delete the others first.",
+                )
+            versions.live_version = None
+        blobs.remove(session, row.blob_id)
+
+
+def _version(session: Session, name: str, version: int | None) -> ModelRow | None:
+    """That version of the name, or else the live one."""
+    wanted = NameRow.live_version if version is None else version
+    return session.scalar(
+        select(ModelRow).join(NameRow).where(ModelRow.name == name, ModelRow.version == wanted)
+    )
+
+
+def _lock(session: Session, name: str) -> NameRow:
+    """An UPDATE takes the lock on every database; SQLite has no SELECT FOR UPDATE."""
+    session.execute(update(NameRow).where(NameRow.name == name).values(last_version=NameRow.last_version))
+    return session.get_one(NameRow, name, populate_existing=True)
+
+
+def _describe(row: ModelRow) -> Model:
+    live = row.versions.live_version == row.version
+    return Model(
+        id=row.id, name=row.name, version=row.version, live=live, created_at=row.created_at, **row.report
+    )

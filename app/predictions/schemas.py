@@ -1,0 +1,33 @@
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.tabular.labels import Label
+
+MAX_ROWS = 100_000
+
+
+class PredictQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str
+    x: list[str] = Field(min_length=1, description="One CSV row in the order of `features`. May repeat.")
+
+
+class PredictRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str
+    rows: list[Any] = Field(
+        min_length=1,
+        max_length=MAX_ROWS,
+        description="Each an object keyed by column name, or a list in the order of `features`.",
+    )
+
+
+class Predictions(BaseModel):
+    model_id: str
+    predictions: list[Label]
+    scores: list[float] | list[list[float]]
+    probabilities: list[list[float]] | None
+    warnings: list[str]

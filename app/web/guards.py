@@ -1,0 +1,63 @@
+"""Checks that are made before a request's body is read."""
+
+from secrets import compare_digest
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.errors import Problem
+from app.settings import MEGABYTE
+from app.web.problems import problem_response
+
+MAX_JSON_BYTES = 64 * MEGABYTE
+_FORM_OVERHEAD_BYTES = 1 << 16
+_OPEN_PATHS = ("/health", "/ready")
+
+
+class RequireKey:
+    def __init__(self, app: ASGIApp, key: str) -> None:
+        self._app, self._key = app, key.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS and not self._has_key(scope):
+            detail = "Send the service's PNPE_API_KEY in the header `Authorization: Bearer KEY`."
+            app = problem_response(Problem.of(401, "unauthorized", detail), {"WWW-Authenticate": "Bearer"})
+        await app(scope, receive, send)
+
+    def _has_key(self, scope: Scope) -> bool:
+        scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and compare_digest(key.strip().encode("latin-1"), self._key)
+
+
+class LimitBody:
+    """Starlette's own limit answers in plain text and cannot name the setting."""
+
+    def __init__(self, app: ASGIApp, max_upload_bytes: int) -> None:
+        self._app, self._max_upload_bytes = app, max_upload_bytes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        limit, advice = self._limit(scope["path"])
+        declared = int(Headers(scope=scope).get("content-length", 0))
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            raise HTTPException(413, advice)
+
+        await self._app(scope, receive_within_limit, send)
+
+    def _limit(self, path: str) -> tuple[int, str]:
+        if path != "/datasets":
+            return MAX_JSON_BYTES, f"The body is over {MAX_JSON_BYTES // MEGABYTE} MB. Send it in parts."
+        megabytes = self._max_upload_bytes / MEGABYTE
+        advice = f"The file is over {megabytes:g} MB. Send fewer rows, or raise PNPE_MAX_UPLOAD_MB."
+        return self._max_upload_bytes + _FORM_OVERHEAD_BYTES, advice

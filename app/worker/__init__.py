@@ -1,0 +1,1 @@
+"""Takes jobs from the queue and trains them in child processes."""

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.service.samples import IRIS
+from tests.service.server import Server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def iris(server):
+    return server.dataset(IRIS, "iris.csv")
+
+
+@pytest.fixture(scope="session")
+def iris_model(server, iris):
+    return server.train(iris, target="species", name="iris-fixture")

@@ -1,0 +1,110 @@
+"""A real `pnpe serve` process, and a client for it."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import httpx
+
+PATIENCE_SECONDS = 600  # a first start compiles the kernels
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refused(response, status, code, *words):
+    """Checks for a problem whose detail holds all of `words`."""
+    problem = ok(response, status)
+    assert response.headers["content-type"] == "application/problem+json"
+    assert (problem["status"], problem["code"]) == (status, code), problem
+    for word in words:
+        assert word in problem["detail"], problem
+
+
+def _file(content, filename):
+    return {"file": (filename, content.encode() if isinstance(content, str) else content)}
+
+
+class Server(httpx.Client):
+    def __init__(self, folder, workers=1, **settings):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        super().__init__(base_url=f"http://127.0.0.1:{self.port}", timeout=PATIENCE_SECONDS, trust_env=False)
+        self.folder, self.workers = folder, workers
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("PNPE_")}
+        self.environment |= {f"PNPE_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        self.close()
+
+    def start(self):
+        command = [
+            sys.executable,
+            "-m",
+            "app.cli",
+            "serve",
+            f"--port={self.port}",
+            f"--workers={self.workers}",
+        ]
+        with open(self.folder / "log", "a") as log:
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment, stdout=log, stderr=log
+            )
+        until(self._ready)
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(PATIENCE_SECONDS)
+
+    def _ready(self):
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+        with suppress(httpx.TransportError):
+            return self.get("/ready").status_code == 200
+
+    def upload(self, content, filename="data.csv", **fields):
+        return self.post("/datasets", files=_file(content, filename), data=fields)
+
+    def dataset(self, content, filename="data.csv", **fields):
+        return ok(self.upload(content, filename, **fields), 201)
+
+    def submit(self, dataset, wait=0, **request):
+        return self.post("/train", params={"wait": wait}, json={"dataset_id": dataset["id"], **request})
+
+    def train(self, dataset, **request):
+        return self.model_of(ok(self.submit(dataset, **request), 202))
+
+    def ended(self, job):
+        return ok(self.get(f"/jobs/{job['id']}", params={"wait": PATIENCE_SECONDS}))
+
+    def model_of(self, job):
+        job = self.ended(job)
+        assert job["status"] == "succeeded", (job["error"], (self.folder / "log").read_text()[-3000:])
+        return ok(self.get(f"/models/{job['model_id']}"))
+
+    def predict(self, model, rows):
+        return self.post("/predict", json={"model": model["id"], "rows": rows})
+
+    def predict_file(self, model, content, filename="rows.csv", **fields):
+        return self.post(f"/models/{model['id']}/predictions", files=_file(content, filename), data=fields)
+
+    def evaluate(self, model, dataset):
+        return self.post(f"/models/{model['id']}/evaluations", json={"dataset_id": dataset["id"]})

@@ -1,0 +1,69 @@
+"""Lists, versions, deletion and the guards in front of every route."""
+
+import pytest
+
+from tests.service.samples import IRIS, SETOSA
+from tests.service.server import Server, ok, refused
+
+
+def test_health_and_schema(server):
+    assert ok(server.get("/health")) == {"status": "ok"}
+    assert {"/datasets", "/train", "/predict"} <= ok(server.get("/openapi.json"))["paths"].keys()
+
+
+def test_a_list_pages_from_newest_to_oldest(server):
+    ids = [server.dataset(IRIS)["id"] for _ in range(3)]
+    first = ok(server.get("/datasets", params={"limit": 2}))
+    second = ok(server.get("/datasets", params={"limit": 1, "cursor": first["next_cursor"]}))
+    assert [item["id"] for item in first["items"] + second["items"]] == ids[::-1]
+    refused(server.get("/datasets?cursor=x"), 422, "invalid_request", "cursor")
+
+
+@pytest.mark.parametrize("noun", ["dataset", "job", "model"])
+def test_an_unknown_id_is_not_found(server, noun):
+    refused(server.get(f"/{noun}s/nope"), 404, f"{noun}_not_found", "nope")
+    refused(server.delete(f"/{noun}s/nope%00"), 404, f"{noun}_not_found")
+
+
+def test_an_unknown_route_is_a_problem(server):
+    refused(server.get("/nowhere"), 404, "route_not_found")
+    refused(server.put("/train"), 405, "method_not_allowed")
+
+
+def test_a_later_version_goes_live_only_when_told(server, iris):
+    def live():
+        return ok(server.get("/predict", params={"model": "flowers", "x": "5,3,1,0.2"}))["model_id"]
+
+    first, second = (server.train(iris, target="species", name="flowers") for _ in range(2))
+    assert (live(), second["version"], second["live"]) == (first["id"], 2, False)
+    assert ok(server.get("/models/flowers@2"))["id"] == second["id"]
+    ok(server.put("/models/flowers/live", json={"version": 2}))
+    assert live() == second["id"]
+    assert server.train(iris, target="species", name="flowers", promote=True)["id"] == live()
+    refused(server.delete("/models/flowers"), 409, "model_is_live")
+
+    server.train(iris, target="species", name="flowers", ignore=["sepal_width"])
+    refused(server.put("/models/flowers/live", json={"version": 4}), 409, "features_differ", "force")
+    assert ok(server.put("/models/flowers/live", json={"version": 4, "force": True}))["live"]
+
+
+def test_a_model_outlives_its_dataset_and_job_until_it_is_deleted(server):
+    dataset = server.dataset(IRIS)
+    job = ok(server.submit(dataset, target="species", name="short-lived"), 202)
+    model = server.model_of(job)
+    for path in (f"/datasets/{dataset['id']}", f"/jobs/{job['id']}", f"/models/{model['id']}"):
+        assert ok(server.predict(model, [SETOSA]))["predictions"] == ["setosa"]
+        assert server.delete(path).status_code == 204
+        assert server.get(path).status_code == 404
+    refused(server.predict(model, [SETOSA]), 404, "model_not_found")
+
+
+def test_a_key_and_a_size_limit_guard_the_service(tmp_path):
+    with Server(tmp_path, workers=0, api_key="secret", max_upload_mb=0.01) as server:
+        refused(server.get("/models"), 401, "unauthorized")
+        refused(server.get("/models", headers={"Authorization": "Bearer other"}), 401, "unauthorized")
+        server.headers["Authorization"] = "Bearer secret"
+        for copies in (4, 100):
+            refused(server.upload(IRIS * copies), 413, "too_large", "PNPE_MAX_UPLOAD_MB")
+        assert ok(server.get("/datasets"))["items"] == []
+        assert server.dataset(IRIS)["rows"] == 150
