@@ -18,12 +18,26 @@ class Problem(BaseModel):
         return cls(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
 
 
+CRASHED = Problem.of(500, "internal_error", "The service failed unexpectedly. Its log has the cause.")
+NO_DATABASE = Problem.of(
+    503,
+    "database_unavailable",
+    "The database is unreachable, busy or full. Try again; the service's log has the cause.",
+)
+
+
 class ServiceError(Exception):
     status = 500
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
         self.problem = Problem.of(self.status, code, detail)
+
+    @staticmethod
+    def of(problem: Problem) -> "ServiceError":
+        error = ServiceError(problem.code, problem.detail)
+        error.problem = problem
+        return error
 
 
 class NotFound(ServiceError):

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-_ID = re.compile(r"(ds|job|mdl|blob|wrk)_[0-9a-f]{32}")
+_ID = re.compile(r"(ds|job|mdl|evl|blob|wrk)_[0-9a-f]{32}")
 MAX_NAME_LENGTH = 100
 
 
-def new_id(kind: Literal["ds", "job", "mdl", "blob", "wrk"]) -> str:
+def new_id(kind: Literal["ds", "job", "mdl", "evl", "blob", "wrk"]) -> str:
     return f"{kind}_{uuid.uuid4().hex}"
 
 

@@ -9,6 +9,7 @@ from fastapi.concurrency import contextmanager_in_threadpool
 
 from app.datasets import routes as datasets
 from app.errors import Problem
+from app.evaluations import routes as evaluations
 from app.jobs import routes as jobs
 from app.models import routes as models
 from app.predictions import routes as predictions
@@ -37,7 +38,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
-    for resource in (datasets, jobs, models, predictions, health):
+    for resource in (datasets, jobs, models, evaluations, predictions, health):
         app.include_router(resource.router)
     install_handlers(app)
     app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)

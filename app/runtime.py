@@ -13,6 +13,7 @@ from app.db.migrate import migrate
 from app.errors import Unavailable
 from app.jobs.queue import JobQueue
 from app.predictions.service import Predictor
+from app.readers.pool import Readers
 from app.settings import Settings
 from app.worker.worker import Worker
 from pnpe_core import warm_up
@@ -24,6 +25,7 @@ class Runtime:
     database: Database
     queue: JobQueue
     predictor: Predictor
+    readers: Readers
     worker: Worker | None
     can_predict: threading.Event
 
@@ -48,10 +50,11 @@ def running(settings: Settings, workers: int) -> Iterator[Runtime]:
         migrate(database)
         blobs.remove_abandoned(database)
         queue = stack.enter_context(closing(JobQueue(database)))
+        readers = stack.enter_context(closing(Readers(settings, database)))
         worker = Worker(settings, database, workers) if workers else None
         if worker is not None:
             worker.start()
             stack.callback(worker.stop)
         can_predict = threading.Event()
         threading.Thread(target=_warm_prediction, args=[can_predict], daemon=True).start()
-        yield Runtime(settings, database, queue, Predictor(database), worker, can_predict)
+        yield Runtime(settings, database, queue, Predictor(database), readers, worker, can_predict)

@@ -1,31 +1,33 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from app.datasets import service
-from app.datasets.schemas import Dataset
+from app.datasets.schemas import Dataset, DatasetOrder
 from app.db.pages import Page, PageRequest
-from app.tabular.options import ReadOptions
+from app.web.files import FileForm, TaskWorkspace
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
-class Upload(ReadOptions):
-    file: UploadFile
+class Upload(FileForm):
     name: str | None = Field(default=None, max_length=service.MAX_NAME_LENGTH)
 
 
 @router.post("", status_code=201)
-def upload_dataset(
+async def upload_dataset(
     runtime: CurrentRuntime,
     form: Annotated[Upload, Form(media_type="multipart/form-data")],
+    workspace: TaskWorkspace,
     response: Response,
 ) -> Dataset:
-    """Store a CSV or LIBSVM file, gzipped or not."""
+    """Store a table, and say how it was read."""
+    await workspace.receive(form.file.file)
     name = form.name or form.file.filename or ""
-    dataset = service.create(runtime.database, form.file.file, name, form, runtime.settings.max_upload_bytes)
+    order = DatasetOrder(path=workspace.input, name=name, options=form.options())
+    dataset = await runtime.readers.run(service.create, order)
     response.headers["Location"] = f"/datasets/{dataset.id}"
     return dataset
 

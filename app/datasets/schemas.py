@@ -1,9 +1,16 @@
 from datetime import datetime
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from app.tabular.options import ReadAs
-from app.tabular.profile import ColumnSummary
+from app.tabular.options import ReadAs, ReadOptions
+from app.tabular.profile import ColumnProfile
+
+
+class DatasetOrder(BaseModel):
+    path: Path
+    name: str
+    options: ReadOptions
 
 
 class Dataset(BaseModel):
@@ -14,7 +21,7 @@ class Dataset(BaseModel):
     sha256: str
     rows: int
     column_count: int
-    columns: list[ColumnSummary] = Field(
+    columns: list[ColumnProfile] = Field(
         description="For LIBSVM text, the label and the first 1,000 indices."
     )
     read_as: ReadAs

@@ -1,11 +1,10 @@
 """Stores, reads and deletes datasets."""
 
 from hashlib import sha256
-from typing import BinaryIO
 
 from sqlalchemy import delete, or_, select
 
-from app.datasets.schemas import Dataset
+from app.datasets.schemas import Dataset, DatasetOrder
 from app.datasets.tables import DatasetRow
 from app.db import blobs
 from app.db.engine import Database
@@ -13,27 +12,30 @@ from app.db.pages import Page, PageRequest, read_page
 from app.errors import Conflict
 from app.ids import new_id
 from app.jobs.tables import UNFINISHED, JobRow
-from app.tabular.options import ReadAs, ReadOptions
-from app.tabular.profile import Profile, profile_table
-from app.tabular.reading import read_stored, read_upload
+from app.settings import Settings
+from app.tabular.options import Limits, ReadAs
+from app.tabular.profile import ColumnProfile, Profile, profile_table
+from app.tabular.reading import read_table
 from app.tabular.table import Table
 
 MAX_NAME_LENGTH = 255
+_LISTED_INDICES = 1000
 
 
-def create(database: Database, file: BinaryIO, name: str, options: ReadOptions, max_bytes: int) -> Dataset:
-    data = file.read()
-    table, read_as = read_upload(data, options, max_bytes)
-    profile, warnings = profile_table(table, read_as)
+def create(database: Database, settings: Settings, order: DatasetOrder) -> Dataset:
+    """Runs in a reading process."""
+    data = order.path.read_bytes()
+    table = read_table(data, order.options, Limits.of(settings))
+    profile = profile_table(table)
     with blobs.staged(database, data) as blob_id:
         row = DatasetRow(
             id=new_id("ds"),
-            name="".join(filter(str.isprintable, name[:MAX_NAME_LENGTH])) or "dataset",
+            name="".join(filter(str.isprintable, order.name[:MAX_NAME_LENGTH])) or "dataset",
             size_bytes=len(data),
             sha256=sha256(data).hexdigest(),
-            read_as=read_as.model_dump(),
-            profile=profile.model_dump(),
-            warnings=warnings,
+            read_as=table.read_as.model_dump(),
+            profile=profile.model_dump(exclude_defaults=True),
+            warnings=table.warnings + profile.warnings(),
             blob_id=blob_id,
         )
         with database.transaction() as session:
@@ -64,7 +66,7 @@ def load_table(database: Database, dataset_id: str) -> Table:
         data = blobs.read(session, row.blob_id)
     if not data:
         raise DatasetRow.not_found(dataset_id)
-    return read_stored(data, ReadAs.model_validate(row.read_as))
+    return read_table(data, ReadAs.model_validate(row.read_as), Limits())
 
 
 def remove(database: Database, dataset_id: str) -> None:
@@ -79,6 +81,10 @@ def remove(database: Database, dataset_id: str) -> None:
 
 def _describe(row: DatasetRow) -> Dataset:
     profile = Profile.model_validate(row.profile)
+    indices = [
+        ColumnProfile(name=str(index), type="numeric", sparse=True)
+        for index in profile.indices[:_LISTED_INDICES]
+    ]
     return Dataset(
         id=row.id,
         name=row.name,
@@ -87,7 +93,7 @@ def _describe(row: DatasetRow) -> Dataset:
         sha256=row.sha256,
         rows=profile.rows,
         column_count=len(profile.columns) + profile.index_count,
-        columns=profile.summaries(),
-        read_as=ReadAs.model_validate(row.read_as),
+        columns=profile.columns + indices,
+        read_as=profile.reported(ReadAs.model_validate(row.read_as)),
         warnings=row.warnings,
     )

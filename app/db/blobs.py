@@ -48,8 +48,8 @@ def staged(database: Database, data: bytes) -> Iterator[str]:
             session.execute(delete(BlobRow).where(BlobRow.id == blob_id, BlobRow.staged_at.is_not(None)))
 
 
-def keep(session: Session, blob_id: str) -> None:
-    session.execute(update(BlobRow).where(BlobRow.id == blob_id).values(staged_at=None))
+def keep(session: Session, *blob_ids: str | None) -> None:
+    session.execute(update(BlobRow).where(BlobRow.id.in_(blob_ids)).values(staged_at=None))
 
 
 def read(session: Session, blob_id: str) -> bytes:
@@ -58,8 +58,8 @@ def read(session: Session, blob_id: str) -> bytes:
     return b"".join(session.scalars(chunks))
 
 
-def remove(session: Session, blob_id: str) -> None:
-    session.execute(delete(BlobRow).where(BlobRow.id == blob_id))
+def remove(session: Session, *blob_ids: str | None) -> None:
+    session.execute(delete(BlobRow).where(BlobRow.id.in_(blob_ids)))
 
 
 def remove_abandoned(database: Database) -> None:

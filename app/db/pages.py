@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from app.db.base import Resource
 from app.db.engine import Database
@@ -26,9 +26,13 @@ class Page(BaseModel, Generic[Item]):
 
 
 def read_page(
-    database: Database, table: type[Row], request: PageRequest, describe: Callable[[Row], Item]
+    database: Database,
+    table: type[Row],
+    request: PageRequest,
+    describe: Callable[[Row], Item],
+    *conditions: ColumnElement[bool],
 ) -> Page[Item]:
-    query = select(table).order_by(table.sequence.desc()).limit(request.limit + 1)
+    query = select(table).where(*conditions).order_by(table.sequence.desc()).limit(request.limit + 1)
     if request.cursor:
         query = query.where(table.sequence < int(request.cursor))
     with database.transaction() as session:

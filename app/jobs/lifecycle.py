@@ -1,5 +1,6 @@
 """A job's changes of state. Each is a conditional UPDATE, because a job may run twice or be cancelled."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from sqlalchemy import func, select, update
@@ -52,12 +53,18 @@ def record_progress(database: Database, job_id: str, progress: JobProgress) -> N
         _change(session, job_id, progress=progress.model_dump(mode="json"))
 
 
-def succeed(database: Database, job_id: str, model_file: bytes, report: Report) -> None:
+def succeed(
+    database: Database, job_id: str, model_file: bytes, validation: bytes | None, report: Report
+) -> None:
     """The model and the job's success commit together, or not at all."""
     model_id = new_id("mdl")
-    with blobs.staged(database, model_file) as blob_id, database.transaction() as session:
+    with (
+        blobs.staged(database, model_file) as blob_id,
+        nullcontext() if validation is None else blobs.staged(database, validation) as validation_id,
+        database.transaction() as session,
+    ):
         if _change(session, job_id, status="succeeded", model_id=model_id, finished_at=now()):
-            models.register(session, model_id, blob_id, report)
+            models.register(session, model_id, blob_id, validation_id, report)
 
 
 def fail(database: Database, job_id: str, problem: Problem) -> None:

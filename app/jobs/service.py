@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.05
 def submit(database: Database, queue: JobQueue, request: TrainRequest, idempotency_key: str | None) -> Job:
     name, data = datasets.load_profile(database, request.dataset_id)
     test_id = request.test_dataset_id
-    request = plan.resolve(
+    request, schema = plan.resolve(
         request, name, data, None if test_id is None else datasets.load_profile(database, test_id)[1]
     )
     row = JobRow(id=new_id("job"), request=request.model_dump(), idempotency_key=idempotency_key)
@@ -34,8 +34,7 @@ def submit(database: Database, queue: JobQueue, request: TrainRequest, idempoten
             session.add(row)
             session.flush()
             if request.promote:
-                features = plan.select_features(request, data.by_name(), data.indices)
-                models.check_features_kept(session, str(request.name), features.names)
+                models.check_features_kept(session, str(request.name), schema.features)
             queue.enqueue(session, row.id)
             return Job.model_validate(row)
     except IntegrityError:

@@ -1,10 +1,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 
 from app.db.pages import Page, PageRequest
 from app.models import service
 from app.models.schemas import LiveRequest, Model
+from app.web.files import CSV, CSV_ANSWER, csv_headers
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -19,6 +21,13 @@ def list_models(runtime: CurrentRuntime, page: Annotated[PageRequest, Query()]) 
 def get_model(runtime: CurrentRuntime, model: str) -> Model:
     """By id, by `name` for the live version, or by `name@3`."""
     return service.get(runtime.database, model)
+
+
+@router.get("/{model}/validation", response_class=StreamingResponse, responses=CSV_ANSWER)
+def get_validation_rows(runtime: CurrentRuntime, model: str) -> StreamingResponse:
+    """The held-out rows, with the predictions that the metrics come from."""
+    rows = service.validation_rows(runtime.database, model)
+    return StreamingResponse(rows, media_type=CSV, headers=csv_headers("validation.csv"))
 
 
 @router.put("/{name}/live")

@@ -1,6 +1,9 @@
 """Finds, registers, promotes and deletes models."""
 
+import gzip
+import io
 import re
+from collections.abc import Iterator
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.dialects import postgresql, sqlite
@@ -9,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.db import blobs
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.errors import Conflict, quoted
+from app.errors import Conflict, NotFound, quoted
 from app.ids import is_id, is_model_name
 from app.models.schemas import LiveRequest, Model
 from app.models.tables import ModelRow, NameRow
@@ -28,6 +31,11 @@ def find(session: Session, reference: str) -> ModelRow:
     if row is None:
         raise ModelRow.not_found(reference)
     return row
+
+
+def find_id(database: Database, reference: str) -> str:
+    with database.transaction() as session:
+        return find(session, reference).id
 
 
 def get(database: Database, reference: str) -> Model:
@@ -49,7 +57,21 @@ def load(database: Database, model_id: str) -> tuple[Classifier, Report]:
     return Classifier.from_bytes(data), report
 
 
-def register(session: Session, model_id: str, blob_id: str, report: Report) -> None:
+def validation_rows(database: Database, reference: str) -> Iterator[bytes]:
+    """The held-out rows as CSV, in pieces."""
+    with database.transaction() as session:
+        blob_id = find(session, reference).validation_blob_id
+        if blob_id is None:
+            raise NotFound(
+                "no_validation", "No rows were held out from this model. Train with `validation` above 0."
+            )
+        stream = gzip.GzipFile(fileobj=io.BytesIO(blobs.read(session, blob_id)))
+    return iter(lambda: stream.read(blobs.CHUNK_BYTES), b"")
+
+
+def register(
+    session: Session, model_id: str, blob_id: str, validation_blob_id: str | None, report: Report
+) -> None:
     """Adds the next version of the requested name, in the caller's transaction."""
     name = str(report.request.name)
     insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
@@ -62,10 +84,15 @@ def register(session: Session, model_id: str, blob_id: str, report: Report) -> N
             versions.live_version = versions.last_version
         except Conflict as conflict:
             report = report.model_copy(update={"warnings": [*report.warnings, f"Not promoted. {conflict}"]})
-    blobs.keep(session, blob_id)
+    blobs.keep(session, blob_id, validation_blob_id)
     session.add(
         ModelRow(
-            id=model_id, name=name, version=versions.last_version, blob_id=blob_id, report=report.model_dump()
+            id=model_id,
+            name=name,
+            version=versions.last_version,
+            blob_id=blob_id,
+            validation_blob_id=validation_blob_id,
+            report=report.model_dump(),
         )
     )
 
@@ -101,10 +128,11 @@ def remove(database: Database, reference: str) -> None:
             if session.scalar(select(ModelRow.id).where(ModelRow.name == row.name).limit(1)):
                 raise Conflict(
                     "model_is_live",
-                    f"This is the live version of {quoted(row.name)}. Make another live, or delete the others first.",
+                    f"This is the live version of {quoted(row.name)}. "
+                    "Make another live, or delete the others first.",
                 )
             versions.live_version = None
-        blobs.remove(session, row.blob_id)
+        blobs.remove(session, row.blob_id, row.validation_blob_id)
 
 
 def _version(session: Session, name: str, version: int | None) -> ModelRow | None:

@@ -24,5 +24,6 @@ class ModelRow(Resource):
     name: Mapped[str] = mapped_column(ForeignKey("model_names.name"))
     version: Mapped[int]
     blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))
+    validation_blob_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"))  # gzipped CSV
     report: Mapped[dict[str, Any]] = mapped_column(deferred=True)  # predictions do not need it
     versions: Mapped[NameRow] = relationship(viewonly=True)

@@ -1,18 +1,36 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Form, Query
+from fastapi.responses import FileResponse
 
-from app.predictions.schemas import Predictions, PredictQuery, PredictRequest
+from app.predictions import files
+from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
+from app.web.files import CSV, CSV_ANSWER, FileForm, TaskWorkspace, csv_headers
 from app.web.runtime import CurrentRuntime
 
-router = APIRouter(prefix="/predict", tags=["predictions"])
+router = APIRouter(tags=["predictions"])
 
 
-@router.get("")
+@router.get("/predict")
 def predict(runtime: CurrentRuntime, query: Annotated[PredictQuery, Query()]) -> Predictions:
     return runtime.predictor.predict_csv(query.model, query.x)
 
 
-@router.post("")
+@router.post("/predict")
 def predict_rows(runtime: CurrentRuntime, request: PredictRequest) -> Predictions:
     return runtime.predictor.predict(request.model, request.rows)
+
+
+@router.post("/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER)
+async def predict_file(
+    runtime: CurrentRuntime,
+    model: str,
+    form: Annotated[FileForm, Form(media_type="multipart/form-data")],
+    workspace: TaskWorkspace,
+) -> FileResponse:
+    """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
+    await workspace.receive(form.file.file)
+    order = FileOrder(model=model, options=form.options(), input=workspace.input, output=workspace.output)
+    receipt = await runtime.readers.run(files.predict_file, order)
+    headers = csv_headers("predictions.csv", receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
+    return FileResponse(workspace.output, media_type=CSV, headers=headers)

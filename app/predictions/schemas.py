@@ -1,8 +1,10 @@
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.tabular.labels import Label
+from app.features.labels import Label
+from app.tabular.options import ReadOptions
 
 MAX_ROWS = 100_000
 
@@ -23,6 +25,18 @@ class PredictRequest(BaseModel):
         max_length=MAX_ROWS,
         description="Each an object keyed by column name, or a list in the order of `features`.",
     )
+
+
+class FileOrder(BaseModel):
+    model: str
+    options: ReadOptions
+    input: Path
+    output: Path
+
+
+class FileReceipt(BaseModel):
+    model_id: str
+    warnings: list[str]
 
 
 class Predictions(BaseModel):

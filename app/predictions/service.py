@@ -1,18 +1,18 @@
-"""The one predictor behind every way of asking."""
+"""Predictions for the rows of a request."""
 
 import csv
 from collections.abc import Sequence
 from functools import lru_cache
 
 from app.db.engine import Database
-from app.errors import Invalid, quoted
+from app.errors import Invalid
+from app.features.inputs import as_warnings
+from app.features.rows import read_rows
 from app.models import service as models
 from app.predictions.schemas import Predictions
-from app.tabular.features import Row
 from app.training.classifier import Classifier
 
 _LOADED_MODELS = 16
-_UNCONVERGED = "This model did not reach its tolerance. Its `warnings` say what to change."
 
 
 class Predictor:
@@ -22,35 +22,25 @@ class Predictor:
         self._loaded = lru_cache(_LOADED_MODELS)(self._load)
 
     def predict(self, reference: str, rows: Sequence[object]) -> Predictions:
-        with self._database.transaction() as session:
-            model_id = models.find(session, reference).id
-        classifier, warnings = self._loaded(model_id)
-        values = classifier.features.from_rows([_as_row(row, number) for number, row in enumerate(rows, 1)])
-        codes, scores = classifier.predict(values)
+        model_id = models.find_id(self._database, reference)
+        classifier, cautions = self._loaded(model_id)
+        inputs, remarks = read_rows(classifier.schema, rows)
+        codes, scores = classifier.predict(inputs)
         return Predictions(
             model_id=model_id,
-            predictions=[classifier.classes[code] for code in codes],
+            predictions=[classifier.manifest.classes[code] for code in codes],
             scores=scores.tolist(),
             probabilities=None,
-            warnings=warnings,
+            warnings=cautions + as_warnings(remarks + classifier.manifest.pipeline.remarks(inputs)),
         )
 
     def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
         try:
-            rows = [next(csv.reader([line], skipinitialspace=True, strict=True)) for line in lines]
+            rows = [next(csv.reader([line], skipinitialspace=True, strict=True)) or [""] for line in lines]
         except csv.Error as error:
             raise Invalid("invalid_row", f"Each `x` must be one CSV row ({error}).") from None
         return self.predict(reference, rows)
 
     def _load(self, model_id: str) -> tuple[Classifier, list[str]]:
         classifier, report = models.load(self._database, model_id)
-        return classifier, [] if report.certificate["converged"] else [_UNCONVERGED]
-
-
-def _as_row(row: object, number: int) -> Row:
-    if not isinstance(row, list | dict):
-        raise Invalid(
-            "invalid_row",
-            f"`rows` is a list of rows, each a list or an object, but row {number} is {quoted(row)}.",
-        )
-    return row
+        return classifier, report.cautions()

@@ -1,1 +1,1 @@
-"""Bytes to a typed table, and a table to features and labels. Knows nothing of HTTP or storage."""
+"""Bytes to a typed table. Knows nothing of HTTP, storage or models."""

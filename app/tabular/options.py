@@ -1,16 +1,19 @@
-"""How a file is read."""
+"""How a file is read: what the user may decide, what was decided, and the limits."""
 
 import codecs
-import io
+import sys
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from app.errors import Invalid
+from app.errors import Invalid, TooLarge
+from app.settings import MEGABYTE, Settings
 
-Format = Literal["csv", "libsvm"]
+Format = Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "libsvm"]
+ColumnType = Literal["numeric", "categorical", "datetime", "text"]
 Decimal = Literal[".", ","]
+DateOrder = Literal["day_first", "month_first"]
 
 
 def _text_encoding(name: str) -> str:
@@ -21,6 +24,16 @@ def _text_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _delimiter(text: str) -> str:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(text) != 1 or not text.isascii() or text in '"\r\n\0':
+        raise ValueError("give one ASCII character, or the word tab or space")
+    return text
+
+
+Name = Annotated[str, Field(max_length=1000)]
+
+
 class ReadOptions(BaseModel):
     """What a user may decide instead of the reader."""
 
@@ -28,33 +41,77 @@ class ReadOptions(BaseModel):
 
     format: Format | None = None
     encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
-    delimiter: Literal[",", ";", "\t", "|", " "] | None = None
-    decimal: Decimal | None = None
+    delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
+    skip_rows: int | None = Field(default=None, ge=0, le=1_000_000, description="Lines above the table.")
     header: bool | None = None
-    skip_rows: int | None = Field(default=None, ge=0, le=1_000_000)
+    units_row: bool | None = Field(default=None, description="The row below the header is not data.")
+    skip_footer: int | None = Field(default=None, ge=0, le=1000, description="Last rows that are not data.")
+    names: list[Name] | None = Field(default=None, description="Column names, in file order.")
+    decimal: Decimal | None = None
+    date_order: DateOrder | None = None
+    missing: list[Name] | None = Field(default=None, description="The cells that mean no value.")
+    types: dict[Name, ColumnType] = Field(default={}, description="By column name.")
 
 
-class ReadAs(BaseModel):
-    """Every decision that was taken. It is stored with the file, which is then always read this way."""
+class ReadAs(ReadOptions):
+    """The options with the file's layout filled in. A stored file is always read again by these."""
 
     format: Format
-    compression: Literal["gzip"] | None = None
-    encoding: str = "utf-8"
-    delimiter: str | None = None
-    decimal: Decimal = "."
-    header: bool = False
-    skip_rows: int = 0
+    compression: Literal["gzip", "zip"] | None = None
 
 
 @dataclass(frozen=True)
-class Source:
-    data: bytes
-    encoding: str
+class Expected:
+    """The columns of a model, which help to find the header of a file sent to it."""
 
-    def open(self) -> io.TextIOWrapper:
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        return io.TextIOWrapper(io.BytesIO(self.data), encoding)
+    features: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+
+    def names_for(self, width: int) -> tuple[str, ...] | None:
+        """A file without a header holds either the features or all the training file's columns."""
+        return next((names for names in (self.features, self.columns) if len(names) == width), None)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults are for files that were accepted before, perhaps under other settings."""
+
+    max_upload_bytes: int = sys.maxsize - 1
+    max_rows: int = sys.maxsize
+    max_columns: int = sys.maxsize
+    max_cells: int = sys.maxsize
+    max_cell_bytes: int = sys.maxsize
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Limits":
+        return cls(**{name: getattr(settings, name) for name in cls.__dataclass_fields__})
+
+    def check_bytes(self, size: int, what: str = "The file, unpacked,") -> None:
+        if size > self.max_upload_bytes:
+            megabytes = self.max_upload_bytes / MEGABYTE
+            raise _over(f"{what} is over {megabytes:.3g} MB", "PNPE_MAX_UPLOAD_MB")
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if columns > self.max_columns:
+            raise _over(f"The file has over {self.max_columns:,} columns", "PNPE_MAX_COLUMNS")
+        if rows > self.max_rows:
+            raise _over(f"The file has over {self.max_rows:,} rows", "PNPE_MAX_ROWS")
+        if rows * columns > self.max_cells:
+            raise _over(f"The file has over {self.max_cells:,} cells", "PNPE_MAX_CELLS")
+
+    def check_cell(self, size: int, place: str) -> None:
+        if size > self.max_cell_bytes:
+            raise _over(f"{place} holds over {self.max_cell_bytes:,} bytes", "PNPE_MAX_CELL_BYTES")
+
+
+def _over(fact: str, setting: str) -> TooLarge:
+    return TooLarge("too_large", f"{fact}. Send less, or raise {setting}.")
 
 
 def unreadable(detail: str) -> Invalid:
     return Invalid("unreadable_file", detail)
+
+
+def ambiguous(detail: str) -> Invalid:
+    return Invalid("ambiguous_file", detail)

@@ -1,30 +1,48 @@
-"""A summary of a table: enough to check a training request without reading the file again."""
+"""A summary of a table: what the user sees of it, and enough to check a training request."""
 
-from typing import Literal
+import re
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
-import pandas as pd
-from pydantic import BaseModel
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel, Field
 
-from app.errors import quoted
-from app.tabular.numbers import MISSING_MARKS, parse_number
-from app.tabular.options import ReadAs
-from app.tabular.table import Column, Table
+from app.errors import Invalid, listed, quoted
+from app.tabular.cells.words import describe_spellings, fold_name, match_names
+from app.tabular.inference import Inferred, Reading, infer, word_marks
+from app.tabular.notation import Notation, sample_cells
+from app.tabular.options import ColumnType, ReadAs
+from app.tabular.table import Column, SparseColumns, Table
 
 MAX_LISTED_VALUES = 20
-MAX_LISTED_INDICES = 1000
+_PREVIEW_ROWS = 5
+_PREVIEW_CHARACTERS = 200
+_MOST_COMPARED_SPELLINGS = 5000
+_MOST_WARNINGS = 100
+_ID_NAME = re.compile(
+    r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|(row ?)?(index|no|nr|number|#)|row|unnamed: 0|index level 0"
+)
 
 
-class ColumnSummary(BaseModel):
+class ValueCount(BaseModel):
+    value: str
+    count: int
+
+
+class ColumnProfile(Reading):
     name: str
-    type: Literal["numeric", "categorical"]
-    missing: int
-
-
-class ColumnProfile(ColumnSummary):
-    distinct: int
-    values: list[str] | None = None  # listed when there are few
-    flaw: str | None = None  # the first cell that is not a number
+    missing: int = 0
+    distinct: int = 0  # not counted for the indices of LIBSVM text
+    preview: list[str] = Field(default_factory=list)
+    min: float | str | None = None
+    max: float | str | None = None
+    mean: float | None = None
+    integers: bool | None = None
+    top: list[ValueCount] = Field(default_factory=list)
+    identifier: bool = False
+    sparse: bool = False
+    warnings: list[str] = Field(default_factory=list)
 
 
 class Profile(BaseModel):
@@ -32,6 +50,7 @@ class Profile(BaseModel):
     columns: list[ColumnProfile]
     first_index: int = 0
     index_count: int = 0
+    default_target: str | None = None
 
     @property
     def indices(self) -> range:
@@ -40,71 +59,135 @@ class Profile(BaseModel):
     def by_name(self) -> dict[str, ColumnProfile]:
         return {column.name: column for column in self.columns}
 
-    def summaries(self) -> list[ColumnSummary]:
-        named = [ColumnSummary(name=each.name, type=each.type, missing=each.missing) for each in self.columns]
-        shown = self.indices[:MAX_LISTED_INDICES]
-        return named + [ColumnSummary(name=str(index), type="numeric", missing=0) for index in shown]
+    def warnings(self) -> list[str]:
+        return [warning for column in self.columns for warning in column.warnings][:_MOST_WARNINGS]
+
+    def reported(self, read_as: ReadAs) -> ReadAs:
+        """With the decisions that were taken column by column, where the columns agree."""
+        orders = {column.date_order for column in self.columns} - {None}
+        marks = {mark for column in self.columns for mark in column.missing_marks}
+        found = {
+            "decimal": "," if any(column.decimal == "," for column in self.columns) else ".",
+            "date_order": orders.pop() if len(orders) == 1 else None,
+            "missing": sorted(marks),
+        }
+        return read_as.model_copy(update={key: found[key] for key in found if getattr(read_as, key) is None})
 
 
-def profile_table(table: Table, read_as: ReadAs) -> tuple[Profile, list[str]]:
-    """The profile, and warnings about whatever may have been misunderstood."""
-    columns, warnings = [], []
-    if read_as.skip_rows:
-        warnings.append(
-            f"The table was taken to start on line {read_as.skip_rows + 1}; `skip_rows` changes that."
+def profile_table(table: Table) -> Profile:
+    declared, notation = _declared_types(table), Notation(table)
+    profiles: dict[str, ColumnProfile] = {}
+    marks: set[str] = set()
+    for name, column in table.columns.items():
+        inferred = infer(table, name, declared.get(name), notation)
+        preview = [cell[:_PREVIEW_CHARACTERS] for cell in column.cells[:_PREVIEW_ROWS].to_pylist()]
+        profiles[name] = ColumnProfile(
+            name=name, preview=preview, warnings=inferred.warnings, **dict(inferred.reading)
         )
-    for column in table.columns.values():
-        words = _words(column, read_as.decimal)
-        columns.append(profile := _profile_column(column, words))
-        if 0 < words.sum() <= 0.1 * table.rows:
-            warnings.append(f"Column {quoted(column.name)} is mostly numbers, but {profile.flaw}.")
-        if _counts_rows(column):
-            warnings.append(
-                f"Column {quoted(column.name)} numbers the rows. It probably belongs in `ignore`."
-            )
-    indices = table.indices
+        if inferred.values is not None:
+            marks.update(inferred.values.marks)
+            _summarise_values(profiles[name], column, inferred)
+    for name, column in table.columns.items():
+        profile = profiles[name]
+        if profile.type in ("categorical", "text"):
+            _summarise_words(profile, column, word_marks(table, sample_cells(column.cells), marks))
+        profile.identifier &= name not in declared
+    if table.sparse is not None and table.sparse.names:
+        profiles |= {name: _sparse_profile(name, table.sparse) for name in table.sparse.names}
     return Profile(
-        rows=table.rows, columns=columns, first_index=indices.start, index_count=len(indices)
-    ), warnings
-
-
-def _words(column: Column, decimal: str) -> np.ndarray:
-    """Which cells are neither numbers nor missing."""
-    if column.numbers is not None:
-        return np.zeros(len(column.numbers), dtype=bool)
-    text = column.as_text()
-    is_word = [
-        level.lower() not in MISSING_MARKS and parse_number(level, decimal) is None
-        for level in text.categories
-    ]
-    return np.array([*is_word, False])[text.codes]
-
-
-def _profile_column(column: Column, words: np.ndarray) -> ColumnProfile:
-    missing = column.missing()
-    cells = column.text if column.text is not None else column.numbers
-    distinct = pd.Series(cells).nunique()
-    flaw = None
-    if words.any():
-        row = int(words.argmax())
-        flaw = f"row {row + 1} holds {quoted(column.as_text()[row])}, which is not a number"
-    elif missing.any():
-        flaw = f"row {missing.argmax() + 1} is empty or NaN"
-    return ColumnProfile(
-        name=column.name,
-        type="categorical" if column.numbers is None else "numeric",
-        missing=int(missing.sum()),
-        distinct=distinct,
-        values=list(column.as_text().categories) if distinct <= MAX_LISTED_VALUES else None,
-        flaw=flaw,
+        rows=table.rows,
+        columns=[profiles[name] for name in table.names],
+        first_index=table.indices.start,
+        index_count=len(table.indices),
+        default_target=table.names[-1] if table.read_as.format in ("arff", "libsvm") else None,
     )
 
 
-def _counts_rows(column: Column) -> bool:
-    numbers = column.numbers
-    return (
-        numbers is not None
-        and len(numbers) > 10
-        and numbers[0] in (0, 1)
-        and bool((np.diff(numbers) == 1).all())
+def _declared_types(table: Table) -> dict[str, ColumnType]:
+    types = table.read_as.types
+    matches = match_names(types, table.columns)
+    if unknown := [name for name in types if name not in matches]:
+        raise Invalid(
+            "unknown_column",
+            f"`types` names {listed(unknown)}, but the columns are {listed(list(table.columns))}.",
+        )
+    return {matches[name]: kind for name, kind in types.items()}
+
+
+def _summarise_values(profile: ColumnProfile, column: Column, inferred: Inferred) -> None:
+    assert inferred.values is not None
+    values = inferred.values.values
+    present = np.sort(values[~np.isnan(values)])
+    profile.missing = len(values) - len(present)
+    profile.missing_marks = sorted({*profile.missing_marks, *inferred.values.marks})
+    profile.distinct = int(np.count_nonzero(np.diff(present))) + bool(len(present))
+    if not len(present):
+        return
+    if profile.type == "datetime":
+        profile.min, profile.max = _spell_date(present[0]), _spell_date(present[-1])
+        return
+    profile.min, profile.max, profile.mean = float(present[0]), float(present[-1]), float(present.mean())
+    profile.integers = bool((present == np.rint(present)).all())
+    profile.identifier = profile.integers and _numbers_rows(profile, values, present)
+    if profile.distinct <= MAX_LISTED_VALUES:
+        profile.top = _top(pc.value_counts(column.cells.filter(~np.isnan(values))))
+
+
+def _numbers_rows(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarray) -> bool:
+    """Measurements are nearly unique too, so it takes a name like an id's, or counting the rows."""
+    distinct = profile.distinct
+    spaced = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", profile.name)
+    if _ID_NAME.fullmatch(fold_name(spaced)):
+        return distinct > MAX_LISTED_VALUES or distinct == len(values) > 2
+    consecutive = distinct == len(values) and ordered[-1] - ordered[0] == distinct - 1
+    return bool(consecutive and (distinct > 200 or (distinct > 10 and ordered[0] in (0, 1))))
+
+
+def _spell_date(seconds: float) -> str | None:
+    try:
+        return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)).isoformat()
+    except OverflowError:
+        return None
+
+
+def _summarise_words(profile: ColumnProfile, column: Column, marks: list[str]) -> None:
+    counts = pc.value_counts(column.cells)
+    is_missing = pc.is_in(counts.field("values"), pa.array(["", *marks]))
+    gone, counts = counts.filter(is_missing), counts.filter(pc.invert(is_missing))
+    profile.missing_marks = sorted(set(gone.field("values").to_pylist()) - {""})
+    profile.missing = sum(gone.field("counts").to_pylist())
+    profile.distinct = len(counts)
+    if profile.type == "categorical":
+        present = len(column.cells) - profile.missing
+        profile.top = _top(counts)
+        profile.identifier = present > 10 and len(counts) > 0.7 * present
+        if len(counts) <= _MOST_COMPARED_SPELLINGS and not profile.identifier:
+            spellings = dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True))
+            profile.warnings += [
+                f"In column {quoted(profile.name)}, {fact}." for fact in describe_spellings(spellings)
+            ]
+
+
+def _top(counts: pa.StructArray) -> list[ValueCount]:
+    commonest = counts.take(np.argsort(-counts.field("counts").to_numpy(), kind="stable")[:MAX_LISTED_VALUES])
+    return [
+        ValueCount(value=each["values"][:_PREVIEW_CHARACTERS], count=each["counts"])
+        for each in commonest.to_pylist()
+    ]
+
+
+def _sparse_profile(name: str, columns: SparseColumns) -> ColumnProfile:
+    matrix, position = columns.by_column, columns.positions[name]
+    stored = matrix.data[matrix.indptr[position] : matrix.indptr[position + 1]]
+    present = stored[~np.isnan(stored)]
+    levels = np.unique(np.append(present, 0) if len(stored) < matrix.shape[0] else present)
+    return ColumnProfile(
+        name=name,
+        type="numeric",
+        sparse=True,
+        missing=len(stored) - len(present),
+        distinct=len(levels),
+        min=levels[0] if len(levels) else None,
+        max=levels[-1] if len(levels) else None,
+        integers=bool((levels == np.rint(levels)).all()),
     )

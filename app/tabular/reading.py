@@ -1,86 +1,80 @@
 """The one door through which files are read."""
 
-import gzip
-import io
 import re
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from app.errors import TooLarge
-from app.settings import MEGABYTE
-from app.tabular.delimited import read_delimited
-from app.tabular.layout import find_layout
-from app.tabular.libsvm import looks_like_libsvm, read_libsvm
-from app.tabular.options import ReadAs, ReadOptions, Source, unreadable
+from app.tabular.formats.arff import read_arff
+from app.tabular.formats.delimited import read_delimited
+from app.tabular.formats.libsvm import looks_like_libsvm, read_libsvm
+from app.tabular.formats.packing import is_zip, unpack
+from app.tabular.formats.parquet import read_parquet
+from app.tabular.formats.records import looks_like_json, read_json
+from app.tabular.formats.source import Source
+from app.tabular.formats.workbook import read_workbook
+from app.tabular.options import Expected, Format, Limits, ReadAs, ReadOptions, unreadable
 from app.tabular.table import Table
 
-_OTHER_FORMATS = {
-    "a zip archive or an xlsx workbook": rb"\APK\x03\x04",
-    "an xls workbook": rb"\A\xd0\xcf\x11\xe0",
-    "Parquet": rb"\APAR1\x15",
-    "JSON": rb'\A(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")',
-    "ARFF": rb"(?im)^@relation\s",
+_READERS: dict[Format, Callable[[Source], Table]] = {
+    "csv": read_delimited,
+    "xlsx": read_workbook,
+    "xls": read_workbook,
+    "parquet": read_parquet,
+    "json": read_json,
+    "jsonl": read_json,
+    "arff": read_arff,
+    "libsvm": read_libsvm,
+}
+_GRIDS = ("csv", "xlsx", "xls")
+_APPLIES_TO = {
+    "delimiter": ("csv",),
+    "sheet": ("xlsx", "xls"),
+    **dict.fromkeys(("skip_rows", "header", "units_row", "skip_footer", "names"), _GRIDS),
 }
 
 
-def read_upload(data: bytes, options: ReadOptions, max_bytes: int) -> tuple[Table, ReadAs]:
-    """Reads a new file, deciding whatever `options` leaves open."""
-    packed = data.startswith(b"\x1f\x8b")
-    source = Source(_unpack(data, max_bytes) if packed else data, options.encoding)
-    if max(len(data), len(source.data)) > max_bytes:
-        raise TooLarge(
-            "too_large",
-            f"The file{', unpacked,' if packed else ''} is over {max_bytes / MEGABYTE:g} MB. "
-            "Send fewer rows, or raise PNPE_MAX_UPLOAD_MB.",
-        )
-    with _decoding(source):
-        read_as = _decide(source, options)
-        read_as.compression = "gzip" if packed else None
-        return _parse(source, read_as), read_as
+def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expected | None = None) -> Table:
+    """Reads a file, deciding whatever `options` leaves open about its layout."""
+    limits.check_bytes(len(data), "The file")
+    data, compression = unpack(data, limits)
+    binary = _binary_format(data)
+    if (options.format or binary) not in ("xlsx", "xls", "parquet"):
+        data = _as_utf8(data, options.encoding)
+    if not data or data.isspace():
+        raise unreadable("The file is empty.")
+    decided = {"format": options.format or binary or _text_format(data), "compression": compression}
+    read_as = ReadAs.model_construct(**dict(options) | decided)
+    for option, formats in _APPLIES_TO.items():
+        if getattr(read_as, option) is not None and read_as.format not in formats:
+            raise unreadable(
+                f"`{option}` does not apply to a {read_as.format} file. Leave it out, or set `format`."
+            )
+    table = _READERS[read_as.format](Source(data, read_as, limits, expected or Expected()))
+    if table.rows == 0:
+        raise unreadable("The file has no rows of data. If its only row is data, set `header` to false.")
+    return table
 
 
-def read_stored(data: bytes, read_as: ReadAs) -> Table:
-    """Reads a file again, as `read_upload` did."""
-    return _parse(Source(gzip.decompress(data) if read_as.compression else data, read_as.encoding), read_as)
-
-
-def _unpack(data: bytes, max_bytes: int) -> bytes:
+def _as_utf8(data: bytes, encoding: str) -> bytes:
     try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            return stream.read(max_bytes + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise unreadable(f"The gzip file is damaged ({error}). Pack it again.") from None
-
-
-@contextmanager
-def _decoding(source: Source) -> Iterator[None]:
-    try:
-        yield
+        return data.decode("utf-8-sig" if encoding == "utf-8" else encoding).encode()
     except UnicodeError:
         raise unreadable(
-            f"The file is not {source.encoding} text. Save it as UTF-8, or set the field `encoding`, "
+            f"The file is not {encoding} text. Save it as UTF-8, or set the field `encoding`, "
             "for example to cp1252 or utf-16."
         ) from None
 
 
-def _decide(source: Source, options: ReadOptions) -> ReadAs:
-    if options.format is None:
-        for name, signature in _OTHER_FORMATS.items():
-            if re.search(signature, source.data[:65536]):
-                raise unreadable(f"The file looks like {name}. Save it as CSV or LIBSVM text.")
-    if options.format == "csv" or (options.format is None and not looks_like_libsvm(source)):
-        return find_layout(source, options)
-    for field in ("delimiter", "decimal", "header", "skip_rows"):
-        if getattr(options, field) is not None:
-            raise unreadable(
-                f"`{field}` does not apply to LIBSVM text. Leave it out, or set `format` to csv."
-            )
-    return ReadAs(format="libsvm", encoding=source.encoding)
+def _binary_format(data: bytes) -> Format | None:
+    if is_zip(data):
+        return "xlsx"
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return "xls"
+    return "parquet" if data.startswith(b"PAR1\x15") else None
 
 
-def _parse(source: Source, read_as: ReadAs) -> Table:
-    table = read_libsvm(source) if read_as.format == "libsvm" else read_delimited(source, read_as)
-    if table.rows == 0:
-        raise unreadable("The file has no rows of data.")
-    return table
+def _text_format(data: bytes) -> Format:
+    if looks_like_json(data):
+        return "json"
+    if re.match(rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s", data):
+        return "arff"
+    return "libsvm" if looks_like_libsvm(data) else "csv"

@@ -4,33 +4,51 @@ import io
 import json
 import zipfile
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import BaseModel
 
 from app.errors import Conflict, Invalid
-from app.tabular.features import Features, IndexedFeatures, NamedFeatures
-from app.tabular.labels import Label
-from app.tabular.scaling import Scaling
-from app.tabular.table import Matrix
+from app.features.inputs import Inputs
+from app.features.labels import Label
+from app.features.pipeline import Pipeline
+from app.features.schema import Schema
 from pnpe_core import SVC, dump_model, load_model
 
 FILE_VERSION = 1
+_BATCH_ROWS = 20_000
+
+
+class Manifest(BaseModel):
+    format: Literal["pnpe-pipeline"] = "pnpe-pipeline"
+    version: int = FILE_VERSION
+    task: Literal["classification"] = "classification"
+    inputs: Schema
+    pipeline: Pipeline
+    classes: list[Label]
+    spellings: list[str]  # of the classes, as the training file had them
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """The SVM is trained on positions in `classes`, so that labels keep their type."""
+    """The SVM is trained on positions in the manifest's `classes`, so that labels keep their type."""
 
-    features: Features
-    scaling: Scaling
-    classes: list[Label]
+    manifest: Manifest
     svc: SVC
+    trained_on: np.ndarray  # the digests of the training rows
 
-    def predict(self, values: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        """The positions in `classes`, and the scores, for raw feature values."""
+    @property
+    def schema(self) -> Schema:
+        return self.manifest.inputs
+
+    def predict(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """The positions in `classes`, and the scores."""
+        batches = np.array_split(np.arange(inputs.rows), inputs.rows // _BATCH_ROWS + 1)
         try:
-            scores = self.svc.decision_function(self.scaling.apply(values))
+            with np.errstate(over="ignore"):
+                encoded = (self.manifest.pipeline.encode(inputs[rows]) for rows in batches)
+                scores = np.concatenate([self.svc.decision_function(matrix) for matrix in encoded])
         except ValueError as error:
             raise Invalid("invalid_value", str(error)) from error
         if overflowed := np.argwhere(~np.isfinite(scores))[:1].tolist():
@@ -40,29 +58,12 @@ class Classifier:
         return self.svc.labels_from_scores(scores), scores
 
     def to_bytes(self) -> bytes:
-        """A zip of a JSON manifest, little-endian float64 arrays and the engine's model file."""
-        manifest = {
-            "format": "pnpe-pipeline",
-            "version": FILE_VERSION,
-            "task": "classification",
-            "classes": self.classes,
-            "features": (
-                {"kind": "named", "names": self.features.names}
-                if isinstance(self.features, NamedFeatures)
-                else {
-                    "kind": "indexed",
-                    "start": self.features.indices.start,
-                    "stop": self.features.indices.stop,
-                }
-            ),
-            "scaling": {"unit_rows": self.scaling.unit_rows},
-        }
+        """A zip of the manifest as JSON, the digests in little-endian order, and the engine's model file."""
         buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("manifest.json", json.dumps(manifest))
-            archive.writestr("scaling/offset", self.scaling.offset.astype("<f8").tobytes())
-            archive.writestr("scaling/divisor", self.scaling.divisor.astype("<f8").tobytes())
-            archive.writestr("svm", dump_model(self.svc), zipfile.ZIP_STORED)
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr("manifest.json", self.manifest.model_dump_json(), zipfile.ZIP_DEFLATED)
+            archive.writestr("row_digests", self.trained_on.astype("<u8").tobytes())
+            archive.writestr("svm", dump_model(self.svc))
         return buffer.getvalue()
 
     @classmethod
@@ -73,16 +74,8 @@ class Classifier:
                 raise Conflict(
                     "model_too_new", "A later release of pnpe stored this model. Upgrade this service."
                 )
-            features = manifest["features"]
             return cls(
-                NamedFeatures(features["names"])
-                if features["kind"] == "named"
-                else IndexedFeatures(range(features["start"], features["stop"])),
-                Scaling(
-                    np.frombuffer(archive.read("scaling/offset"), "<f8"),
-                    np.frombuffer(archive.read("scaling/divisor"), "<f8"),
-                    manifest["scaling"]["unit_rows"],
-                ),
-                manifest["classes"],
+                Manifest.model_validate(manifest),
                 load_model(archive.read("svm")),
+                np.frombuffer(archive.read("row_digests"), "<u8"),
             )

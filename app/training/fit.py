@@ -1,64 +1,87 @@
-"""One fit: scaling, then the solver."""
+"""One fit: the feature pipeline, then the solver."""
 
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from app.errors import Invalid
-from app.tabular.features import Features, IndexedFeatures
-from app.tabular.labels import typed_labels
-from app.tabular.scaling import Scale, Scaling
-from app.tabular.table import Matrix
-from app.training.classifier import Classifier
+from app.errors import Invalid, listed
+from app.features.arrays import Matrix
+from app.features.inputs import Inputs
+from app.features.labels import Label
+from app.features.pipeline import Pipeline
+from app.features.scaling import Scale
+from app.features.schema import IndexedSparse, Schema
+from app.tabular.cells.words import Lookup
+from app.tabular.table import Coded
+from app.training.classifier import Classifier, Manifest
 from app.training.request import Params
 from pnpe_core import SVC, Progress
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Raw feature values, and each row's position in `classes`."""
+    """Labelled rows. The levels of `labels` are the spellings of `classes`."""
 
-    features: Features
-    classes: list[str]
-    values: Matrix
-    codes: np.ndarray
+    schema: Schema
+    inputs: Inputs
+    digests: np.ndarray
+    labels: Coded
+    classes: list[Label]
 
-    def where(self, mask: np.ndarray) -> "Examples":
-        return (
-            self if mask.all() else Examples(self.features, self.classes, self.values[mask], self.codes[mask])
-        )
+    def __getitem__(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.schema, self.inputs[rows], self.digests[rows], self.labels[rows], self.classes)
 
 
 def fit(
     examples: Examples, scale: Scale, params: Params, callback: Callable[[Progress], None]
 ) -> tuple[Classifier, list[str]]:
-    """The model, and the solver's warnings."""
-    indexed = isinstance(examples.features, IndexedFeatures)
-    scaling = Scaling.fit(examples.values, scale, indexed)
-    scaled = scaling.apply(examples.values)
+    """The model, and warnings about the fit."""
+    spellings = examples.labels.levels
+    present, codes = np.unique(examples.labels.codes, return_inverse=True)
+    pipeline = Pipeline.fit(examples.schema, examples.inputs, scale)
+    matrix = pipeline.encode(examples.inputs)
     arguments = params.model_dump(exclude={"probability"})
     if isinstance(params.class_weight, dict):
-        arguments["class_weight"] = {
-            code: params.class_weight.get(label, 1.0) for code, label in enumerate(examples.classes)
-        }
-    if indexed and isinstance(params.gamma, str):
-        arguments["gamma"] = _gamma(scaled[:, :-1], params.gamma)
+        arguments["class_weight"] = dict(
+            enumerate(class_weights(params.class_weight, spellings)[present].tolist())
+        )
+    if isinstance(examples.schema.sparse, IndexedSparse) and isinstance(params.gamma, str):
+        arguments["gamma"] = _gamma(matrix[:, :-1], params.gamma)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            svc = SVC(**arguments).fit(scaled, examples.codes, callback=callback)
+            svc = SVC(**arguments).fit(matrix, codes, callback=callback)
         except ValueError as error:
             raise Invalid("training_failed", str(error)) from error
     advice = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
-    return Classifier(examples.features, scaling, typed_labels(examples.classes), svc), advice
+    if absent := [spellings[code] for code in np.setdiff1d(np.arange(len(spellings)), present)]:
+        advice.append(f"Every row of {listed(absent)} was held out, so it is never predicted.")
+    manifest = Manifest(
+        inputs=examples.schema,
+        pipeline=pipeline,
+        classes=[examples.classes[code] for code in present],
+        spellings=[spellings[code] for code in present],
+    )
+    return Classifier(manifest, svc, np.unique(examples.digests)), advice
+
+
+def class_weights(by_label: dict[str, float], spellings: list[str]) -> np.ndarray:
+    find = Lookup(spellings)
+    if unknown := [label for label in by_label if find(label) < 0]:
+        raise Invalid(
+            "unknown_class",
+            f"`params.class_weight` names {listed(unknown)}, but the classes are {listed(spellings)}.",
+        )
+    weights = np.ones(len(spellings))
+    weights[[find(label) for label in by_label]] = list(by_label.values())
+    return weights
 
 
 def _gamma(values: Matrix, rule: str) -> float:
-    """The engine's rule, applied here so that the spare column of IndexedFeatures does not count."""
+    """The engine's rule, applied here so that the spare column of IndexedSparse does not count."""
     if rule == "auto":
         return 1 / values.shape[1]
-    variance = sparse.csr_matrix(values).power(2).mean() - values.mean() ** 2
+    variance = values.var() if isinstance(values, np.ndarray) else values.power(2).mean() - values.mean() ** 2
     return float(1 / (values.shape[1] * variance)) if variance > 0 else 1.0

@@ -4,7 +4,9 @@ import numpy as np
 from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
-from app.tabular.labels import Label
+from app.features.labels import Label
+
+MAX_CLASSES = 1000
 
 
 class ClassMetrics(BaseModel):

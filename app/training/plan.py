@@ -1,137 +1,128 @@
 """Checks a training request against the data's profile and resolves its defaults, before it is queued."""
 
 import re
-from collections.abc import Iterable
 from difflib import get_close_matches
 
 from app.errors import Invalid, listed, quoted
+from app.features.schema import Schema
 from app.ids import MAX_NAME_LENGTH, is_model_name
-from app.tabular.features import Features, IndexedFeatures, NamedFeatures
-from app.tabular.libsvm import LABEL_COLUMN
-from app.tabular.numbers import parse_number
+from app.tabular.cells.words import match_names, usual_spellings
 from app.tabular.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
-from app.training.request import Params, TrainRequest
+from app.training.fit import class_weights
+from app.training.metrics import MAX_CLASSES
+from app.training.request import Split, TrainRequest
+from app.training.selection import choose_schema
 
-MAX_CLASSES = 1000
+_EXTENSIONS = re.compile(r"(?i)(\.(csv|tsv|txt|data|libsvm|svm|xlsx?|parquet|jsonl?|ndjson|arff|gz|zip))+$")
 
 
-def resolve(request: TrainRequest, dataset_name: str, data: Profile, test: Profile | None) -> TrainRequest:
-    target = _target(request, data)
+def resolve(
+    request: TrainRequest, dataset_name: str, data: Profile, test: Profile | None
+) -> tuple[TrainRequest, Schema]:
+    if request.target is None and data.default_target is None:
+        raise Invalid(
+            "target_required", f"Set `target` to the column to predict: {listed(list(data.by_name()))}."
+        )
+    [target] = _columns(
+        data, [str(data.default_target) if request.target is None else request.target], "target"
+    )
     _check_classes(request, target)
     if test is not None and request.validation and "validation" in request.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or `test_dataset_id`, not both.")
+    validation = request.validation if test is None else 0.0
     seed = request.seed if request.params.random_state is None else request.params.random_state
     resolved = request.model_copy(
         update={
             "target": target.name,
             "name": request.name or _model_name(dataset_name),
             "task": "classification",
-            "validation": request.validation if test is None else 0.0,
+            "ignore": _ignored(request.ignore, data, target),
+            "validation": validation,
+            "split": request.split and _split(request.split, validation, data, target),
             "params": request.params.model_copy(update={"random_state": seed}),
         }
     )
-    _check_ignored(resolved, data)
-    features = select_features(resolved, data.by_name(), data.indices)
-    _check_features(features, data, "dataset")
-    if test is not None:
-        _check_features(features, test, "test dataset")
-        _column(test, target.name, "test_dataset_id")
-    return resolved
+    schema, _ = choose_schema(resolved, data)
+    if test is not None and not (test.indices and data.indices):
+        schema.locate([*schema.used, target.name], list(test.by_name()), "The test dataset")
+    return resolved, schema
 
 
-def select_features(request: TrainRequest, columns: Iterable[str], indices: range) -> Features:
-    if indices:
-        return IndexedFeatures(indices)
-    left_out = {request.target, *request.ignore}
-    return NamedFeatures([name for name in columns if name not in left_out])
-
-
-def check_class_weight(params: Params, classes: list[str]) -> None:
-    if isinstance(params.class_weight, dict) and (unknown := sorted(params.class_weight.keys() - classes)):
+def check_class_count(target: str, some_classes: list[str], count: int) -> None:
+    if count < 2:
+        held = f"only one class, {listed(some_classes)}" if some_classes else "fewer than two labels"
         raise Invalid(
-            "unknown_class",
-            f"`params.class_weight` names {listed(unknown)}, but the classes are {listed(classes)}.",
+            "one_class", f"The target {quoted(target)} has {held}. Training needs at least two classes."
+        )
+    if count > MAX_CLASSES:
+        raise Invalid(
+            "too_many_classes",
+            f"The target {quoted(target)} has {count:,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that it is the right column.",
         )
 
 
 def _model_name(dataset_name: str) -> str:
-    stem = re.sub(r"(?i)(\.(csv|tsv|txt|data|libsvm|svm|gz))+$", "", dataset_name)
-    name = re.sub(r"[@/]", "-", stem)[:MAX_NAME_LENGTH].strip()
+    name = re.sub(r"[@/]", "-", _EXTENSIONS.sub("", dataset_name))[:MAX_NAME_LENGTH].strip()
     return name if is_model_name(name) else "model"
 
 
-def _column(data: Profile, name: str, field: str) -> ColumnProfile:
+def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]:
     columns = data.by_name()
-    if name not in columns:
-        by_case = {known.casefold(): known for known in columns}
-        close = get_close_matches(name[:200].casefold(), by_case, n=1)
-        hint = f"Did you mean {quoted(by_case[close[0]])}? " if close else ""
-        raise Invalid(
-            "unknown_column",
-            f"`{field}`: there is no column {quoted(name)}. {hint}The columns are {listed(list(columns))}.",
-        )
-    return columns[name]
-
-
-def _target(request: TrainRequest, data: Profile) -> ColumnProfile:
-    if request.target is None and not data.indices:
-        raise Invalid(
-            "target_required", f"Set `target` to the column to predict: {listed(list(data.by_name()))}."
-        )
-    return _column(data, LABEL_COLUMN if request.target is None else request.target, "target")
+    matches = match_names(names, columns)
+    for name in names:
+        if name not in matches:
+            by_case = {known.casefold(): known for known in columns}
+            close = get_close_matches(name[:200].casefold(), by_case, n=1)
+            hint = f"Did you mean {quoted(by_case[close[0]])}? " if close else ""
+            raise Invalid(
+                "unknown_column",
+                f"`{field}`: there is no column {quoted(name)}. {hint}"
+                f"The columns are {listed(list(columns))}.",
+            )
+    return [columns[matches[name]] for name in names]
 
 
 def _check_classes(request: TrainRequest, target: ColumnProfile) -> None:
-    name = quoted(target.name)
-    if target.distinct < 2:
-        held = f"only one class, {listed(target.values)}" if target.values else "no labels"
-        raise Invalid("one_class", f"The target {name} has {held}. Training needs at least two classes.")
-    if request.task == "auto" and target.type == "numeric" and not _few_integers(target):
+    measured = target.type == "numeric" and (not target.integers or target.distinct > MAX_LISTED_VALUES)
+    if request.task == "auto" and measured and target.distinct > 1:
         raise Invalid(
             "unsupported_task",
-            f"The target {name} holds fractions or more than {MAX_LISTED_VALUES} different numbers, which "
-            "calls for regression, and this release only classifies. If they are classes, set `task` to "
-            "classification.",
+            f"The target {quoted(target.name)} holds fractions or more than {MAX_LISTED_VALUES} different "
+            "numbers, which calls for regression, and this release only classifies. If they are classes, "
+            "set `task` to classification.",
         )
-    if target.distinct > MAX_CLASSES:
-        raise Invalid(
-            "too_many_classes",
-            f"The target {name} has {target.distinct:,} classes, over the limit of {MAX_CLASSES:,}. "
-            "Check that it is the right column.",
-        )
-    if target.values is not None:
-        check_class_weight(request.params, target.values)
-
-
-def _few_integers(target: ColumnProfile) -> bool:
-    numbers = [parse_number(value.replace(",", ".")) for value in target.values or ()]
-    return bool(numbers) and all(number is not None and number.is_integer() for number in numbers)
-
-
-def _check_ignored(request: TrainRequest, data: Profile) -> None:
-    if request.ignore and data.indices:
-        raise Invalid("invalid_request", "`ignore` does not apply to LIBSVM text. Leave it out.")
-    if request.target in request.ignore:
-        raise Invalid("invalid_request", f"`ignore` names the target, {quoted(request.target)}. Take it out.")
-    for name in sorted(set(request.ignore) - data.by_name().keys()):
-        _column(data, name, "ignore")
-
-
-def _check_features(features: Features, data: Profile, role: str) -> None:
-    if isinstance(features, IndexedFeatures) != bool(data.indices):
-        raise Invalid(
-            "format_mismatch", "The dataset and `test_dataset_id` must be both tables or both LIBSVM text."
-        )
-    if isinstance(features, IndexedFeatures):
+    counts = {each.value: each.count for each in target.top} | dict.fromkeys(target.strays, 1)
+    if len(target.top) < target.distinct:
+        check_class_count(target.name, [], target.distinct)
         return
-    if not features.names:
-        raise Invalid("no_features", "No column is left to learn from. Take one out of `ignore`.")
-    columns = data.by_name()
-    if absent := [name for name in features.names if name not in columns]:
-        raise Invalid("missing_column", f"The {role} lacks {listed(absent)}.")
-    if flawed := [name for name in features.names if columns[name].flaw]:
+    classes = sorted(set(usual_spellings(counts).values()))
+    check_class_count(target.name, classes, len(classes))
+    if isinstance(request.params.class_weight, dict):
+        class_weights(request.params.class_weight, classes)
+
+
+def _ignored(names: list[str], data: Profile, target: ColumnProfile) -> list[str]:
+    if names and data.indices:
+        raise Invalid("invalid_request", "`ignore` does not apply to LIBSVM text. Leave it out.")
+    ignored = [column.name for column in _columns(data, names, "ignore")]
+    if target.name in ignored:
+        raise Invalid("invalid_request", f"`ignore` names the target, {quoted(target.name)}. Take it out.")
+    return ignored
+
+
+def _split(split: Split, validation: float, data: Profile, target: ColumnProfile) -> Split:
+    if validation == 0:
+        raise Invalid("invalid_request", "`split` needs a `validation` above 0, and no `test_dataset_id`.")
+    kind = "group" if split.time is None else "time"
+    [column] = _columns(data, [split.column], f"split.{kind}")
+    if column.name == target.name:
+        raise Invalid("invalid_request", f"`split.{kind}` names the target. Name another column.")
+    if kind == "time" and column.type not in ("datetime", "numeric"):
         raise Invalid(
-            "invalid_value",
-            f"Every cell of a feature must be a number, but in column {quoted(flawed[0])} of the {role}, "
-            f"{columns[flawed[0]].flaw}. Correct the file, or add {listed(flawed)} to `ignore`.",
+            "invalid_request",
+            f"`split.time` needs dates or numbers, but {quoted(column.name)} is {column.type}.",
         )
+    if column.distinct < 2:
+        raise Invalid("invalid_request", f"`split.{kind}`: column {quoted(column.name)} has only one value.")
+    return Split.model_validate({kind: column.name})

@@ -1,11 +1,11 @@
 """The body of POST /train."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from app.features.scaling import Scale
 from app.ids import ModelName
-from app.tabular.scaling import Scale
 
 Positive = Annotated[float, Field(gt=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -48,16 +48,34 @@ class Params(BaseModel):
         return threads
 
 
+class Split(BaseModel):
+    model_config = _STRICT
+
+    time: str | None = Field(default=None, description="Hold out the latest rows by this column.")
+    group: str | None = Field(default=None, description="Keep rows with one value of this column together.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.time is None) == (self.group is None):
+            raise ValueError("give either `time` or `group`")
+        return self
+
+    @property
+    def column(self) -> str:
+        return str(self.group if self.time is None else self.time)
+
+
 class TrainRequest(BaseModel):
     model_config = _STRICT
 
     dataset_id: str
-    target: str | None = Field(default=None, description="The column to predict. LIBSVM text needs none.")
+    target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
     name: ModelName | None = Field(default=None, description="By default, the dataset's name.")
     task: Literal["auto", "classification"] = "auto"
     ignore: list[str] = []
     scale: Scale = "auto"
     validation: float = Field(default=0.2, ge=0, lt=1, description="The share of rows to hold out.")
+    split: Split | None = None
     test_dataset_id: str | None = Field(default=None, description="Score on this dataset instead.")
     refit: bool = Field(default=True, description="After scoring, train the served model on all rows.")
     promote: bool = Field(default=False, description="Make the new version live.")

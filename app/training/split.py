@@ -1,45 +1,81 @@
-"""Chooses the held-out rows."""
+"""Chooses the held-out rows. Identical rows are never both trained on and scored."""
 
-from collections.abc import Iterator
-from hashlib import blake2b
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-
-from app.tabular.table import Matrix
-
-
-def row_digests(values: Matrix) -> np.ndarray:
-    """Equal for rows with the same feature values."""
-    return np.array([blake2b(row, digest_size=16).digest() for row in _row_bytes(values)])
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 
-def _row_bytes(values: Matrix) -> Iterator[bytes]:
-    if isinstance(values, np.ndarray):
-        return ((row + 0.0).tobytes() for row in values)  # adding zero turns -0.0 into 0.0
-    return (
-        values.indices[start:end].astype(np.int64).tobytes() + values.data[start:end].tobytes()
-        for start, end in pairwise(values.indptr)
+class Parts(NamedTuple):
+    training: np.ndarray
+    held_out: np.ndarray
+    warnings: list[str]
+
+
+def at_random(digests: np.ndarray, codes: np.ndarray, share: float, seed: int) -> Parts:
+    return _parts(_hold_out(pd.factorize(digests)[0], codes, codes, share, seed), digests)
+
+
+def by_group(digests: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Parts:
+    """`groups` numbers them from 0. A row with -1 is a group of its own."""
+    groups = pd.factorize(np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups))[0]
+    # Groups that share a row go together, unless that chains most of them into one.
+    rows = groups.max() + 1 + pd.factorize(digests)[0]
+    links = sparse.coo_matrix((np.ones(len(groups)), (groups, rows)), shape=(rows.max() + 1,) * 2)
+    joined = connected_components(links, directed=False)[1][groups]
+    if np.bincount(joined).max() <= len(joined) / 2:
+        groups = joined
+    held_out = _hold_out(groups, codes, codes, share, seed)
+    if held_out.mean() < share / 2:  # too few groups for each class to give its share
+        held_out = _hold_out(groups, codes, np.zeros_like(codes), share, seed, at_least_one=True)
+    return _parts(held_out, digests)
+
+
+def by_time(digests: np.ndarray, times: np.ndarray, share: float) -> Parts:
+    """The latest rows. Rows of the same moment stay together."""
+    moments, counts = np.unique(times[~np.isnan(times)], return_counts=True)
+    if len(moments) < 2:
+        return _parts(np.zeros(len(times), dtype=bool), digests)
+    earlier = np.cumsum(counts)[:-1]
+    parts = _parts(times > moments[np.abs(earlier - (1 - share) * counts.sum()).argmin()], digests)
+    if undated := np.isnan(times).sum():
+        parts.warnings.append(f"Rows with no time were not held out: {undated:,}.")
+    return parts
+
+
+def _parts(held_out: np.ndarray, digests: np.ndarray) -> Parts:
+    """Where time or groups put identical rows on both sides, the held-out ones are not scored."""
+    seen = held_out & np.isin(digests, digests[~held_out])
+    warning = (
+        f"Held-out rows that are identical to training rows were left out of the metrics: {seen.sum():,}."
     )
+    return Parts(np.flatnonzero(~held_out), np.flatnonzero(held_out & ~seen), [warning] if seen.any() else [])
 
 
-def held_out(values: Matrix, codes: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each class. Identical rows stay together, and training loses no class.
+def _hold_out(
+    groups: np.ndarray,
+    codes: np.ndarray,
+    strata: np.ndarray,
+    share: float,
+    seed: int,
+    at_least_one: bool = False,
+) -> np.ndarray:
+    """A mask of about `share` of each stratum, in whole groups. Training loses no class.
 
     scikit-learn's StratifiedGroupKFold only makes shares of 1/k, and loops in Python over every group.
     """
-    _, first_rows, groups, sizes = np.unique(
-        row_digests(values), return_index=True, return_inverse=True, return_counts=True
-    )
+    _, first_rows, sizes = np.unique(groups, return_index=True, return_counts=True)
     order = np.random.default_rng(seed).permutation(len(sizes))
-    turn = np.argsort(order)
     last_of_class = np.zeros(codes.max() + 1, dtype=np.intp)
-    np.maximum.at(last_of_class, codes, turn[groups])
-    group_class = codes[first_rows][order]
+    np.maximum.at(last_of_class, codes, np.argsort(order)[groups])
+    group_strata = strata[first_rows][order]
     chosen = np.zeros(len(sizes), dtype=bool)
-    for code in np.unique(group_class):
-        members = order[group_class == code]
+    for stratum in np.unique(group_strata):
+        members = order[group_strata == stratum]
         midpoints = np.cumsum(sizes[members]) - sizes[members] / 2
         chosen[members[midpoints <= share * sizes[members].sum()]] = True
+    chosen[order[0]] |= at_least_one
     chosen[order[last_of_class]] = False
     return chosen[groups]

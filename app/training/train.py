@@ -2,122 +2,151 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from app.errors import Invalid, listed
-from app.tabular.features import Features
-from app.tabular.labels import class_codes, label_warnings, ordered_classes, typed_labels
-from app.tabular.table import Table
+from app.errors import Invalid, listed, quoted
+from app.features.digests import row_digests
+from app.features.labels import as_classes, typed_labels
+from app.features.schema import Field, Schema, read_field
+from app.tabular.cells.words import fold
+from app.tabular.notation import Notation
+from app.tabular.profile import Profile
+from app.tabular.table import Coded, Table
+from app.training import split
 from app.training.classifier import Classifier
 from app.training.fit import Examples, fit
-from app.training.metrics import Evaluation, Metrics, evaluate
-from app.training.plan import MAX_CLASSES, check_class_weight, select_features
+from app.training.metrics import Metrics
+from app.training.plan import check_class_count
 from app.training.report import Report
 from app.training.request import Params, TrainRequest
-from app.training.split import held_out, row_digests
+from app.training.scoring import Judged, Scored, judge, judge_table
+from app.training.selection import choose_schema, leak_warnings
 from pnpe_core import Progress
 
 Phase = Literal["validation", "final"]
+
+
+@dataclass(frozen=True)
+class Trained:
+    classifier: Classifier
+    report: Report
+    validation: Judged | None
 
 
 def train(
     request: TrainRequest,
     params: Params,
     table: Table,
+    profile: Profile,
     test_table: Table | None,
     on_progress: Callable[[Phase, Progress], None],
-) -> tuple[Classifier, Report]:
+) -> Trained:
     """`request` has been through `plan.resolve`; `params` are its own, within this worker's limits."""
     started = time.monotonic()
-    notes: list[str] = []
-    features = select_features(request, table.columns, table.indices)
-    examples = _examples(table, str(request.target), features, [], notes)
-    check_class_weight(params, examples.classes)
-    notes += label_warnings(examples.classes)
-    if test_table is not None:
-        training, test = examples, _test_examples(test_table, str(request.target), examples, notes)
+    schema, notes = choose_schema(request, profile)
+    rows, examples = _examples(schema, table, notes)
+    parts = _split(request, examples, table, profile, rows, notes)
+
+    def fit_on(some: Examples, phase: Phase, seconds: float | None) -> Classifier:
+        budgeted = params.model_copy(update={"max_seconds": seconds})
+        classifier, advice = fit(some, request.scale, budgeted, partial(on_progress, phase))
+        notes[:0] = (
+            advice
+            if phase == "final"
+            else [f"In the fit that the metrics come from: {text}" for text in advice]
+        )
+        return classifier
+
+    budget = params.max_seconds
+    judged, training_rows = None, len(rows)
+    if parts is None:
+        classifier = fit_on(examples, "final", budget)
+        if test_table is not None:
+            judged = judge_table(classifier, test_table, "The test dataset")
     else:
-        training, test = _split(examples, request, notes)
+        phase: Phase = "validation" if request.refit else "final"
+        classifier = fit_on(examples[parts.training], phase, budget and budget / (1 + request.refit))
+        held_out = examples[parts.held_out]
+        judged = judge(
+            Scored.of_inputs(classifier, table, rows[parts.held_out], held_out.inputs, []), held_out.labels
+        )
+        if request.refit:
+            # A budget that is already spent still has to yield a model.
+            classifier = fit_on(
+                examples, "final", budget and max(budget - (time.monotonic() - started), budget / 4)
+            )
+        else:
+            training_rows = len(parts.training)
 
-    evaluation = None
-    if test is not None and training is not examples and request.refit:
-        budget = params.max_seconds and params.max_seconds / 2
-        trial_params = params.model_copy(update={"max_seconds": budget})
-        trial, advice = fit(training, request.scale, trial_params, partial(on_progress, "validation"))
-        notes += [f"In the fit that the metrics come from: {text}" for text in advice]
-        evaluation, training, test = _evaluate(trial, test), examples, None
-    # A budget that is already spent still has to yield a model.
-    left = params.max_seconds and max(
-        params.max_seconds - (time.monotonic() - started), params.max_seconds / 4
-    )
-    final_params = params.model_copy(update={"max_seconds": left})
-    classifier, advice = fit(training, request.scale, final_params, partial(on_progress, "final"))
-    if test is not None:
-        evaluation = _evaluate(classifier, test)
-
-    return classifier, Report(
+    report = Report(
         task="classification",
-        features=features.names,
-        classes=classifier.classes,
+        features=schema.features,
+        columns={field.name: field.type for field in schema.fields},
+        classes=classifier.manifest.classes,
         params=params.model_copy(update={"gamma": float(classifier.svc.gamma_) or params.gamma}),
-        training_rows=len(training.codes),
+        training_rows=training_rows,
         support_vectors=len(classifier.svc.support_),
-        metrics=Metrics(validation=evaluation),
+        metrics=Metrics(validation=judged.metrics if judged else None),
         certificate=classifier.svc.certificate_.as_dict(),
-        warnings=list(dict.fromkeys(advice + notes)),
+        warnings=list(dict.fromkeys(notes + (judged.warnings if judged else []))),
         request=request,
     )
+    return Trained(classifier, report, judged)
 
 
-def _examples(table: Table, target: str, features: Features, known: list[str], notes: list[str]) -> Examples:
-    """The labelled rows. Labels beyond `known` are added after them."""
-    column = table.columns[target]
-    classes = known + ordered_classes(set(column.as_text().categories).difference(known))
-    codes = class_codes(column, classes)
-    if unlabelled := np.count_nonzero(codes < 0):
-        notes.append(
-            f"Skipped {unlabelled} of {table.rows} {'test ' if known else ''}rows for having no label."
-        )
-    return Examples(features, classes, features.from_table(table), codes).where(codes >= 0)
+def _examples(schema: Schema, table: Table, notes: list[str]) -> tuple[np.ndarray, Examples]:
+    """The labelled rows, and their positions in the table."""
+    assert schema.target is not None
+    labels, warnings = as_classes(schema.read_labels(table))
+    check_class_count(schema.target.name, labels.levels, len(labels.levels))
+    notes += warnings
+    rows = np.flatnonzero(labels.codes >= 0)
+    if len(rows) < table.rows:
+        marks = f" (empty or {listed(schema.target.missing_marks)})" if schema.target.missing_marks else ""
+        notes.append(f"Skipped {table.rows - len(rows):,} of {table.rows:,} rows for having no label{marks}.")
+    inputs = schema.read(table)[0][rows]
+    notes += leak_warnings(schema, inputs, labels.codes[rows])
+    classes = typed_labels(labels.levels, table.column(schema.target.name))
+    return rows, Examples(schema, inputs, row_digests(inputs), labels[rows], classes)
 
 
-def _test_examples(table: Table, target: str, training: Examples, notes: list[str]) -> Examples:
-    test = _examples(table, target, training.features, training.classes, notes)
-    unknown = test.classes[len(training.classes) :]
-    if not (test.codes < len(training.classes)).any():
-        raise Invalid(
-            "unknown_class",
-            f"None of the test dataset's labels ({listed(unknown)}) is among the classes "
-            f"({listed(training.classes)}). Spell them alike in both files.",
-        )
-    if len(unknown) > MAX_CLASSES:
-        raise Invalid(
-            "too_many_classes", f"The test dataset has over {MAX_CLASSES:,} labels that are not classes."
-        )
-    if unknown:
-        notes.append(
-            f"The test labels {listed(unknown)} are not among the classes, so their rows count as wrong."
-        )
-    if seen := np.isin(row_digests(test.values), row_digests(training.values)).sum():
-        notes.append(
-            f"{seen} of {len(test.codes)} test rows are also training rows, which may flatter the metrics."
-        )
-    return test
-
-
-def _split(examples: Examples, request: TrainRequest, notes: list[str]) -> tuple[Examples, Examples | None]:
+def _split(
+    request: TrainRequest,
+    examples: Examples,
+    table: Table,
+    profile: Profile,
+    rows: np.ndarray,
+    notes: list[str],
+) -> split.Parts | None:
     if request.validation == 0:
-        return examples, None
-    mask = held_out(examples.values, examples.codes, request.validation, request.seed)
-    if not mask.any():
-        notes.append("There are too few different rows to hold any out, so the model has no metrics.")
-        return examples, None
-    return examples.where(~mask), examples.where(mask)
+        return None
+    share, codes = request.validation, examples.labels.codes
+    if request.split is None:
+        parts = split.at_random(examples.digests, codes, share, request.seed)
+    else:
+        name = request.split.column
+        values = read_field(Field.of(name, profile.by_name()[name]), table, name, Notation(table), [])[rows]
+        if request.split.time is not None and isinstance(values, np.ndarray):
+            parts = split.by_time(examples.digests, values, share)
+        else:
+            parts = split.by_group(examples.digests, codes, _group_numbers(values), share, request.seed)
+        if len(np.unique(codes[parts.training])) < 2:
+            raise Invalid(
+                "one_class", f"Split by {quoted(name)}, training has only one class. Lower `validation`."
+            )
+    notes += parts.warnings
+    if len(parts.held_out) == 0:
+        notes.append(
+            "There are too few different rows or groups to hold any out, so the model has no metrics."
+        )
+        return None
+    return parts
 
 
-def _evaluate(classifier: Classifier, test: Examples) -> Evaluation:
-    labels = classifier.classes + typed_labels(test.classes[len(classifier.classes) :])
-    return evaluate(test.codes, *classifier.predict(test.values), labels)
+def _group_numbers(values: np.ndarray | Coded) -> np.ndarray:
+    return pd.factorize(values.map(fold, None, object) if isinstance(values, Coded) else values)[0]

@@ -56,7 +56,7 @@ class LimitBody:
         await self._app(scope, receive_within_limit, send)
 
     def _limit(self, path: str) -> tuple[int, str]:
-        if path != "/datasets":
+        if path != "/datasets" and not path.endswith("/predictions"):
             return MAX_JSON_BYTES, f"The body is over {MAX_JSON_BYTES // MEGABYTE} MB. Send it in parts."
         megabytes = self._max_upload_bytes / MEGABYTE
         advice = f"The file is over {megabytes:g} MB. Send fewer rows, or raise PNPE_MAX_UPLOAD_MB."

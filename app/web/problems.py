@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from app.errors import Problem, ServiceError
+from app.errors import CRASHED, NO_DATABASE, Problem, ServiceError
 
 logger = logging.getLogger(__name__)
 
@@ -38,19 +38,17 @@ def install_handlers(app: FastAPI) -> None:
         code = _HTTP_CODES.get(error.status_code, "bad_request")
         detail = error.detail
         if error.status_code in (404, 405):
-            detail = f"There is no route {request.method} {request.url.path[:200]}. /openapi.json lists the routes."
+            detail = f"There is no route {request.method} {request.url.path[:200]}. See /openapi.json."
         return problem_response(Problem.of(error.status_code, code, detail), error.headers)
 
     @app.exception_handler(OperationalError)
     async def no_database(request: Request, error: OperationalError) -> Response:
         logger.error("The database failed: %s", error.orig)
-        detail = "The database is unreachable, busy or full. Try again; the service's log has the cause."
-        return problem_response(Problem.of(503, "database_unavailable", detail))
+        return problem_response(NO_DATABASE)
 
     @app.exception_handler(Exception)
     async def crashed(request: Request, error: Exception) -> Response:
-        detail = "The service failed unexpectedly. Its log has the cause."
-        return problem_response(Problem.of(500, "internal_error", detail))
+        return problem_response(CRASHED)
 
 
 def _explain(fault: dict[str, Any]) -> str:

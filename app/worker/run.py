@@ -1,5 +1,7 @@
 """Runs one job from its row to its model, inside the training process."""
 
+import gzip
+import io
 import logging
 import math
 import time
@@ -14,7 +16,9 @@ from app.jobs import lifecycle
 from app.jobs import service as jobs
 from app.jobs.schemas import JobProgress
 from app.settings import Settings
+from app.training.output import write_validation
 from app.training.request import Params
+from app.training.scoring import Judged
 from app.training.train import Phase, train
 from pnpe_core import Progress
 
@@ -66,11 +70,21 @@ def run_job(database: Database, settings: Settings, job_id: str) -> None:
 def _train_and_store(database: Database, settings: Settings, job_id: str) -> None:
     request = jobs.get(database, job_id).request
     table = datasets.load_table(database, request.dataset_id)
+    _, profile = datasets.load_profile(database, request.dataset_id)
     test_table = datasets.load_table(database, request.test_dataset_id) if request.test_dataset_id else None
     progress = _ProgressWriter(database, job_id)
-    classifier, report = train(request, _within_limits(request.params, settings), table, test_table, progress)
+    params = _within_limits(request.params, settings)
+    trained = train(request, params, table, profile, test_table, progress)
     progress.flush()
-    lifecycle.succeed(database, job_id, classifier.to_bytes(), report)
+    validation = _packed_csv(trained.validation) if trained.validation else None
+    lifecycle.succeed(database, job_id, trained.classifier.to_bytes(), validation, trained.report)
+
+
+def _packed_csv(judged: Judged) -> bytes:
+    packed = io.BytesIO()
+    with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as output:
+        write_validation(output, judged)
+    return packed.getvalue()
 
 
 def _within_limits(params: Params, settings: Settings) -> Params:

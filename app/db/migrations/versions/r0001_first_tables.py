@@ -1,4 +1,4 @@
-"""Blobs, datasets, jobs, models and workers."""
+"""Blobs, datasets, jobs, models, evaluations and workers."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -76,9 +76,23 @@ def upgrade() -> None:
         ),
         sa.Column("version", sa.Integer, nullable=False),
         _blob_id("models"),
+        sa.Column(
+            "validation_blob_id",
+            sa.String(40),
+            sa.ForeignKey("blobs.id", name="fk_models_validation_blob_id"),
+        ),
         sa.Column("report", sa.JSON, nullable=False),
         sa.UniqueConstraint("name", "version", name="uq_models_name"),
     )
+    model_key = sa.ForeignKey("models.id", name="fk_evaluations_model_id", ondelete="CASCADE")
+    _create_resource(
+        "evaluations",
+        sa.Column("model_id", sa.String(40), model_key, nullable=False),
+        sa.Column("dataset_id", sa.String(40), nullable=False),
+        sa.Column("metrics", sa.JSON, nullable=False),
+        sa.Column("warnings", sa.JSON, nullable=False),
+    )
+    op.create_index("ix_evaluations_model_id", "evaluations", ["model_id"])
     op.create_table(
         "workers",
         sa.Column("id", sa.String(40), nullable=False),

@@ -1,19 +1,19 @@
 """Reads LIBSVM text. scikit-learn's reader refuses text labels, unsorted indices and a BOM."""
 
-import math
 import re
 from array import array
 from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from app.errors import quoted
-from app.tabular.numbers import parse_number, spell_number
-from app.tabular.options import Source, unreadable
-from app.tabular.table import Column, Table
+from app.tabular.cells.numbers import LARGEST, parse_plain, spell_number
+from app.tabular.formats.source import Source, text_lines
+from app.tabular.options import unreadable
+from app.tabular.table import Column, SparseColumns, Table
 
 LABEL_COLUMN = "label"
 MAX_INDEX = 2_000_000
@@ -21,16 +21,16 @@ MAX_INDEX = 2_000_000
 _FIRST_PAIR = re.compile(r"(\S+\s+)?(qid:\S+\s+)?\d+:[^\s,;|:]+(\s|$)")
 
 
-def _lines(source: Source) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(source.open(), 1):
+def _lines(data: bytes) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(text_lines(data), 1):
         if content := line.partition("#")[0].strip():
             yield number, content
 
 
-def looks_like_libsvm(source: Source) -> bool:
+def looks_like_libsvm(data: bytes) -> bool:
     """Rows of zeros are a bare label, so the first line with more than one word decides."""
-    for _, line in islice(_lines(source), 1000):
-        if len(words := line.split(maxsplit=1)) > 1 or any(mark in words[0] for mark in ",;|"):
+    for _, line in islice(_lines(data), 1000):
+        if len(words := line.split(maxsplit=1)) > 1 or any(mark in words[0] for mark in ",;|:"):
             return _FIRST_PAIR.match(line) is not None
     return False
 
@@ -38,9 +38,12 @@ def looks_like_libsvm(source: Source) -> bool:
 def read_libsvm(source: Source) -> Table:
     labels: list[str] = []
     indices, values, row_ends = array("i"), array("d"), array("q", [0])
-    for number, line in _lines(source):
-        label, *pairs = line.split()
-        if ":" in label or "," in label:
+    for number, line in _lines(source.data):
+        source.limits.check_shape(len(labels) + 1, 1)
+        pairs = line.split()
+        label = "" if ":" in pairs[0] else pairs.pop(0)  # rows to predict need none
+        source.limits.check_cell(len(label), f"The label on line {number}")
+        if "," in label:
             raise unreadable(f"Line {number} must start with one label, not with {quoted(label)}.")
         row = _parse_pairs(pairs, number)
         labels.append(label)
@@ -49,12 +52,13 @@ def read_libsvm(source: Source) -> Table:
         row_ends.append(len(indices))
     if not indices:
         raise unreadable("The file has no index:value pairs.")
-    columns = np.asarray(indices)
+    places = np.asarray(indices)
     matrix = sparse.csr_matrix(
-        (np.asarray(values), columns, np.asarray(row_ends)), shape=(len(labels), int(columns.max()) + 1)
+        (np.asarray(values), places, np.asarray(row_ends)), shape=(len(labels), int(places.max()) + 1)
     )
     matrix.sort_indices()
-    return Table(len(labels), {LABEL_COLUMN: _label_column(labels)}, matrix)
+    columns = {LABEL_COLUMN: _label_column(labels)}
+    return Table(len(labels), list(columns), columns, source.read_as, SparseColumns(matrix))
 
 
 def _parse_pairs(pairs: list[str], line: int) -> dict[int, float]:
@@ -72,8 +76,10 @@ def _parse_pairs(pairs: list[str], line: int) -> dict[int, float]:
                 f"Line {line}: the index in {quoted(pair)} is outside the limit of 0 to {MAX_INDEX:,}. "
                 "Renumber the features."
             )
-        if not math.isfinite(value):
-            raise unreadable(f"Line {line}: the value in {quoted(pair)} is not a finite number.")
+        if not abs(value) <= LARGEST:
+            raise unreadable(
+                f"Line {line}: the value in {quoted(pair)} is not a finite number up to {LARGEST:g}."
+            )
         if index in row:
             raise unreadable(f"Line {line} has index {index} twice.")
         row[index] = value
@@ -82,8 +88,8 @@ def _parse_pairs(pairs: list[str], line: int) -> dict[int, float]:
 
 def _label_column(labels: list[str]) -> Column:
     """In this format `+1`, `1` and `1.0` are one label."""
-    numbers = {label: parse_number(label) for label in set(labels)}
+    numbers = {label: parse_plain(label) for label in set(labels) if label}
     spelled = {label: spell_number(number) for label, number in numbers.items() if number is not None}
     if len(spelled) == len(numbers):
-        labels = [spelled[label] for label in labels]
-    return Column.from_text(LABEL_COLUMN, pd.Categorical(labels))
+        labels = [spelled.get(label, "") for label in labels]
+    return Column(pa.array(labels, pa.string()))

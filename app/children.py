@@ -1,0 +1,73 @@
+"""Child processes that take orders as lines on standard input, and die with their parent."""
+
+import json
+import logging
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+
+
+class Child:
+    """The parent's end. `module` runs `serve`."""
+
+    def __init__(self, module: str, settings: dict[str, object]) -> None:
+        # -P: a folder called app in the working directory is not ours. The new session keeps
+        # Ctrl-C from the child, so that the parent can wind its work up.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._orders, self._answers = self._process.stdin, self._process.stdout
+        self.send(json.dumps(settings))
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, line: str) -> None:
+        with suppress(BrokenPipeError):  # the caller finds out through `alive` or `receive`
+            print(line, file=self._orders, flush=True)
+
+    def receive(self) -> str:
+        """The next answer; empty if the child has died."""
+        with suppress(ValueError):  # closed by `stop`
+            return self._answers.readline().strip()
+        return ""
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._answers.close()
+        with suppress(BrokenPipeError):
+            self._orders.close()
+
+
+def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> None:
+    """The child's end. `work` gets functions to take an order and to answer. The settings come first."""
+    orders: SimpleQueue[str] = SimpleQueue()
+    # Anything that a library prints goes to the log, not into an answer.
+    answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+
+    def read_orders() -> None:
+        for line in sys.stdin.buffer:
+            orders.put(line.decode().strip())
+        # The pipe closes even when the parent is killed outright. Nobody wants this work any more.
+        os._exit(0)
+
+    threading.Thread(target=read_orders, daemon=True).start()
+    logging.basicConfig()
+    try:
+        work(orders.get, lambda line: print(line, file=answers, flush=True))
+    except Exception:
+        logging.exception("The child process failed")
+        os._exit(1)  # a normal exit would wait for the lock that the reading thread holds on stdin

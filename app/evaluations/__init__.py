@@ -1,0 +1,1 @@
+"""A model's metrics on other datasets."""

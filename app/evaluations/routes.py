@@ -1,0 +1,25 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from app.db.pages import Page, PageRequest
+from app.evaluations import service
+from app.evaluations.schemas import EvaluationOrder, EvaluationRequest, StoredEvaluation
+from app.web.runtime import CurrentRuntime
+
+router = APIRouter(prefix="/models/{model}/evaluations", tags=["evaluations"])
+
+
+@router.post("", status_code=201)
+async def evaluate_model(runtime: CurrentRuntime, model: str, request: EvaluationRequest) -> StoredEvaluation:
+    """Score the model on a dataset that has its columns and labels."""
+    return await runtime.readers.run(
+        service.create, EvaluationOrder(model=model, dataset_id=request.dataset_id)
+    )
+
+
+@router.get("")
+def list_evaluations(
+    runtime: CurrentRuntime, model: str, page: Annotated[PageRequest, Query()]
+) -> Page[StoredEvaluation]:
+    return service.list_page(runtime.database, model, page)

@@ -1,0 +1,49 @@
+"""Scores a model on a dataset, and keeps the result."""
+
+from sqlalchemy.exc import IntegrityError
+
+from app.datasets import service as datasets
+from app.db.engine import Database
+from app.db.pages import Page, PageRequest, read_page
+from app.evaluations.schemas import EvaluationOrder, StoredEvaluation
+from app.evaluations.tables import EvaluationRow
+from app.ids import new_id
+from app.models import service as models
+from app.models.tables import ModelRow
+from app.settings import Settings
+from app.training.scoring import judge_table
+
+
+def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:
+    model_id = models.find_id(database, order.model)
+    classifier, report = models.load(database, model_id)
+    judged = judge_table(classifier, datasets.load_table(database, order.dataset_id), "The dataset")
+    row = EvaluationRow(
+        id=new_id("evl"),
+        model_id=model_id,
+        dataset_id=order.dataset_id,
+        metrics=judged.metrics.model_dump(),
+        warnings=report.cautions() + judged.warnings,
+    )
+    try:
+        with database.transaction() as session:
+            session.add(row)
+    except IntegrityError:  # deleted meanwhile
+        raise ModelRow.not_found(order.model) from None
+    return _describe(row)
+
+
+def list_page(database: Database, reference: str, request: PageRequest) -> Page[StoredEvaluation]:
+    of_model = EvaluationRow.model_id == models.find_id(database, reference)
+    return read_page(database, EvaluationRow, request, _describe, of_model)
+
+
+def _describe(row: EvaluationRow) -> StoredEvaluation:
+    return StoredEvaluation(
+        id=row.id,
+        model_id=row.model_id,
+        dataset_id=row.dataset_id,
+        created_at=row.created_at,
+        warnings=row.warnings,
+        **row.metrics,
+    )

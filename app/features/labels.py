@@ -1,0 +1,51 @@
+"""Class labels, kept in the user's own spelling and type."""
+
+import json
+from typing import TypeAlias
+
+import numpy as np
+
+from app.errors import quoted
+from app.tabular.cells.missing import is_mark
+from app.tabular.cells.numbers import parse_plain
+from app.tabular.cells.words import describe_spellings, usual_spellings
+from app.tabular.table import Coded, Column
+
+Label: TypeAlias = bool | int | float | str
+
+
+def as_classes(labels: Coded) -> tuple[Coded, list[str]]:
+    """The labels with their classes as the levels, in order, and warnings about their spelling."""
+    counts = labels.counts()
+    usual = usual_spellings(counts)
+    classes = sorted(set(usual.values()), key=_order)
+    position = {spelling: code for code, spelling in enumerate(classes)}
+    warnings = [f"Among the labels, {fact}." for fact in describe_spellings(counts)] + [
+        f"The label {quoted(text)} is a class. If it means no label, name it in the upload's `missing`."
+        for text in classes
+        if is_mark(text)
+    ]
+    return Coded(classes, labels.map(lambda text: position[usual[text]], -1, np.intp)), warnings
+
+
+def _order(text: str) -> tuple[bool, float, str]:
+    """Numbers in numeric order, then words in alphabetical order."""
+    number = parse_plain(text)
+    return number is None, number or 0, text
+
+
+def typed_labels(spellings: list[str], column: Column) -> list[Label]:
+    """In the type that the file gave them. Untyped text becomes numbers if JSON would write every one
+    just as the user did, so `01` and `+1` stay text."""
+    if column.stored_as == "boolean":
+        return [text == "true" for text in spellings]
+    numbers: list[Label] = [number for number in map(_json_number, spellings) if number is not None]
+    return numbers if column.stored_as is None and len(set(numbers)) == len(spellings) else list(spellings)
+
+
+def _json_number(text: str) -> int | float | None:
+    try:
+        number = json.loads(text) if parse_plain(text) is not None else None
+    except ValueError:
+        return None
+    return number if str(number) == text else None

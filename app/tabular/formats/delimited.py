@@ -1,0 +1,155 @@
+"""Reads CSV and its relatives.
+
+Arrow reads a regular file quickly. Python's reader takes any other, because it allows spaces before
+quotes and can name the line of a fault.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from app.errors import Invalid
+from app.settings import MEGABYTE
+from app.tabular.formats.grid import grid_table, is_note
+from app.tabular.formats.layout import Layout, Record, find_layout, is_value, misfit, take_sample, usual_width
+from app.tabular.formats.source import Source, text_lines
+from app.tabular.options import unreadable
+from app.tabular.table import Column, Table
+
+MAX_LINE_CHARACTERS = 16 * MEGABYTE
+_DELIMITERS = "\t;|,"
+_BATCH_CELLS = 500_000
+
+csv.field_size_limit(2**31 - 1)  # our own limit applies instead
+
+
+def read_delimited(source: Source) -> Table:
+    if (nul := source.data.find(b"\0")) >= 0:
+        raise unreadable(
+            f"Line {len(source.data[: nul + 1].splitlines())} holds a NUL byte. Remove it or, if the file is "
+            "UTF-16 text, set `encoding` to utf-16-le."
+        )
+    read_as = source.read_as
+    read_as.delimiter = read_as.delimiter or _find_delimiter(source)
+    sample = _sample(source, read_as.delimiter)
+    if sample and usual_width(sample)[0] == 1 and len(source.expected.features) != 1:
+        raise unreadable(
+            "The file has a single column: no comma, semicolon, tab or bar separates its cells. "
+            "If something else does, set `delimiter`."
+        )
+    layout = find_layout(sample, source)
+    cells = _read_regular(source, layout) or _read_any(source, layout)
+    return grid_table(source, layout, [Column.from_text(cells.pop(0)) for _ in range(layout.width)])
+
+
+def _records(source: Source, delimiter: str, skip: int) -> Iterator[Record]:
+    stream = text_lines(source.data)
+    lines: list[str] = []  # of the record in hand
+
+    def feed() -> Iterator[str]:
+        for line in islice(iter(lambda: stream.readline(MAX_LINE_CHARACTERS), ""), skip, None):
+            if len(line) == MAX_LINE_CHARACTERS:
+                raise unreadable(f"A line is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+            lines.append(line)
+            yield line
+
+    number = skip + 1
+    for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
+        if len(lines) > 1:
+            _check_quotes(lines, delimiter, number)
+        if any(trimmed := list(map(str.strip, cells))):
+            yield Record(number, trimmed)
+        number += len(lines)
+        lines.clear()
+
+
+def _check_quotes(lines: list[str], delimiter: str, number: int) -> None:
+    """A stray quote would silently swallow the rows below it."""
+    try:
+        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise unreadable(
+            f"A quote that opens on line {number} is not closed. Close it or remove it."
+        ) from None
+
+
+def _sample(source: Source, delimiter: str) -> list[Record]:
+    return take_sample(_records(source, delimiter, source.read_as.skip_rows or 0))
+
+
+def _find_delimiter(source: Source) -> str:
+    """The one that most lines agree on; on a tie, the one that leaves most cells numbers."""
+    merits = {}
+    for delimiter in _DELIMITERS + " ":
+        try:
+            sample = _sample(source, delimiter)
+        except Invalid:  # quotes only pair up with the right delimiter
+            if delimiter == "," and not merits:
+                raise
+            continue
+        width, agreeing = usual_width(sample)
+        cells = [cell for record in sample[-20:] if len(record.cells) == width for cell in record.cells[:50]]
+        values = sum(map(is_value, cells)) / max(len(cells), 1)
+        if delimiter == " " and (merits or values < 0.6 or agreeing < 0.8 * len(sample)):
+            break
+        if 2 * agreeing >= len(sample) > 0 or agreeing > 1:
+            merits[delimiter] = (agreeing, values)
+    return max(merits, key=merits.__getitem__, default=",")
+
+
+def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | None:
+    """The columns, or None unless every line is one whole row."""
+    data, delimiter = source.data, str(source.read_as.delimiter)
+    if delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data):
+        return None
+    start = next(islice(re.finditer(rb"\A|\r\n?|\n", data), layout.data_line - 1, None)).end()
+    names = [str(position) for position in range(layout.width)]
+    batches, rows = [], 0
+    with suppress(pa.ArrowInvalid):
+        for batch in arrow_csv.open_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            arrow_csv.ReadOptions(column_names=names, block_size=4 * MEGABYTE, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        ):
+            batches.append(batch)
+            rows += batch.num_rows
+            source.limits.check_shape(rows, layout.width)
+        if b'"' not in data or rows == _count_lines(data, start):
+            return pa.Table.from_batches(batches).columns
+    return None
+
+
+def _count_lines(data: bytes, start: int) -> int:
+    ends = data.count(b"\n", start)
+    if b"\r" in data:
+        ends += data.count(b"\r", start) - data.count(b"\r\n", start)
+    return ends + (not data.endswith((b"\n", b"\r")))
+
+
+def _read_any(source: Source, layout: Layout) -> list[pa.ChunkedArray]:
+    rows = _fitted_rows(source, layout)
+    batches, count = [], 0
+    while batch := list(islice(rows, _BATCH_CELLS // layout.width + 1)):
+        count += len(batch)
+        source.limits.check_shape(count, layout.width)
+        batches.append([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)])
+    return [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
+
+
+def _fitted_rows(source: Source, layout: Layout) -> Iterator[list[str]]:
+    """Every row, at the table's width. Only a footer may have another."""
+    footer = source.read_as.skip_footer
+    first_misfit, rows_since = None, 0
+    for record in _records(source, str(source.read_as.delimiter), layout.data_line - 1):
+        cells = record.cells
+        if first_misfit or not layout.fits(cells):
+            first_misfit, rows_since = first_misfit or record, rows_since + 1
+            if not is_note(cells) if footer is None else rows_since > footer:
+                raise misfit(first_misfit, layout.first)
+        yield cells if len(cells) == layout.width else (cells + [""] * layout.width)[: layout.width]

@@ -1,0 +1,94 @@
+"""Reads one sheet of an Excel workbook."""
+
+import io
+import re
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from app.errors import listed, quoted
+from app.tabular.formats.grid import grid_table
+from app.tabular.formats.layout import Record, find_layout, take_sample
+from app.tabular.formats.packing import open_zip, read_within
+from app.tabular.formats.source import Source
+from app.tabular.options import ambiguous, unreadable
+from app.tabular.table import Column, Table, spell
+
+_CELL_PLACE = re.compile(rb"""[:<]c [^<>]{0,200}?\br=["']([A-Z]{1,3})([0-9]{1,10})""")
+_FREE_AREA = 1 << 20
+_MOST_AREA_A_CELL = 100
+
+
+def read_workbook(source: Source) -> Table:
+    if source.read_as.format == "xlsx":
+        _check_areas(source)
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as workbook:
+            sheet, warnings = _choose_sheet(workbook, source.read_as.sheet)
+            rows = sheet.to_python()
+    except CalamineError as error:
+        raise unreadable(f"The workbook is damaged or has a password ({error}). Save it again.") from None
+    source.read_as.sheet = sheet.name
+    first_line = (sheet.start or (0, 0))[0] + 1
+    records = (
+        Record(line, cells)
+        for line, row in enumerate(rows, first_line)
+        if line > (source.read_as.skip_rows or 0) and any(cells := list(map(spell, row)))
+    )
+    layout = find_layout(take_sample(records), source)
+    columns = [
+        Column.from_values(cells) for cells in zip(*rows[layout.data_line - first_line :], strict=True)
+    ]
+    table = grid_table(source, layout, columns)
+    table.warnings[:0] = warnings
+    return table
+
+
+def _check_areas(source: Source) -> None:
+    """The parser fills the whole rectangle around a sheet's cells, so one far cell could take all memory."""
+    with open_zip(source.data, source.limits) as archive:
+        for member in archive.infolist():
+            letters, height, count = set(), 0, 0
+            with archive.open(member) as stream:
+                for place in _CELL_PLACE.finditer(read_within(stream, source.limits)):
+                    letters.add(place[1])
+                    height, count = max(height, int(place[2])), count + 1
+            last = max(letters, key=lambda name: (len(name), name), default=b"")
+            width = sum(26**power * (letter - 64) for power, letter in enumerate(reversed(last)))
+            if width * height > max(_FREE_AREA, _MOST_AREA_A_CELL * count):
+                raise unreadable(
+                    f"A sheet reaches to {last.decode()}{height} but is nearly empty. Delete the stray cells."
+                )
+
+
+def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+    names = workbook.sheet_names
+    if wanted is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        if wanted not in names and wanted not in numbered:
+            raise unreadable(f"`sheet`: there is no sheet {quoted(wanted)}. The sheets are {listed(names)}.")
+        return workbook.get_sheet_by_name(wanted if wanted in names else numbered[wanted]), []
+    sheets = [
+        workbook.get_sheet_by_name(each.name)
+        for each in workbook.sheets_metadata
+        if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
+    ]
+    sheets = sorted((sheet for sheet in sheets if sheet.start is not None), key=_area, reverse=True)
+    if not sheets:
+        raise unreadable("The workbook has no visible sheet with anything on it.")
+    # Notes are narrow or short beside the data.
+    rivals = [
+        each.name
+        for each in sheets
+        if min(each.width, each.height) > 1 and 10 * _area(each) > _area(sheets[0])
+    ]
+    if len(rivals) > 1:
+        raise ambiguous(
+            f"The sheets {listed(rivals)} each hold a table. Set the field `sheet` to one of them."
+        )
+    chosen = next((sheet for sheet in sheets if sheet.name in rivals), sheets[0])
+    warning = f"Of {len(sheets)} sheets, {quoted(chosen.name)} was read; `sheet` changes that."
+    return chosen, [warning] if len(sheets) > 1 else []
+
+
+def _area(sheet: CalamineSheet) -> int:
+    return sheet.width * sheet.height

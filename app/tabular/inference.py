@@ -1,0 +1,150 @@
+"""Decides each column's type, and how its cells are to be read."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from app.errors import quoted
+from app.tabular.cells.dates import is_date
+from app.tabular.cells.missing import NEVER_WORDS
+from app.tabular.cells.numbers import parse_quantity
+from app.tabular.notation import Notation, sample_cells
+from app.tabular.options import ColumnType, DateOrder, Decimal, unreadable
+from app.tabular.table import Column, Table
+from app.tabular.values import Values, dates_of, numbers_of
+
+_MOST_KNOWN_STRAYS = 50
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
+# Chinese and Japanese have no spaces, so each character counts.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")
+
+
+class Reading(BaseModel):
+    """How a column's cells become values. A model keeps it, and reads later rows alike."""
+
+    type: ColumnType
+    decimal: Decimal | None = None
+    unit: str | None = None
+    date_order: DateOrder | None = None
+    missing_marks: list[str] = []  # numbers and dates also know the usual marks
+    strays: list[str] = []  # words that were seen among the numbers or dates
+
+
+@dataclass
+class Inferred:
+    reading: Reading
+    values: Values | None = None  # of numbers or dates
+    warnings: list[str] = field(default_factory=list)
+
+
+def infer(table: Table, name: str, declared: ColumnType | None, notation: Notation) -> Inferred:
+    column = table.columns[name]
+    declared = declared or column.declared
+    marks = table.read_as.missing or []
+    sample = [cell for cell in sample_cells(column.cells) if cell not in marks]
+    kind = declared or _likely_type(sample)
+    if kind == "numeric":
+        decimal = notation.decimal(name)
+        reading = Reading(type=kind, decimal=decimal, unit=_unit(sample, decimal), missing_marks=marks)
+        values = numbers_of(column, decimal, reading.unit, marks)
+    elif kind == "datetime":
+        reading = Reading(type=kind, date_order=notation.date_order(name), missing_marks=marks)
+        values = dates_of(column, reading.date_order or "day_first", marks)
+    else:
+        return Inferred(Reading(type=kind), warnings=_code_warnings(name, sample) if not declared else [])
+    inferred = Inferred(reading, values)
+    if reading.unit:
+        inferred.warnings.append(f"Column {quoted(name)} was read as numbers without {quoted(reading.unit)}.")
+    return _with_strays(inferred, values, name, column, declared, sample) if len(values.strays) else inferred
+
+
+def _likely_type(sample: list[str]) -> ColumnType:
+    counts = Counter(sample)
+    if not counts:
+        return "categorical"
+    if _are_codes(sample):
+        return "categorical"
+    numbers = sum(
+        count for text, count in counts.items() if parse_quantity(text) or parse_quantity(text, ",")
+    )
+    if 5 * numbers >= len(sample):
+        return "numeric"
+    if 2 * sum(count for text, count in counts.items() if is_date(text)) >= len(sample):
+        return "datetime"
+    return _word_type(sample)
+
+
+def _word_type(sample: list[str]) -> ColumnType:
+    words = np.mean([len(_WORD.findall(text[:1000])) for text in sample] or 0)
+    variety = len(set(sample)) / max(len(sample), 1)
+    return "text" if (words >= 2.5 and variety > 0.5) or (words >= 6 and variety > 0.1) else "categorical"
+
+
+def _are_codes(sample: list[str]) -> bool:
+    """Leading zeros make 01234 a postcode rather than a quantity."""
+    return any(map(_ZERO_PADDED.fullmatch, sample)) and all(text.isalnum() for text in sample)
+
+
+def _code_warnings(name: str, sample: list[str]) -> list[str]:
+    if not (_are_codes(sample) and all(map(str.isdigit, sample))):
+        return []
+    return [f"Column {quoted(name)} has leading zeros, so it was read as categories; `types` changes that."]
+
+
+def _unit(sample: list[str], decimal: Decimal) -> str | None:
+    """The unit, if there is just one and most cells have it."""
+    units = Counter(quantity.unit for text in sample if (quantity := parse_quantity(text, decimal)))
+    unit = max(units, key=units.__getitem__, default=None)
+    return unit if len(units.keys() - {None}) == 1 else None
+
+
+def _with_strays(
+    inferred: Inferred,
+    values: Values,
+    name: str,
+    column: Column,
+    declared: ColumnType | None,
+    sample: list[str],
+) -> Inferred:
+    """A few words are slips, to be reported. Many mean that the column is not numbers after all."""
+    kind = "a number" if inferred.reading.type == "numeric" else "a date"
+    good = values.values[~np.isnan(values.values)]
+    words = pc.unique(column.cells.take(values.strays))
+    where = describe_cells(column, values.strays)
+    few = len(values.strays) <= max(2, 0.05 * len(good)) and len(values.strays) < len(good)
+    measured = len(np.unique(good)) > 20 and (len(words) <= 5 or len(values.strays) <= 0.15 * len(good))
+    if declared and not len(good):
+        raise unreadable(f"`types` makes column {quoted(name)} {declared}, but no cell is {kind}: {where}.")
+    if few or measured or declared:
+        inferred.reading.strays = words[:_MOST_KNOWN_STRAYS].to_pylist()
+        inferred.warnings.append(
+            f"In column {quoted(name)}, cells that are not {kind} count as missing: {where}. "
+            "Correct them, or set `types`."
+        )
+        return inferred
+    reading = Reading(type=_word_type(sample))
+    warning = (
+        f"Column {quoted(name)} was read as {reading.type}, because many cells are not {kind}: {where}. "
+        "`types` changes that."
+    )
+    return Inferred(reading, warnings=[warning] if len(good) or any(map(parse_quantity, sample)) else [])
+
+
+def describe_cells(column: Column, rows: np.ndarray, most: int = 5) -> str:
+    shown = ", ".join(f"row {row + 1} holds {quoted(column.cell(row))}" for row in rows[:most])
+    return shown if len(rows) <= most else f"{shown} and {len(rows) - most:,} more"
+
+
+def word_marks(table: Table, sample: list[str], marks_among_numbers: set[str]) -> list[str]:
+    """What means no value in a column of words: what the file uses for that among its numbers."""
+    if table.read_as.missing is not None:
+        return table.read_as.missing
+    borrowed = marks_among_numbers - {"None", "none"}
+    if any(map(_PLACE_CODE.fullmatch, sample)):
+        borrowed = borrowed - {"NA"}  # beside EU or APAC it is a place
+    return sorted(borrowed.union(NEVER_WORDS))

@@ -1,0 +1,121 @@
+"""Decides a column's decimal mark and order of day and month, from its own cells or else its neighbours'."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import quoted
+from app.tabular.cells.dates import parse_date
+from app.tabular.cells.missing import is_mark
+from app.tabular.cells.numbers import parse_quantity
+from app.tabular.options import DateOrder, Decimal, ambiguous
+from app.tabular.table import Column, Table
+
+Choice = TypeVar("Choice")
+
+_SAMPLE_CELLS = 200
+_MOST_CLUES = 2000
+
+
+def sample_cells(cells: pa.Array) -> list[str]:
+    """Cells that hold something, from all over the column."""
+
+    def spread(text: pa.Array) -> list[str]:
+        rows = np.linspace(0, len(text) - 1, min(len(text), _SAMPLE_CELLS)).astype(np.intp)
+        return [cell for cell in text.take(rows).to_pylist() if not is_mark(cell)]
+
+    sample = spread(cells)
+    if len(sample) < _SAMPLE_CELLS // 10 and len(cells) > _SAMPLE_CELLS:
+        return spread(cells.filter(pc.match_substring_regex(cells, "[0-9]|...."))) or sample
+    return sample
+
+
+class _Evidence(NamedTuple, Generic[Choice]):
+    choice: Choice | None
+    doubt: str | None  # a cell that reads differently each way
+
+
+def _weigh(
+    column: Column, parse: Callable[[str, Choice], object], choices: tuple[Choice, Choice], signs: str
+) -> _Evidence[Choice]:
+    """Counts the cells that can be read one way only. Only cells that hold one of `signs` can tell."""
+    cells = column.cells
+    if column.stored_numbers is not None:
+        cells = cells.filter(np.isnan(column.stored_numbers))
+
+    def vote(texts: list[str]) -> tuple[_Evidence[Choice], int]:
+        votes: Counter[Choice] = Counter()
+        doubt, readable = None, 0
+        for text, count in Counter(texts).items():
+            first, second = (parse(text, choice) for choice in choices)
+            readable += count * (first is not None or second is not None)
+            if (first is None) != (second is None):
+                votes[choices[first is None]] += count
+            elif first != second:
+                doubt = doubt or text
+        return _Evidence(max(choices, key=votes.__getitem__) if votes else None, doubt), readable
+
+    sample = sample_cells(cells)
+    evidence, readable = vote(sample)
+    if 5 * readable < len(sample):
+        return _Evidence(None, None)
+    if evidence.choice is None and len(cells) > len(sample) and _holds_any(cells, signs):
+        clues = pc.unique(cells.filter(pc.match_substring_regex(cells, f"[{signs}]")))
+        evidence, _ = vote(clues[:: len(clues) // _MOST_CLUES + 1].to_pylist())
+    return evidence
+
+
+def _holds_any(cells: pa.Array, signs: str) -> bool:
+    """Searches the column's text as one string, which is much quicker than cell by cell."""
+    text = bytes(cells.buffers()[2] or b"")
+    return any(sign in text for sign in signs.encode())
+
+
+class Notation:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        marks: tuple[Decimal, Decimal] = (".", ",")
+        orders: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
+        self._decimals = cache(lambda name: _weigh(table.column(name), parse_quantity, marks, ".,"))
+        self._orders = cache(lambda name: _weigh(table.column(name), parse_date, orders, "/-"))
+        self._shared = cache(self._agreed)
+
+    def decimal(self, name: str) -> Decimal:
+        read_as = self._table.read_as
+        if read_as.decimal:
+            return read_as.decimal
+        choice, doubt = self._decimals(name)
+        if choice or not doubt:
+            return choice or "."
+        if choice := self._shared(self._decimals):
+            return choice
+        # Semicolons are the separator of the countries where 1.234 is over a thousand.
+        if read_as.delimiter == "," or ("." in doubt and read_as.delimiter != ";"):
+            return "."
+        raise ambiguous(
+            f"In column {quoted(name)}, the mark in {quoted(doubt)} may be for decimals or for thousands. "
+            "Set the field `decimal` to '.' or ',', whichever marks decimals."
+        )
+
+    def date_order(self, name: str, usual: DateOrder | None = None) -> DateOrder | None:
+        """None if it makes no difference. `usual` is the order that a model was trained on."""
+        if self._table.read_as.date_order:
+            return self._table.read_as.date_order
+        choice, doubt = self._orders(name)
+        if choice or not doubt:
+            return choice
+        if choice := self._shared(self._orders) or usual:
+            return choice
+        raise ambiguous(
+            f"In column {quoted(name)}, {quoted(doubt)} may have the day or the month first. "
+            "Set the field `date_order` to day_first or month_first."
+        )
+
+    def _agreed(self, evidence: Callable[[str], _Evidence[Choice]]) -> Choice | None:
+        choices = {evidence(name).choice for name in self._table.columns} - {None}
+        return choices.pop() if len(choices) == 1 else None
