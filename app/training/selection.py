@@ -45,16 +45,15 @@ def _informative(
     identifiers = {column.name for column in columns if column.identifier}
     used = [column for column in columns if column.name not in constant and column.name not in identifiers]
     if not used and not has_others:
-        return columns, ["Every column is constant or like an identifier, so the model may know nothing."]
+        return columns, ["Every column is constant or like an identifier, so expect a poor model."]
     warnings = []
     for names, reason in (
         (constant, "being constant"),
         (identifiers, "looking like an identifier (to keep one, name it in the upload's `types`)"),
     ):
         if names:
-            warnings.append(
-                f"Left out for {reason}: {listed([each.name for each in columns if each.name in names], 100)}."
-            )
+            in_order = [column.name for column in columns if column.name in names]
+            warnings.append(f"Left out for {reason}: {listed(in_order, 100)}.")
     return used, warnings
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.service.samples import IRIS
+from tests.service.samples import IRIS, customers
 from tests.service.server import Server
 
 
@@ -18,3 +18,9 @@ def iris(server):
 @pytest.fixture(scope="session")
 def iris_model(server, iris):
     return server.train(iris, target="species", name="iris-fixture")
+
+
+@pytest.fixture(scope="session")
+def churn_model(server):
+    dataset = server.dataset(customers().to_csv(index=False))
+    return server.train(dataset, target="churned", params={"tol": 1e-8})

@@ -1,0 +1,183 @@
+"""What an upload reports, what can be overridden, and what is refused."""
+
+import gzip
+import io
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from tests.service.samples import IRIS, as_xlsx, as_zip, customers
+from tests.service.server import Server, ok, refused
+
+
+def columns(dataset):
+    return {column["name"]: column for column in dataset["columns"]}
+
+
+def test_columns_have_a_type_a_profile_and_a_preview(server):
+    table = customers()
+    table.loc[3, "balance"] = None
+    dataset = server.dataset(
+        "Customers\n" + table.to_csv(index=False, sep=";", decimal=",", date_format="%d/%m/%Y")
+    )
+    assert ok(server.get(f"/datasets/{dataset['id']}")) == dataset
+    decided = {"delimiter": ";", "decimal": ",", "date_order": "day_first", "header": True, "skip_rows": 1}
+    assert decided.items() <= dataset["read_as"].items()
+    assert "line 2" in dataset["warnings"][0]
+    found = columns(dataset)
+    types = ["numeric", "categorical", "datetime", "numeric", "numeric", "categorical", "text", "categorical"]
+    assert [column["type"] for column in found.values()] == types
+    assert (found["balance"]["missing"], found["balance"]["max"]) == (1, table.balance.max())
+    assert found["joined"]["min"].startswith(str(table.joined.min().date()))
+    assert {
+        each["value"]: each["count"] for each in found["city"]["top"]
+    } == table.city.value_counts().to_dict()
+    assert found["city"]["preview"] == table.city[:5].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        ("1,2.5,a\n2,3.5,b\n3,1.5,a\n", ["column_1", "column_2", "column_3"], 3),
+        ("red,tall,a\nblue,tall,b\nred,short,a\n", ["column_1", "column_2", "column_3"], 3),
+        ("colour,kind\nred,a\nblue,b\n", ["colour", "kind"], 2),
+        ("1  2.5 3\n 2 3.5  1\n", ["column_1", "column_2", "column_3"], 2),
+        ("0,1,2\n5,3,1\n7,2,0\n", ["0", "1", "2"], 2),
+        ("y,400,410,420\n" + "a,1,2,3\nb,3,2,1\n" * 4, ["y", "400", "410", "420"], 8),
+        ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
+        (",x\n0,5\n1,6\n", ["index", "x"], 2),
+        ("kind,x\nsum,1\nother,2\nsum,3\n", ["kind", "x"], 3),
+        ('[{"a": {"b": 1}, "c": 2}, {"c": 3, "d": [1]}]', ["a.b", "c", "d"], 2),
+    ],
+)
+def test_names_and_rows_are_found(server, content, names, rows):
+    dataset = server.dataset(content)
+    assert (list(columns(dataset)), dataset["rows"]) == (names, rows)
+
+
+TWO_SHEETS = as_xlsx(pd.DataFrame({"a": [1, 2], "y": "p"}), pd.DataFrame({"a": [3, 4], "y": "q"}))
+
+
+@pytest.mark.parametrize(
+    ("content", "override", "largest"),
+    [
+        ("a;y\n1,234;p\n2,500;q\n", {"decimal": ","}, 2.5),
+        ("a;y\n1.234;p\n2.500;q\n", {"decimal": ","}, 2500),
+        ("a\ty\n" + "1\tp\n" * 900 + "1,234\tq\n" + "1\tp\n" * 900, {"decimal": "."}, 1234),
+        ("a,y\n01/02/2024,p\n03/04/2024,q\n", {"date_order": "day_first"}, "2024-04-03T00:00:00+00:00"),
+        ("9,1,2,c\n" + "1,2,3,p\n2,3,4,q\n" * 4, {"header": "false"}, 9),
+        ("a,y\n1,é\n2,è\n".encode("cp1252"), {"encoding": "cp1252"}, 2),
+        ("a\ty\n1\tp\n2\tq\n".encode("utf-16"), {"encoding": "utf-16"}, 2),
+        ("a~y\n1~p\n2~q\n", {"delimiter": "~"}, 2),
+        ("a,y\n1,p\n2,q\nend of report\n", {"skip_footer": "1"}, 2),
+        (TWO_SHEETS, {"sheet": "Sheet2"}, 4),
+        (TWO_SHEETS, {"sheet": "1"}, 2),
+    ],
+    ids=range(11),
+)
+def test_a_refusal_names_the_override_that_settles_it(server, content, override, largest):
+    assert f"`{next(iter(override))}`" in ok(server.upload(content), 422)["detail"]
+    assert server.dataset(content, **override)["columns"][0]["max"] == largest
+
+
+def test_names_marks_and_types_can_be_given(server):
+    content = "junk,1\n1,-999,7,NA\n2,5,8,x\n3,-999.0,7,unknown\n"
+    fields = {
+        "skip_rows": 1,
+        "names": "a, b,c,d",
+        "missing": ["-999", "unknown"],
+        "types": '{"c": "categorical"}',
+    }
+    found = columns(server.dataset(content, **fields))
+    assert [(each["type"], each["missing"]) for each in found.values()] == [
+        ("numeric", 0),
+        ("numeric", 2),
+        ("categorical", 0),
+        ("categorical", 1),
+    ]
+    refused(server.upload(IRIS, names="a,b"), 422, "unreadable_file", "`names`", "5 columns")
+    refused(server.upload(IRIS, types='{"colour": "text"}'), 422, "unknown_column", "colour")
+    refused(server.upload(IRIS, types='{"species": "numeric"}'), 422, "unreadable_file", "species", "row 1")
+    refused(server.upload(IRIS, types="{"), 422, "invalid_request", "types")
+    refused(server.upload(IRIS, sheet="1"), 422, "unreadable_file", "`sheet`")
+    refused(server.upload(IRIS, seperator=";"), 422, "invalid_request", "seperator")
+
+
+def test_a_late_fraction_and_stray_words_are_not_lost(server):
+    cells = [str(number % 40) for number in range(3000)]
+    cells[1500], cells[1501], cells[2001], cells[2998] = "NA", "about 5", "inf", "99.5"
+    dataset = server.dataset("x,y\n" + "".join(f"{cell},a\n" for cell in cells))
+    assert {"type": "numeric", "missing": 3, "max": 99.5}.items() <= dataset["columns"][0].items()
+    assert "row 1502 holds 'about 5', row 2002 holds 'inf'." in dataset["warnings"][0]
+
+
+def test_leading_zeros_make_codes(server):
+    dataset = server.dataset("postcode,y\n01234,a\n98765,b\n")
+    assert dataset["columns"][0]["type"] == "categorical"
+    assert "leading zeros" in dataset["warnings"][0]
+
+
+def with_a_far_cell():
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["XFD1000000"] = "a", "b"
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+BAD_FILES = {
+    "empty": b"",
+    "no rows": "a,b\n",
+    "Line 3 has 2 cells": "a,b,c\n1,2,3\n4,5\n6,7,8\n",
+    "Line 3 has 3 cells": "a,b\n1,2\n4,5,6\n6,7\n",
+    "Line 1 has 2 cells": "a,b\n1,5,x\n2,5,y\n",
+    "line 3 is not closed": 'a,b\n1,x\n2,"y\n3,z\n',
+    "Line 2 holds a NUL": "a,b\n1,\0\n",
+    "gzip file is damaged": gzip.compress(IRIS.encode())[:-30],
+    "zip file is damaged": as_xlsx(customers())[:-200],
+    "'one', 'two'": as_zip(one=IRIS, two=IRIS),
+    "workbook is damaged": as_zip(**{"[Content_Types].xml": "<a/>"}),
+    "XFD1000000": with_a_far_cell(),
+    "Parquet file is damaged": customers().to_parquet()[:-20],
+    "Column 'v' holds list": pd.DataFrame({"v": [[1], [2]]}).to_parquet(),
+    "not valid JSON at line 2": '{"a": 1}\n{"a": 2,}\n',
+    "not valid JSON at line 1": '```json\n[{"a": 1}]\n```',
+    "not records": pd.DataFrame({"a": [1, 2], "b": [3, 4]}).to_json(),
+    "Record 2 is 5": '[{"a": 1}, 5]',
+    "'a' twice": '[{"a": 1, "a": 2}]',
+    "surrogate": '[{"a": "\\ud800"}]',
+    "nested": "[" * 100_000,
+    "16 levels": '{"b": 1, "a":' * 30 + "1" + "}" * 30,
+    "Line 5 is not valid ARFF": "@relation r\n@attribute a numeric\n@data\n1\n2,3\n",
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+def test_a_bad_file_is_refused_with_its_cause(server, cause):
+    assert cause in ok(server.upload(BAD_FILES[cause]), 422)["detail"]
+
+
+def test_each_limit_is_named(tmp_path):
+    limits = {
+        "max_upload_mb": 0.1,
+        "max_rows": 100,
+        "max_columns": 10,
+        "max_cells": 500,
+        "max_cell_bytes": 50,
+    }
+    too_much = {
+        "PNPE_MAX_ROWS": pd.DataFrame({"a": range(101), "b": 1}),
+        "PNPE_MAX_COLUMNS": pd.DataFrame([range(11)]).add_prefix("x"),
+        "PNPE_MAX_CELLS": pd.DataFrame([range(10)] * 51).add_prefix("x"),
+        "PNPE_MAX_CELL_BYTES": pd.DataFrame({"a": [1], "b": "x" * 51}),
+    }
+    with Server(tmp_path, workers=0, **limits) as server:
+        for setting, frame in too_much.items():
+            records = json.dumps(frame.to_dict("records"))
+            for content in (frame.to_csv(index=False), as_xlsx(frame), frame.to_parquet(), records):
+                refused(server.upload(content), 413, "too_large", setting)
+        bomb = b"a,b\n" + b"1,2\n" * 1_000_000
+        for content in (gzip.compress(bomb), as_zip(bomb=bomb)):
+            refused(server.upload(content), 413, "too_large", "unpacked", "PNPE_MAX_UPLOAD_MB")
+        assert server.dataset("a,b\n" + "1,2\n" * 100)["rows"] == 100
