@@ -1,0 +1,1 @@
+"""Benchmarks of pnpe against other SVM trainers. `python -m benchmarks --help` lists them."""

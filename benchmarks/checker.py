@@ -1,0 +1,73 @@
+"""One float64 judge for every trainer's models. It uses NumPy and scikit-learn's kernels, none of pnpe."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import pairwise_kernels
+
+_BLOCK_VALUES = 1 << 22
+
+
+class Fitted(NamedTuple):
+    """The public attributes that all the trainers share, in scikit-learn's layout."""
+
+    support: np.ndarray
+    dual_coef: np.ndarray
+    intercept: np.ndarray
+
+    @classmethod
+    def of(cls, model: Any) -> "Fitted":
+        coefficients = model.dual_coef_.toarray() if sparse.issparse(model.dual_coef_) else model.dual_coef_
+        return cls(
+            np.asarray(model.support_, int),
+            np.asarray(coefficients, float),
+            np.asarray(model.intercept_, float),
+        )
+
+
+class Verdict(NamedTuple):
+    primal: float
+    dual: float
+    gap: float  # of the worst pair of classes
+
+
+def judge(fitted: Fitted, X: Any, y: np.ndarray, bounds: Any, kernel: str, **kernel_params: float) -> Verdict:
+    """`bounds` is C, or C times each row's weight."""
+    classes, labels = np.unique(y, return_inverse=True)
+    bounds = np.broadcast_to(np.asarray(bounds, float), len(y))
+    flip = -1 if len(classes) == 2 else 1
+    objectives = []
+    for number, (first, second) in enumerate(combinations(range(len(classes)), 2)):
+        beta = np.zeros(len(y))
+        for own, line in ((first, second - 1), (second, first)):
+            mine = labels[fitted.support] == own
+            beta[fitted.support[mine]] = flip * fitted.dual_coef[line, mine]
+        rows = np.flatnonzero((labels == first) | (labels == second))
+        signs, beta = np.where(labels[rows] == first, 1.0, -1.0), beta[rows]
+        scores = _scores(X if len(rows) == len(y) else X[rows], beta, kernel, kernel_params)
+        half_norm = beta @ scores / 2
+        losses = np.maximum(0, 1 - signs * (scores + flip * fitted.intercept[number]))
+        objectives.append((half_norm + bounds[rows] @ losses, signs @ beta - half_norm))
+    primals, duals = np.array(objectives).T
+    gaps = (primals - duals) / np.maximum(np.maximum(abs(primals), abs(duals)), 1e-300)
+    return Verdict(float(primals.sum()), float(duals.sum()), float(gaps.max()))
+
+
+def _scores(X: Any, beta: np.ndarray, kernel: str, params: dict[str, float]) -> np.ndarray:
+    support = np.flatnonzero(beta)
+    scores = np.zeros(X.shape[0])
+    if not len(support):
+        return scores
+    if kernel == "linear":
+        return X @ (X.T @ beta)
+    centre = np.median(X[support], axis=0) if kernel == "rbf" and not sparse.issparse(X) else None
+    side = int(_BLOCK_VALUES**0.5)
+    for start in range(0, len(scores), side):
+        rows = X[start : start + side] if centre is None else X[start : start + side] - centre
+        for part in np.array_split(support, len(support) // side + 1):
+            vectors = X[part] if centre is None else X[part] - centre
+            values = pairwise_kernels(rows, vectors, metric=kernel, filter_params=True, **params)
+            scores[start : start + side] += values @ beta[part]
+    return scores

@@ -1,0 +1,71 @@
+"""Equal rows with equal labels are solved as one row with the sum of their bounds.
+
+That shrinks the problem, and keeps the free block from being singular many times over.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.jit import compiled
+from pnpe_core.kernels.rows import Rows, span, squared_distance
+
+
+class Merged(NamedTuple):
+    """Each array has an entry for every row."""
+
+    first: Indices  # the row that stands for this one
+    own: Floats  # the row's own bound
+    before: Floats  # the bounds of its earlier copies, summed
+    bounds: Floats  # the bound to solve with: 0 unless the row stands for itself
+
+    def share_out(self, rows: Indices, alphas: Floats, evenly: bool) -> Floats:
+        """Divide the coefficients of `first[rows]` among the copies, filling the earliest first unless `evenly`."""
+        own, whole = self.own[rows], self.bounds[self.first[rows]]
+        shares = alphas * (own / whole) if evenly else alphas - self.before[rows]
+        return np.where(alphas >= whole, own, np.minimum(np.maximum(shares, 0.0), own))
+
+
+def merge(rows: Rows, labels: Indices, bounds: Floats) -> Merged:
+    first = _first_copies(rows, np.where(bounds > 0, labels, -1))  # a row with no weight stands for no other
+    return Merged(first, bounds, *_accumulate(first, bounds))
+
+
+@compiled
+def _accumulate(first: Indices, bounds: Floats) -> tuple[Floats, Floats]:
+    before, totals = np.empty(len(first)), np.zeros(len(first))
+    for row in range(len(first)):
+        before[row] = totals[first[row]]
+        totals[first[row]] += bounds[row]
+    return before, totals
+
+
+@compiled
+def _first_copies(rows: Rows, labels: Indices) -> Indices:
+    """For each row, the first row with the same values and the same label."""
+    size = 2
+    while size < 2 * rows.height:
+        size *= 2
+    table = np.full(size, -1, np.int64)
+    first, hashes = np.empty(rows.height, np.int64), np.empty(rows.height, np.uint64)
+    bits = rows.values.view(np.uint64)
+    for row in range(rows.height):
+        start, end = span(rows, row)
+        code = np.uint64(labels[row] + 1)
+        for at in range(start, end):
+            feature = rows.features[at] if len(rows.starts) else 0
+            code = (code ^ bits[at] ^ np.uint64(feature)) * np.uint64(0x9E3779B97F4A7C15)
+            code ^= code >> np.uint64(32)
+        hashes[row] = code
+        slot = np.int64((code * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(24)) & (size - 1)
+        while table[slot] >= 0:
+            other = table[slot]
+            alike = hashes[other] == code and labels[other] == labels[row]
+            if alike and squared_distance(rows, row, rows, other) == 0:
+                break
+            slot = (slot + 1) & (size - 1)
+        if table[slot] < 0:
+            table[slot] = row
+        first[row] = table[slot]
+    return first

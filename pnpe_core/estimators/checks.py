@@ -1,0 +1,157 @@
+"""Checks of parameters and data, with messages that say what to change."""
+
+import math
+import warnings
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import validate_data
+
+from pnpe_core.arrays import Floats, Matrix
+from pnpe_core.kernels.engine import KernelEngine
+from pnpe_core.kernels.functions import KERNEL_NAMES
+
+_LARGEST_KERNEL_VALUE = 1e42  # beyond it, float64 cannot resolve a margin of 1 at any sensible C
+_LARGEST_BOUND, _LEAST_BOUND = 1e30, 1e-30
+_OFFSETS_DOMINATE = 100
+_CHUNK_VALUES = 1 << 17
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
+def _is_positive(value: Any) -> bool:
+    return _is_finite(value) and value > 0
+
+
+def _one_of(*choices: str) -> tuple[Any, str]:
+    return (
+        lambda value: isinstance(value, str) and value in choices,
+        f"one of {', '.join(map(repr, choices))}",
+    )
+
+
+_POSITIVE = _is_positive, "a finite number above 0"
+_POSITIVE_OR_NONE = lambda value: value is None or _is_positive(value), "None or a finite number above 0"
+_RULES = {
+    "C": _POSITIVE,
+    "kernel": _one_of(*KERNEL_NAMES),
+    "degree": (
+        lambda value: isinstance(value, Integral) and 0 <= int(value) < 2**31,
+        "a whole number, 0 or more",
+    ),
+    "gamma": (
+        lambda value: (
+            value in ("scale", "auto") if isinstance(value, str) else _is_finite(value) and value >= 0
+        ),
+        "'scale', 'auto' or a finite number, 0 or more",
+    ),
+    "coef0": (_is_finite, "a finite number"),
+    "probability": (lambda value: not value, "False: this release gives scores, not probabilities"),
+    "tol": _POSITIVE,
+    "class_weight": (
+        lambda value: (
+            value is None or isinstance(value, dict) or (isinstance(value, str) and value == "balanced")
+        ),
+        "None, 'balanced' or a dict from class to weight",
+    ),
+    "decision_function_shape": _one_of("ovr", "ovo"),
+    "pre_extraction": _one_of("full", "sample", "none"),
+    "huber": _POSITIVE_OR_NONE,
+    "memory_mb": _POSITIVE_OR_NONE,
+    "max_seconds": _POSITIVE_OR_NONE,
+    "n_jobs": (
+        lambda value: value is None or (isinstance(value, Integral) and value != 0),
+        "None or a whole number other than 0",
+    ),
+}
+
+
+def check_parameters(estimator: Any) -> None:
+    for name, (is_valid, wanted) in _RULES.items():
+        if not is_valid(value := getattr(estimator, name)):
+            raise ValueError(f"The parameter {name} is {value!r}, but must be {wanted}.")
+
+
+def canonical(X: Matrix) -> Matrix:
+    """Sparse rows with sorted indices and no repeats, without touching the caller's matrix."""
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def rows_to_score(estimator: Any, X: Any) -> Matrix:
+    is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (estimator.n_features_in_,)
+    # The general check takes longer than scoring a row.
+    if is_plain and 0 < len(X) < 64 and not hasattr(estimator, "feature_names_in_") and np.isfinite(X).all():
+        return X
+    return canonical(
+        validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, order="C", reset=False)
+    )
+
+
+def row_weights(sample_weight: Any, count: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(count)
+    weights = np.asarray(sample_weight, np.float64)
+    if weights.shape not in ((), (count,)):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {count} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("Every sample_weight must be finite, and none negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least two classes need rows with weight.")
+    return np.full(count, weights)
+
+
+def check_bounds(bounds: Floats) -> None:
+    if not (bounds >= 0).all():
+        raise ValueError("Every class_weight must be a number, and none negative.")
+    if bounds.max() > _LARGEST_BOUND or 0 < bounds.max() < _LEAST_BOUND:
+        raise ValueError(
+            f"C times the largest weight must lie between {_LEAST_BOUND:g} and {_LARGEST_BOUND:g}."
+        )
+
+
+def check_magnitudes(engine: KernelEngine) -> None:
+    if not engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
+        raise ValueError(
+            f"The {engine.kernel.name} kernel overflows on this data: its values pass {_LARGEST_KERNEL_VALUE:g}. "
+            "Scale the features, or lower gamma or degree."
+        )
+
+
+def resolve_gamma(gamma: float | str, kernel: str, X: Matrix) -> float:
+    if not isinstance(gamma, str):
+        return float(gamma)
+    if gamma == "auto":
+        return 1 / X.shape[1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        within, between = _variances(X)
+    if not math.isfinite(within + between):
+        raise ValueError("The variance of X overflows, so gamma='scale' has no value. Scale the features.")
+    if kernel != "linear" and 0 < _OFFSETS_DOMINATE * within < between:
+        warnings.warn(
+            "gamma='scale' is set by the differences between the columns' means, which dwarf the spread "
+            "within the columns. Scale the features, or give gamma a number.",
+            UserWarning,
+            stacklevel=3,
+        )
+    return 1 / (X.shape[1] * (within + between)) if within + between > 1e-300 else 1.0
+
+
+def _variances(X: Matrix) -> tuple[float, float]:
+    """The variance of all cells, as the part within the columns and the part between them."""
+    cells = float(X.shape[0]) * X.shape[1]
+    if sparse.issparse(X):
+        return max(float(X.data @ X.data / cells - (X.data.sum() / cells) ** 2), 0.0), 0.0
+    sums, squares, step = np.zeros(X.shape[1]), 0.0, _CHUNK_VALUES // X.shape[1] + 1
+    for start in range(0, len(X), step):
+        part = X[start : start + step] - X[0]  # exactly 0 in a constant column
+        sums += part.sum(axis=0)
+        squares += np.vdot(part, part)
+    shifts = sums / len(X)
+    return max(float(squares / cells - (shifts**2).mean()), 0.0), float((shifts + (X[0] - X[0, 0])).var())

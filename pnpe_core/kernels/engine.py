@@ -1,0 +1,183 @@
+"""The one door to kernel values, for training and prediction alike."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy import sparse
+
+from pnpe_core.arrays import Floats, Indices, Matrix, Precision
+from pnpe_core.kernels import few_rows, linear, tiles
+from pnpe_core.kernels.functions import Kernel
+from pnpe_core.kernels.rows import Rows, as_rows, narrowed, squared_norms, without_zeros
+from pnpe_core.simd import padded
+from pnpe_core.threads import for_each
+
+_CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
+_WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs more than it saves
+_PIECES_PER_THREAD = 4  # so that a slow thread does not hold the others up
+_LINK_WORK = 16
+_WIDE = 1 << 16
+_SPARSE_DENSITY = 0.25
+_SAMPLE_ROWS = 255
+_NO_CENTRE = np.zeros(0)
+
+
+@dataclass
+class Meter:
+    """The threads that one caller may use, and the kernel values computed for it."""
+
+    threads: int = 1
+    evaluations: int = 0
+
+
+class KernelEngine:
+    """Kernel values against the rows of one matrix. It holds no state that a call changes."""
+
+    def __init__(self, kernel: Kernel, matrix: Matrix, spare_bytes: float = np.inf) -> None:
+        self.kernel = kernel
+        self.copied_bytes = 0
+        self._kept_columns: Indices | None = None
+        if sparse.issparse(matrix) and matrix.shape[1] > max(_WIDE, matrix.nnz // 16):
+            self._kept_columns = np.unique(matrix.indices).astype(np.int64)
+            matrix = narrowed(matrix, self._kept_columns)
+            self.copied_bytes = 12 * matrix.nnz
+        self.rows = as_rows(matrix)
+        self._form = kernel.form
+        self._centre = _NO_CENTRE
+        if sparse.issparse(matrix):
+            return
+        sample = matrix[:: max(1, len(matrix) // _SAMPLE_ROWS)]
+        if self._is_better_sparse(sample) and 12 * np.count_nonzero(sample) * len(
+            matrix
+        ) <= spare_bytes * len(sample):
+            self.rows = without_zeros(self.rows)
+            self.copied_bytes = 12 * len(self.rows.values)
+        elif kernel.name == "rbf" and len(sample):
+            # A median, so that one wild cell does not move every row far from the centre.
+            self._centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
+        else:
+            self._centre = np.zeros(matrix.shape[1])
+
+    def _is_better_sparse(self, sample: Floats) -> bool:
+        if np.count_nonzero(sample) >= _SPARSE_DENSITY * sample.size:
+            return False
+        # Sparse rows cannot be centred.
+        typical = np.median(np.einsum("ij,ij->i", sample, sample)) * self._form.scale**2
+        return bool(self._form.curvature == 0 or self._form.curvature * typical < tiles.FAR_IN_FLOAT32 / 2)
+
+    @property
+    def fastest_precision(self) -> Precision:
+        """Only `rbf` has values bounded by 1, and so a useful float32 error bound."""
+        return np.float32 if self.kernel.name == "rbf" else np.float64
+
+    @cached_property
+    def _scaled_norms(self) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return squared_norms(self.rows, self._centre) * self._form.scale**2
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        """A number for each row such that |k(x, x')| is at most the product of the two."""
+        if self.kernel.name in ("rbf", "sigmoid"):
+            return np.broadcast_to(1.0, self.rows.height)
+        with np.errstate(over="ignore"):
+            return (self._scaled_norms + 2 * abs(self._form.offset)) ** (self._form.degree / 2)
+
+    def float32_error(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
+        """A worst-case bound on the error of a float32 `product`, for each row.
+
+        The exponent is a sum of m terms whose sizes add up to at most |z|^2 + |z'|^2, so with the casts it is
+        off by at most m + 4 roundings of that. The link and the sum over a tile add a few roundings more.
+        """
+        starts = self.rows.starts
+        terms = starts[rows + 1] - starts[rows] if self.rows.is_sparse else self.rows.width
+        # Beyond this size a kernel value is either negligible or repaired.
+        row_sizes, column_sizes = (
+            np.minimum(self._scaled_norms[chosen], 4 * tiles.FAR_IN_FLOAT32) for chosen in (rows, columns)
+        )
+        mass = np.abs(weights)
+        exponent_error = (terms + 4) * (row_sizes * mass.sum() + column_sizes @ mass)
+        return 2.0**-24 * (0.7 * exponent_error + (tiles.TILE + 8) * mass.sum())
+
+    def product(
+        self, rows: Indices, columns: Indices, weights: Floats, precision: Precision, meter: Meter
+    ) -> Floats:
+        """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values."""
+        if self.kernel.name == "linear":
+            return linear.project(self.rows, rows, linear.weight_vector(self.rows, columns, weights))
+        products, no_block = np.zeros((1, len(rows))), np.empty((0, 0), precision)
+        for chunk in self._chunks(len(columns)):
+            prepared = self.prepare(columns[chunk], precision)
+            outputs = np.zeros((len(prepared.terms) // tiles.TILE, 1), np.int64)
+            part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
+            self.evaluate(self.rows, rows, prepared, part, products, no_block, meter)
+        return products[0]
+
+    def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
+        """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""
+        no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
+        for chunk in self._chunks(len(rows)):
+            prepared = self.prepare(rows[chunk], block.dtype.type)
+            self.evaluate(self.rows, rows, prepared, no_weights, np.empty((0, 0)), block[chunk], meter)
+        block[:, len(rows) :] = 0
+
+    def linear_features(self, rows: Indices, most_bytes: float) -> Floats | None:
+        """A matrix Z with K[rows, rows] = Z Z', if the kernel is linear and Z is the far smaller."""
+        width = self.rows.width
+        if self.kernel.name != "linear" or 3 * width > len(rows) or 8 * width * len(rows) > most_bytes:
+            return None
+        return linear.dense_rows(self.rows, rows)
+
+    def adopt(self, matrix: Matrix) -> Rows:
+        """Lay other rows out like ours, for `evaluate`."""
+        if self._kept_columns is not None:
+            return as_rows(narrowed(sparse.csr_array(matrix), self._kept_columns))
+        if sparse.issparse(matrix):
+            return as_rows(matrix if self.rows.is_sparse else matrix.toarray())
+        return without_zeros(as_rows(matrix)) if self.rows.is_sparse else as_rows(matrix)
+
+    def prepare(self, columns: Indices, precision: Precision) -> tiles.Columns:
+        return tiles.prepare(self.rows, columns, self._centre, self._form, np.empty(0, precision))
+
+    def evaluate(
+        self,
+        source: Rows,
+        rows: Indices,
+        columns: tiles.Columns,
+        weights: tiles.Weights,
+        products: Floats,
+        block: Floats,
+        meter: Meter,
+    ) -> None:
+        """`tiles.evaluate` for some rows of `source`, on as many threads as the work is worth."""
+        if not len(rows):
+            return
+        run = partial(
+            tiles.evaluate, source, rows, self._centre, columns, self._form, weights, products, block
+        )
+        work = len(rows) * len(columns.chosen) * (self.row_work + len(weights.values))
+        threads = min(meter.threads, 1 + work // _WORK_PER_THREAD)
+        pieces = threads if threads == 1 else min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_THREAD)
+        share = padded(-(-len(rows) // pieces), block.dtype.type)
+        for_each(lambda start: run(start, min(start + share, len(rows))), range(0, len(rows), share), threads)
+        meter.evaluations += len(rows) * len(columns.chosen)
+
+    def evaluate_few(
+        self, source: Rows, columns: tiles.Columns, weights: tiles.Weights, products: Floats
+    ) -> None:
+        """The very same float64 products as `evaluate` gives, for too few rows to fill a vector."""
+        few_rows.evaluate(source, self._centre, columns, self._form, weights, products)
+
+    @property
+    def row_work(self) -> int:
+        """The cost of a kernel value, in multiply-adds."""
+        return self._row_length + _LINK_WORK
+
+    @property
+    def _row_length(self) -> int:
+        return len(self.rows.values) // max(self.rows.height, 1) + 1
+
+    def _chunks(self, count: int) -> list[slice]:
+        step = max(_CHUNK_VALUES // self._row_length // tiles.TILE, 16) * tiles.TILE
+        return [slice(start, start + step) for start in range(0, count, step)]

@@ -1,0 +1,116 @@
+"""Dense and sparse rows behind one type, so that each compiled loop exists once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pnpe_core.arrays import Floats, Indices, Matrix
+from pnpe_core.jit import compiled, inlined
+
+
+class Rows(NamedTuple):
+    """A CSR matrix with sorted indices or, if `starts` is empty, a dense one laid out row by row."""
+
+    values: Floats
+    features: Any
+    starts: Indices
+    height: int
+    width: int
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.starts) > 0
+
+
+def _frozen(array: Any, dtype: Any) -> Any:
+    # Numba compiles apart for read-only arrays, so make them all so.
+    view = np.ascontiguousarray(array, dtype).reshape(-1).view()
+    view.flags.writeable = False
+    return view
+
+
+def _rows(values: Any, features: Any, starts: Any, height: int, width: int) -> Rows:
+    arrays = _frozen(values, np.float64), _frozen(features, np.int32), _frozen(starts, np.int64)
+    return Rows(*arrays, int(height), int(width))
+
+
+def as_rows(matrix: Matrix) -> Rows:
+    """View a matrix. A sparse one must be in canonical form, with fewer than 2**31 columns."""
+    if sparse.issparse(matrix):
+        return _rows(matrix.data, matrix.indices, matrix.indptr, *matrix.shape)
+    return _rows(matrix, (), (), *matrix.shape)
+
+
+def without_zeros(dense: Rows) -> Rows:
+    return _rows(*_drop_zeros(dense), dense.height, dense.width)
+
+
+def narrowed(matrix: Matrix, kept: Indices) -> Matrix:
+    """A sparse matrix with the `kept` columns, and one more that holds the length of each row's other values.
+
+    No kernel value changes against a row that has only kept columns.
+    """
+    cells = matrix.tocoo()
+    places = np.searchsorted(kept, cells.col)
+    is_kept = np.append(kept, -1)[places] == cells.col
+    inside = (cells.data[is_kept], (cells.row[is_kept], places[is_kept]))
+    outside = np.sqrt(np.bincount(cells.row[~is_kept], cells.data[~is_kept] ** 2, matrix.shape[0]))
+    parts = sparse.csr_array(inside, shape=(matrix.shape[0], len(kept))), sparse.csr_array(outside[:, None])
+    return sparse.hstack(parts, format="csr")
+
+
+@inlined
+def span(rows: Rows, row: int) -> tuple[int, int]:
+    """Where a row lies in `values`."""
+    if len(rows.starts):
+        return rows.starts[row], rows.starts[row + 1]
+    return row * rows.width, (row + 1) * rows.width
+
+
+@compiled
+def _drop_zeros(dense: Rows) -> tuple[Floats, Any, Indices]:
+    count = 0
+    for value in dense.values:
+        count += value != 0
+    values, features = np.empty(count + 1), np.empty(count + 1, np.int32)
+    starts = np.zeros(dense.height + 1, np.int64)
+    count = 0
+    for row in range(dense.height):
+        cells = dense.values[row * dense.width : (row + 1) * dense.width]
+        for feature in range(len(cells)):
+            values[count], features[count] = cells[feature], feature  # a zero is written over next
+            count += cells[feature] != 0
+        starts[row + 1] = count
+    return values[:count], features[:count], starts
+
+
+@compiled
+def squared_norms(rows: Rows, centre: Floats) -> Floats:
+    """The centre is for dense rows only."""
+    norms = np.zeros(rows.height)
+    for row in range(rows.height):
+        start, end = span(rows, row)
+        cells, total = rows.values[start:end], 0.0
+        for at in range(len(cells)):
+            total += (cells[at] - centre[at] if len(centre) else cells[at]) ** 2
+        norms[row] = total
+    return norms
+
+
+@inlined
+def squared_distance(left: Rows, i: int, right: Rows, j: int) -> float:
+    p, p_end = span(left, i)
+    q, q_end = span(right, j)
+    total = 0.0
+    if len(left.starts) == 0:
+        for feature in range(left.width):
+            total += (left.values[p + feature] - right.values[q + feature]) ** 2
+        return total
+    while p < p_end or q < q_end:
+        in_left = q == q_end or (p < p_end and left.features[p] <= right.features[q])
+        in_right = p == p_end or (q < q_end and right.features[q] <= left.features[p])
+        total += ((left.values[p] if in_left else 0.0) - (right.values[q] if in_right else 0.0)) ** 2
+        p += in_left
+        q += in_right
+    return total

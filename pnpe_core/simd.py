@@ -1,0 +1,232 @@
+"""Explicit vectors for Numba code.
+
+LLVM's own vectoriser uses half of an AVX-512 register, and neither keeps a tile of sums in registers nor
+vectorises an arg-max. A `Lanes` value is a few hardware registers wide, and LLVM splits it to suit the host.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, overload, register_model
+
+from pnpe_core.arrays import Floats, Precision
+from pnpe_core.jit import compiled
+
+# Four values must fit in half of the register file: 4 x 4 of AVX-512's 32, or 4 x 2 of AVX2's 16.
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 256 if "+avx512f" in _FEATURES else 64
+_CACHE_LINE = 64
+_INDEX = ir.IntType(32)
+
+# Polynomials for 2**r on [-1/2, 1/2], highest power first, each within three roundings of the truth.
+_EXP2 = {
+    32: np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef[::-1],
+    64: [math.log(2) ** power / math.factorial(power) for power in range(12, -1, -1)],
+}
+LEAST_EXPONENT = -64.0  # exp2 goes no lower, which keeps later products clear of slow subnormals
+
+
+class Lanes(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        self.count = VECTOR_BYTES * 8 // element.bitwidth
+        super().__init__(f"Lanes({element})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.element).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def padded(count: int, precision: Precision) -> int:
+    """Round a length up to whole vectors."""
+    lanes = VECTOR_BYTES // np.dtype(precision).itemsize
+    return -(-count // lanes) * lanes
+
+
+@compiled
+def aligned(buffer: Floats) -> Floats:
+    """Drop up to a cache line from the front of a buffer, so that no vector straddles two."""
+    return buffer[(-np.int64(buffer.ctypes.data)) % _CACHE_LINE // buffer.itemsize :]
+
+
+def _constant(vector_type: Any, value: float) -> Any:
+    return ir.Constant(vector_type, [value] * vector_type.count)
+
+
+def _broadcast(context: Any, builder: Any, lanes: Lanes, value: Any, value_type: Any) -> Any:
+    if isinstance(value_type, Lanes):
+        return value
+    empty = ir.Constant(context.get_value_type(lanes), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, value_type, lanes.element), _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INDEX, lanes.count), None))
+
+
+def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
+    """Type and generate an operation whose operands are vectors, or scalars that fill every lane."""
+    lanes = next(operand for operand in operands if isinstance(operand, Lanes))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        typed = zip(values, signature.args, strict=True)
+        return emit(builder, *(_broadcast(context, builder, lanes, *pair) for pair in typed))
+
+    return lanes(*operands), generate
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    offset = context.cast(builder, values[1], signature.args[1], types.intp)
+    vector_type = context.get_value_type(Lanes(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(array.data, [offset]), vector_type.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """Read a vector at a flat offset of a contiguous array, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return Lanes(array.dtype)(array, offset), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+
+    return types.void(array, offset, vector), generate
+
+
+@intrinsic
+def filled(_: Any, like: Any, value: Any) -> Any:
+    """A vector of one value, in the precision of the array `like`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _broadcast(context, builder, signature.return_type, values[1], signature.args[1])
+
+    return Lanes(like.dtype)(like, value), generate
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    """The vector 0, 1, 2 and so on."""
+    lanes = Lanes(like.dtype)
+
+    def generate(context: Any, *_: Any) -> Any:
+        return ir.Constant(context.get_value_type(lanes), [float(lane) for lane in range(lanes.count)])
+
+    return lanes(like), generate
+
+
+@intrinsic
+def lane_count(_: Any, like: Any) -> Any:
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, Lanes(like.dtype).count)
+
+
+def _bits(vector: Any) -> int:
+    return 32 if isinstance(vector.type.element, ir.FloatType) else 64
+
+
+def _fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    name = (
+        f"llvm.fmuladd.v{a.type.count}f{_bits(a)}"
+        if isinstance(a.type, ir.VectorType)
+        else "llvm.fmuladd.f64"
+    )
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type] * 3), name)
+    return builder.call(function, [a, b, c])
+
+
+def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+def _maximum(builder: Any, a: Any, b: Any) -> Any:
+    return _if_greater(builder, a, b, a, b)
+
+
+def _exp2(builder: Any, x: Any) -> Any:
+    bits = _bits(x)
+    mantissa = 23 if bits == 32 else 52
+    x = _maximum(builder, x, _constant(x.type, LEAST_EXPONENT))
+    # Adding this constant rounds x to an integer and leaves it in the lowest bits.
+    rounder = _constant(x.type, 1.5 * 2.0**mantissa)
+    shifted = builder.fadd(x, rounder)
+    fraction = builder.fsub(x, builder.fsub(shifted, rounder))
+    power, *rest = (_constant(x.type, float(coefficient)) for coefficient in _EXP2[bits])
+    for coefficient in rest:
+        power = _fma(builder, power, fraction, coefficient)
+    integers = ir.VectorType(ir.IntType(bits), x.type.count)
+    exponent = builder.shl(builder.bitcast(shifted, integers), _constant(integers, mantissa))
+    return builder.bitcast(builder.add(builder.bitcast(power, integers), exponent), x.type)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    return _lanewise(_fma, a, b, c)
+
+
+@intrinsic
+def scalar_fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`fma` for one float64, rounded just as a lane is."""
+    return types.float64(a, b, c), lambda _, builder, __, values: _fma(builder, *values)
+
+
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return _lanewise(_if_greater, a, b, then, otherwise)
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(_maximum, a, b)
+
+
+@intrinsic
+def exp2(_: Any, x: Any) -> Any:
+    """Two to the power x. The caller keeps x below the overflow threshold."""
+    return _lanewise(_exp2, x)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rest = values[0]
+        while (half := rest.type.count // 2) > 0:
+            picks = (list(range(start, start + half)) for start in (0, half))
+            masks = (ir.Constant(ir.VectorType(_INDEX, half), pick) for pick in picks)
+            rest = _maximum(builder, *[builder.shuffle_vector(rest, rest, mask) for mask in masks])
+        return builder.extract_element(rest, _INDEX(0))
+
+    return vector.element(vector), generate
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
+
+    def implementation(a: Any, b: Any) -> Any:
+        return apply(a, b)
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(a: Any, b: Any) -> Any:
+        return implementation if isinstance(a, Lanes) or isinstance(b, Lanes) else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -1,0 +1,107 @@
+"""How far a feasible point is from the optimum.
+
+With the gradient g = targets - (K + D) beta, any bias b and the errors e = g - b, primal minus dual is
+
+    sum(max(e * (upper - beta), e * (lower - beta)))
+
+Each term is at least 0, and is 0 where the row meets its optimality condition. The sum is convex and piecewise
+linear in b, so a weighted quantile of g makes it least.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pnpe_core.arrays import Floats
+from pnpe_core.jit import compiled, inlined
+
+
+class Standing(NamedTuple):
+    gap: float  # absolute
+    violation: float
+    bias: float
+    free: int
+
+
+class Goal(NamedTuple):
+    gap: float
+    violation: float
+
+    def excess(self, standing: Standing) -> float:
+        """At most 1 once the goal is met."""
+        return max(standing.gap / max(self.gap, 1e-300), standing.violation / self.violation)
+
+
+def assess(
+    beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float | None = None
+) -> Standing:
+    """The standing at the given bias or, by default, at the best one."""
+    return Standing(*_assess(beta, gradient, lower, upper, np.nan if bias is None else bias))
+
+
+@compiled
+def _assess(
+    beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float
+) -> tuple[float, float, float, int]:
+    if np.isnan(bias):
+        bias = _best_bias(beta, gradient, lower, upper)
+    gap, violation, free = 0.0, 0.0, 0
+    for i in range(len(beta)):
+        error = gradient[i] - bias
+        term = max(error * (upper[i] - beta[i]), error * (lower[i] - beta[i]))
+        gap += term
+        violation = max(violation, abs(error) if term > 0 else 0.0)
+        free += (lower[i] < beta[i]) & (beta[i] < upper[i])
+    return gap, violation, bias, free
+
+
+@inlined
+def _best_bias(beta: Floats, gradient: Floats, lower: Floats, upper: Floats) -> float:
+    highest, lowest = -np.inf, np.inf  # among the rows that can rise, and those that can fall
+    for i in range(len(beta)):
+        highest = max(highest, gradient[i] if beta[i] < upper[i] else -np.inf)
+        lowest = min(lowest, gradient[i] if beta[i] > lower[i] else np.inf)
+    if highest <= lowest:
+        return lowest if np.isinf(highest) else highest if np.isinf(lowest) else (highest + lowest) / 2
+    values, weights = np.empty(len(beta)), np.empty(len(beta))
+    count, rank = 0, 0.0
+    for i in range(len(beta)):
+        values[count], weights[count] = gradient[i], upper[i] - lower[i]
+        inside = (lowest <= gradient[i]) & (gradient[i] <= highest)
+        rank += upper[i] - beta[i] if inside else 0.0
+        count += inside
+    return weighted_quantile(values[:count], weights[:count], rank)
+
+
+@compiled
+def weighted_quantile(values: Floats, weights: Floats, rank: float) -> float:
+    """The least value with at least `rank` of weight at or below it. Overwrites both arrays."""
+    count, pivot = len(values), np.nan
+    while count:
+        a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]
+        pivot = max(min(a, b), min(max(a, b), c))
+        below = equal = 0.0
+        for i in range(count):
+            below += weights[i] if values[i] < pivot else 0.0
+            equal += weights[i] if values[i] == pivot else 0.0
+        side = -1.0 if below >= rank else 1.0
+        if side > 0:
+            rank -= below + equal
+            if rank <= 0:
+                break
+        kept = 0
+        for i in range(count):
+            values[kept], weights[kept] = values[i], weights[i]
+            kept += side * (values[i] - pivot) > 0
+        count = kept
+    return pivot
+
+
+@compiled
+def safeties(beta: Floats, errors: Floats, lower: Floats, upper: Floats) -> Floats:
+    """How far each row is from wanting to move: its violation, negated, if it already does."""
+    result = np.empty(len(beta))
+    for i in range(len(beta)):
+        rising = -errors[i] if beta[i] < upper[i] else np.inf
+        result[i] = min(rising, errors[i] if beta[i] > lower[i] else np.inf)
+    return result

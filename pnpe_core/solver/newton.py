@@ -1,0 +1,242 @@
+"""Newton's method on the Huber-smoothed primal of one band.
+
+Around a centre c, with a ridge r = D + pull, the smoothed primal in the coefficients z and the bias b is
+
+    z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((pull * c + e) / r)
+
+where clip is to the row's bounds. The Huber width of a row is r * (upper - lower). Rows on the quadratic piece
+are free, and for fixed sets the minimum, the *Newton point*, solves one linear system. The objective is piecewise
+quadratic, so the line search towards that point is exact.
+
+A *round* minimises around one centre. Its result is a feasible point with a higher dual, and the next centre
+(the proximal point method). So the true optimum is reached without the width going to 0, though it narrows
+whenever a round was easy. With a fixed `huber`, D stays and only the pull fades.
+"""
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.jit import compiled
+from pnpe_core.solver.band import Band
+from pnpe_core.solver.gap import Standing, safeties
+from pnpe_core.solver.newton_system import Indefinite, NewtonSystem
+from pnpe_core.solver.problem import restore_sum
+
+_MOST_STEPS = 40
+_SETTLED = 0.3
+_PATIENCE = 6
+_FINISHING_ITERATIONS = 2
+_LEAST_PULL = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
+
+
+def minimise(band: Band) -> Standing:
+    """Run rounds until the band's goal is met or they stop gaining."""
+    standing = band.standing()
+    floor = _LEAST_PULL[band.block.itemsize] * np.abs(band.block.diagonal(), dtype=float) + 1e-300
+    pull = max(_first_pull(band, standing.bias), floor.min())
+    system: NewtonSystem | None = None
+    best, idle, gained, system_pull = band.goal.excess(standing), 0, 0.0, 0.0
+    while idle < _PATIENCE and not band.run.monitor.stopped():
+        pulls = np.maximum(pull, floor)
+        if system is None or pull != system_pull:
+            system, system_pull = (
+                NewtonSystem(band, band.smoothing + pulls, system.credit if system else 0.0),
+                pull,
+            )
+        steps, gain = _round(band, system, pulls, standing.bias, _MOST_STEPS)
+        standing = band.standing()
+        excess = band.goal.excess(standing)
+        if excess <= 1:
+            break
+        gained += gain
+        if excess < 0.9 * best or gain > 0.05 * gained:
+            best, idle = min(best, excess), 0
+        else:
+            idle += 1
+        if gain <= 0 and steps in (0, _MOST_STEPS):
+            pull *= 8
+        elif steps <= 8:
+            pull = max(pull * (0.1 if steps <= 2 else 0.25), floor.min())
+    return standing
+
+
+def finish(band: Band, standing: Standing) -> Standing:
+    """One inexact step, for a band whose sets have settled. A strong pull keeps them so, and the step cheap."""
+    pulls = np.full(len(band), 0.25 * float(np.abs(band.block.diagonal()).mean()) + 1e-300)
+    _round(
+        band, NewtonSystem(band, band.smoothing + pulls, 0.0, _FINISHING_ITERATIONS), pulls, standing.bias, 1
+    )
+    return band.standing()
+
+
+def _first_pull(band: Band, bias: float) -> float:
+    """Such that a typical violation moves a coefficient by about its own size."""
+    safety = safeties(band.beta, band.gradient - bias, band.lower, band.upper)
+    ranges = band.upper - band.lower
+    free = (band.beta > band.lower) & (band.beta < band.upper)
+    size = np.abs(band.beta[free]).mean() if np.count_nonzero(free) > 5 else ranges.mean()
+    return float(-safety[safety < 0].sum() / max(np.count_nonzero(safety < 0), 1) / size)
+
+
+def _round(
+    band: Band, system: NewtonSystem, pulls: Floats, bias: float, most_steps: int
+) -> tuple[int, float]:
+    """Move the band to the minimum around its present point. Return the steps taken and the dual's gain."""
+    centre, lower, upper = band.beta, band.lower, band.upper
+    ridge = band.smoothing + pulls
+    # `wish` is (pull * c + e) / r, the coefficient that a row would take if it had no bounds.
+    iterate, wish = centre.copy(), centre + (band.gradient - bias) / ridge
+    bias += _balance(iterate, wish, ridge, lower, upper)
+    # The last Newton point is kept, because few of its bounded rows differ from the next one's.
+    point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
+    total, steps = centre.sum(), 0
+    try:
+        while steps < most_steps:
+            free, moved, change, scale = _place_bounded(point, iterate, wish, ridge, lower, upper)
+            if len(moved):
+                point_wish -= band.combine(moved, change) / ridge
+            if len(free):
+                right = (ridge * (point_wish - point))[free]
+                step, shift, image = system.solve(free, right, total - point.sum(), scale)
+                point[free] += step
+                point_wish -= (image + shift) / ridge
+                point_bias += shift
+            length, unsettled = _advance(iterate, wish, point, point_wish, centre, ridge, lower, upper)
+            bias += length * (point_bias - bias)
+            steps += 1
+            band.run.newton_steps += 1
+            if not unsettled > _SETTLED or (steps % 4 == 0 and band.run.monitor.stopped()):
+                break
+            # With no free row the sum cannot be met, and after a poor inexact solve the point is no help.
+            if length == 0 or not ((lower < wish) & (wish < upper)).any():
+                bias += _balance(iterate, wish, ridge, lower, upper)
+                point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
+    except Indefinite:
+        return 0, 0.0
+    gradient = ridge * wish - pulls * centre + bias - band.smoothing * iterate
+    return steps, _adopt(band, iterate, gradient, wish, total)
+
+
+def _adopt(band: Band, iterate: Floats, gradient: Floats, wish: Floats, total: float) -> float:
+    """Take the feasible point next to the iterate, if its dual is higher."""
+    beta = _feasible(iterate, wish, band.lower, band.upper, total)
+    change = beta - iterate
+    moved = (change != 0).nonzero()[0]
+    gradient -= band.combine(moved, change[moved]) + band.smoothing * change
+    mean_gradient = (gradient + band.gradient) / 2
+    step = beta - band.beta
+    lengths = np.abs(step)
+    # The step sums to 0 only up to rounding, which a large bias would magnify.
+    gain = float(step @ (mean_gradient - mean_gradient[lengths.argmax()]))
+    if not gain > 0:
+        return 0.0
+    band.beta, band.gradient = beta, gradient
+    return gain
+
+
+@compiled
+def _feasible(iterate: Floats, wish: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
+    beta, roomiest, room = np.empty(len(iterate)), 0, 0.0
+    for i in range(len(beta)):
+        beta[i] = min(max(iterate[i] if lower[i] < wish[i] < upper[i] else wish[i], lower[i]), upper[i])
+        if min(upper[i] - beta[i], beta[i] - lower[i]) > room:
+            roomiest, room = i, min(upper[i] - beta[i], beta[i] - lower[i])
+    miss = total - beta.sum()
+    if abs(miss) < 1e-9 * room:  # one row can take it, which spares a product with all the others
+        beta[roomiest] += miss
+    else:
+        restore_sum(beta, wish - beta, lower, upper, total)
+    return beta
+
+
+@compiled
+def _place_bounded(
+    point: Floats, iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats
+) -> tuple[Indices, Indices, Floats, float]:
+    """Put the point's bounded rows on their bounds. Return the free rows, the moves and the gradient's size."""
+    free, moved, change = np.empty(len(point), np.int64), np.empty(len(point), np.int64), np.empty(len(point))
+    free_count, moved_count, squares = 0, 0, 0.0
+    for i in range(len(point)):
+        clipped = min(max(wish[i], lower[i]), upper[i])
+        squares += (ridge[i] * (clipped - iterate[i])) ** 2
+        if lower[i] < wish[i] < upper[i]:
+            free[free_count] = i
+            free_count += 1
+        elif point[i] != clipped:
+            moved[moved_count], change[moved_count], point[i] = i, clipped - point[i], clipped
+            moved_count += 1
+    return free[:free_count], moved[:moved_count], change[:moved_count], np.sqrt(squares)
+
+
+@compiled
+def _line_search(
+    iterate: Floats, step: Floats, wish: Floats, turn: Floats, ridge: Floats, lower: Floats, upper: Floats
+) -> float:
+    """The root of the derivative, sum((clip(wish + t turn) - iterate - t step) * ridge * turn).
+
+    It is increasing and piecewise linear, so Newton's iteration inside a bracket lands on the root.
+    """
+    length, left, right = 1.0, 0.0, np.inf
+    for _ in range(80):
+        slope, curvature, noise = 0.0, 0.0, 0.0
+        for i in range(len(step)):
+            value, weight = wish[i] + length * turn[i], ridge[i] * turn[i]
+            clipped = min(max(value, lower[i]), upper[i])
+            slope += (clipped - iterate[i] - length * step[i]) * weight
+            curvature += ((turn[i] if clipped == value else 0.0) - step[i]) * weight
+            noise += abs(clipped * weight)
+        if abs(slope) <= 1e-15 * noise:
+            break
+        left, right = (left, length) if slope > 0 else (length, right)
+        if right < 1e-12:
+            return 0.0
+        proposal = length - slope / curvature if curvature > 0 else np.nan
+        if abs(proposal - length) <= 1e-7 * length:
+            return proposal
+        length = (
+            proposal if left < proposal < right else 4 * length if np.isinf(right) else (left + right) / 2
+        )
+    return length
+
+
+@compiled
+def _balance(iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats) -> float:
+    """Minimise over the bias alone, and return its change."""
+    surplus, softness = 0.0, 0.0
+    for i in range(len(wish)):
+        surplus += min(max(wish[i], lower[i]), upper[i]) - iterate[i]
+        softness += 1 / ridge[i]
+    shift = surplus / softness
+    turn = -shift / ridge
+    length = _line_search(iterate, np.zeros(len(wish)), wish, turn, ridge, lower, upper)
+    for i in range(len(wish)):
+        wish[i] += length * turn[i]
+    return length * shift
+
+
+@compiled
+def _advance(
+    iterate: Floats,
+    wish: Floats,
+    point: Floats,
+    point_wish: Floats,
+    centre: Floats,
+    ridge: Floats,
+    lower: Floats,
+    upper: Floats,
+) -> tuple[float, float]:
+    """Search towards the point. Return the length, and what is left to do as a share of the round's move."""
+    step, turn = point - iterate, point_wish - wish
+    curvature = 0.0
+    for i in range(len(step)):
+        curvature -= step[i] * ridge[i] * turn[i]
+    # Along a direction of negative curvature, as an indefinite kernel has, there is no minimum to search for.
+    length = _line_search(iterate, step, wish, turn, ridge, lower, upper) if curvature > 0 else 1.0
+    left, done = 0.0, 0.0
+    for i in range(len(step)):
+        iterate[i] += length * step[i]
+        wish[i] += length * turn[i]
+        clipped = min(max(wish[i], lower[i]), upper[i])
+        left += (clipped - iterate[i]) ** 2
+        done += (clipped - centre[i]) ** 2
+    return length, np.sqrt(left / done)

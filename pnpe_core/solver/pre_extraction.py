@@ -1,0 +1,82 @@
+"""Pre-extraction by samples: each model guesses the sets of a problem four times its size.
+
+The samples are nested and stratified, so that a rare class is never lost. A sample stands in for more rows than
+it has, so its bounds are raised, by the square root of the ratio: the full ratio would make it overfit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.solver.gap import weighted_quantile
+from pnpe_core.solver.level import Guess, Level
+from pnpe_core.solver.problem import Problem, restore_sum
+
+_GROWTH = 4
+_FIRST_ROWS = 1600  # at most
+_LEAST_PER_SIDE = 50
+_MOSTLY_BOUNDED = 0.5
+
+
+def samples(problem: Problem, seed: int) -> Iterator[tuple[Indices, Problem]]:
+    """Ever larger samples, as positions in the problem and as problems. The whole is not among them."""
+    if len(problem) <= _FIRST_ROWS:
+        return
+    random = np.random.default_rng(seed)
+    sides = [random.permutation((problem.sides == side).nonzero()[0]) for side in (-1, 1)]
+    sides = [side for side in sides if len(side)]
+    depth = int(np.ceil(np.log(len(problem) / _FIRST_ROWS) / np.log(_GROWTH)))
+    for divisor in (_GROWTH**level for level in range(depth, 0, -1)):
+        stretch = np.zeros(len(problem))
+        for side in sides:
+            part = side[: max(len(side) // divisor, _LEAST_PER_SIDE)]
+            stretch[part] = problem.ranges[side].sum() / problem.ranges[part].sum() / np.sqrt(divisor)
+        chosen = (stretch > 0).nonzero()[0]
+        yield (
+            chosen,
+            replace(
+                problem,
+                rows=problem.rows[chosen],
+                targets=problem.targets[chosen],
+                lower=(problem.lower * stretch)[chosen],
+                upper=(problem.upper * stretch)[chosen],
+                total=problem.total / np.sqrt(divisor),
+            ),
+        )
+
+
+def cold_guess(problem: Problem) -> Guess:
+    beta = np.zeros(len(problem))
+    if problem.total:
+        restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
+    return Guess(beta, problem.targets.copy(), len(problem))
+
+
+def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
+    """Guess the solution of `problem`, in which the rows of the previous level stand at `places`."""
+    run, support = previous.run, (previous.beta != 0).nonzero()[0]
+    weights = previous.beta[support]
+    is_new = np.ones(len(problem), bool)
+    is_new[places] = False
+    new = is_new.nonzero()[0]
+    scores = run.engine.product(
+        problem.rows[new], previous.problem.rows[support], weights, run.precision, run.meter
+    )
+    errors = np.empty(len(problem))
+    errors[places], errors[new] = previous.errors, problem.targets[new] - scores - previous.standing.bias
+    if previous.standing.free <= (1 - _MOSTLY_BOUNDED) * len(support):
+        beta = _vertex(problem, errors)
+    else:
+        beta = np.zeros(len(problem))
+        beta[places[support]] = weights
+        np.clip(beta, problem.lower, problem.upper, out=beta)
+    restore_sum(beta, errors, problem.lower, problem.upper, problem.total)
+    return Guess(beta, errors, 3 * len(support))
+
+
+def _vertex(problem: Problem, errors: Floats) -> Floats:
+    """Put every row on the bound that its error points to, after the shift of bias that best meets the sum."""
+    errors -= weighted_quantile(errors.copy(), problem.ranges.copy(), problem.upper.sum() - problem.total)
+    return np.where(errors > 0, problem.upper, np.where(errors < 0, problem.lower, 0.0))

@@ -1,0 +1,68 @@
+"""The one problem that every task reduces to.
+
+    minimise  beta' (K + D) beta / 2 - targets' beta
+    such that lower <= beta <= upper and sum(beta) = total
+
+For classification beta = y * alpha, the targets are the labels and the total is 0. D is the diagonal
+huber / (upper - lower): it is the dual of smoothing the hinge over a fixed width, and 0 for the true SVM.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.jit import compiled
+
+
+@dataclass(frozen=True)
+class Problem:
+    rows: Indices  # of the kernel engine's matrix
+    targets: Floats
+    lower: Floats  # at most 0
+    upper: Floats  # at least 0, and above `lower`
+    total: float = 0.0
+    huber: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def ranges(self) -> Floats:
+        return self.upper - self.lower
+
+    @cached_property
+    def smoothing(self) -> Floats:
+        return self.huber / self.ranges
+
+    @cached_property
+    def sides(self) -> Floats:
+        """+1 for rows whose coefficient grows upwards from 0, and -1 for the others."""
+        return np.where(self.upper + self.lower > 0, 1.0, -1.0)
+
+
+@compiled
+def restore_sum(beta: Floats, errors: Floats, lower: Floats, upper: Floats, total: float) -> None:
+    """Meet the sum within the bounds, without smearing the miss over rows that rest at a bound.
+
+    Free rows share it if they have the room. If not, the rows most willing to move take it in turn.
+    """
+    miss = total - beta.sum()
+    ends = upper if miss > 0 else lower
+    room = 0.0
+    for i in range(len(beta)):
+        if lower[i] < beta[i] < upper[i]:
+            room += min(upper[i] - beta[i], beta[i] - lower[i])
+    if abs(miss) < room:
+        for i in range(len(beta)):
+            beta[i] += miss / room * min(upper[i] - beta[i], beta[i] - lower[i])
+        return
+    residue = 4e-16 * np.sqrt(len(beta)) * np.abs(beta).max()
+    direction = np.sign(miss)
+    for i in np.argsort(-direction * errors, kind="mergesort"):
+        if direction * miss <= residue:
+            return
+        moved = ends[i] if direction * (ends[i] - beta[i] - miss) <= residue else beta[i] + miss
+        miss -= moved - beta[i]
+        beta[i] = moved

@@ -1,0 +1,69 @@
+"""The gradient of every row, brought up to date only when it is asked for.
+
+Each row remembers the coefficients that it last saw, so catching up costs one kernel value for each coefficient
+that has changed since. Rows are screened in float32, with a bound on their error, until they are made exact.
+"""
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices, Precision
+from pnpe_core.solver.problem import Problem
+from pnpe_core.solver.run import Run
+
+_MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
+
+
+class Residuals:
+    def __init__(self, problem: Problem, run: Run) -> None:
+        self._problem, self._run = problem, run
+        self.gradient = problem.targets.copy()
+        self.exact = np.full(len(problem), run.precision is np.float64)
+        self._error_bound = np.zeros(len(problem))
+        self._traffic = np.zeros(len(problem))
+        self._versions = np.zeros(len(problem), np.int64)
+        self._snapshots = {0: np.zeros(len(problem))}
+
+    def refresh(self, chosen: Indices, beta: Floats) -> None:
+        keys = 2 * self._versions[chosen] + self.exact[chosen]
+        present = np.bincount(keys).nonzero()[0].tolist()
+        for key in present:
+            group = chosen if len(present) == 1 else chosen[keys == key]
+            self._catch_up(group, key // 2, beta, np.float64 if key % 2 else np.float32)
+        version = max(self._snapshots) + 1
+        self._versions[chosen] = version
+        self._snapshots[version] = beta.copy()
+        if len(self._snapshots) > 4:
+            used = [0, *np.bincount(self._versions).nonzero()[0].tolist()]
+            self._snapshots = {version: self._snapshots[version] for version in used}
+
+    def make_exact(self, wanted: np.ndarray, beta: Floats) -> None:
+        """Keep these rows (a mask) in float64 from their next refresh on."""
+        stale = wanted & (~self.exact | (self._traffic > _MOST_DRIFT * np.abs(beta).sum()))
+        self._forget(stale.nonzero()[0])
+        self.exact |= wanted
+
+    def in_doubt(self, safety: Floats) -> np.ndarray:
+        """The float32 rows whose error could hide a violation."""
+        return ~self.exact & (safety <= self._error_bound)
+
+    def _forget(self, group: Indices) -> None:
+        self.gradient[group] = self._problem.targets[group]
+        self._versions[group] = self._error_bound[group] = self._traffic[group] = 0
+
+    def _catch_up(self, group: Indices, version: int, beta: Floats, precision: Precision) -> None:
+        problem, engine = self._problem, self._run.engine
+        change = beta - self._snapshots[version]
+        changed = (change != 0).nonzero()[0]
+        if version and len(changed) > np.count_nonzero(beta):
+            self._forget(group)
+            change, changed = beta, (beta != 0).nonzero()[0]
+        if not len(changed):
+            return
+        rows, columns, weights = problem.rows[group], problem.rows[changed], change[changed]
+        self.gradient[group] -= engine.product(rows, columns, weights, precision, self._run.meter)
+        if problem.huber:
+            self.gradient[group] -= problem.smoothing[group] * change[group]
+        if precision is np.float32:
+            self._error_bound[group] += engine.float32_error(rows, columns, weights)
+        else:
+            self._traffic[group] += np.abs(weights).sum()

@@ -1,0 +1,43 @@
+"""Chooses the rows of the next band, and the wider set of rows to keep an eye on."""
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+
+FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
+_WATCH_WIDTH = 0.6
+_WATCH_GROWTH = 4
+_SPARE_SHARE, _SPARE_ROWS = 0.3, 100
+_SMALL = 400  # a band of this many rows costs less than choosing among them
+
+
+def first_size(safety: Floats, expected_vectors: int) -> int:
+    """The size of a band drawn from a guess, whose rows may all be a little wrong."""
+    near = np.count_nonzero(safety < FIRST_WIDTH)
+    return max(min(near, 2 * expected_vectors), next_size(safety))
+
+
+def next_size(safety: Floats) -> int:
+    """Room for the rows that are free or want to move, and for some that soon may."""
+    return max(int(np.count_nonzero(safety <= 0) * (1 + _SPARE_SHARE)) + _SPARE_ROWS, _SMALL)
+
+
+def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
+    """The `size` least safe rows, in order. The sum is fixed, so both directions get a share of the places."""
+    if size >= len(safety):
+        return np.arange(len(safety))
+    priority = safety.copy()
+    for group in (rises.nonzero()[0], (~rises).nonzero()[0]):
+        if len(group) > (share := size // 4):
+            group = group[np.argpartition(safety[group], share)[:share]]
+        priority[group] = -np.inf
+    return np.sort(np.argpartition(priority, size)[:size])
+
+
+def watched_rows(safety: Floats, band: Indices) -> Indices:
+    """The band, and the rows that solving it could well disturb."""
+    most = _WATCH_GROWTH * len(band)
+    edge = min(_WATCH_WIDTH, np.partition(safety, most)[most]) if most < len(safety) else _WATCH_WIDTH
+    near = safety < edge
+    near[band] = True
+    return near.nonzero()[0] if np.count_nonzero(near) < 0.7 * len(near) else np.arange(len(near))

@@ -1,0 +1,82 @@
+"""One pool of threads for the whole package, and BLAS held to one thread while a fit uses it."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+
+_MOST_THREADS = 1024
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="pnpe")  # threads start only on demand
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child inherits no threads
+
+
+def for_each(task: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
+    """Run the task on every item, in order, on up to `threads` threads of which the caller's is one."""
+    if threads == 1 or len(items) == 1:
+        for item in items:
+            task(item)
+        return
+    waiting = deque(items)
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    item = waiting.popleft()
+                except IndexError:
+                    return
+                task(item)
+        finally:
+            waiting.clear()  # after a failure the other threads start nothing new
+
+    helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        errors = [helper.exception() for helper in started]
+    for error in filter(None, errors):
+        raise error
+
+
+class _SerialBlas:
+    """The limit is process-wide, so the first fit to start sets it and the last to end lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._controller: ThreadpoolController | None = None
+        self._limit = ExitStack()
+        self._users = 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._controller = self._controller or ThreadpoolController()
+            if self._users == 0:
+                self._limit.enter_context(self._controller.limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.close()
+
+
+serial_blas = _SerialBlas()
