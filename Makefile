@@ -23,6 +23,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-pnpe: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the dependencies into .venv. The first time, this takes a minute or two."
 	$(INSTALL) .
 	touch $@
 

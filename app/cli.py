@@ -1,5 +1,6 @@
 """The `pnpe` command. Heavy imports wait inside the commands, so that --help is instant."""
 
+import logging
 from typing import Annotated
 
 import typer
@@ -31,6 +32,8 @@ def serve(
         for fault in error.errors():
             typer.echo(f"PNPE_{str(fault['loc'][0]).upper()}: {fault['msg']}", err=True)
         raise typer.Exit(2) from None
+    logging.basicConfig(format="%(levelname)s:     %(message)s")  # lines up with uvicorn's
+    logging.getLogger("app").setLevel(logging.INFO)
     # Requests that wait for a job would otherwise hold up a shutdown.
     uvicorn.run(create_app(settings, workers), host=host, port=port, timeout_graceful_shutdown=3)
 

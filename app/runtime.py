@@ -1,5 +1,6 @@
 """The long-lived parts of a running service."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -18,6 +19,10 @@ from app.settings import Settings
 from app.worker.worker import Worker
 from pnpe_core import warm_up
 
+logger = logging.getLogger(__name__)
+
+_COMPILING = "Loading the kernels. On the first start they are compiled, which takes up to a minute."
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -26,21 +31,22 @@ class Runtime:
     queue: JobQueue
     predictor: Predictor
     readers: Readers
-    worker: Worker | None
-    can_predict: threading.Event
+    warmed: threading.Event
 
     def check_ready(self) -> None:
         with self.database.transaction() as session:
             session.execute(select(1))
-        if not self.can_predict.is_set() or (self.worker is not None and not self.worker.warmed):
-            raise Unavailable(
-                "not_ready", "The kernels are being compiled, which takes about a minute on the first start."
-            )
+        if not self.warmed.is_set():
+            raise Unavailable("not_ready", _COMPILING)
 
 
-def _warm_prediction(done: threading.Event) -> None:
+def _warm(worker: Worker | None, done: threading.Event) -> None:
+    logger.info("%s Requests that need them will wait.", _COMPILING)
     warm_up(training=False)
+    if worker is not None:
+        worker.await_warm()
     done.set()
+    logger.info("Ready.")
 
 
 @contextmanager
@@ -55,6 +61,6 @@ def running(settings: Settings, workers: int) -> Iterator[Runtime]:
         if worker is not None:
             worker.start()
             stack.callback(worker.stop)
-        can_predict = threading.Event()
-        threading.Thread(target=_warm_prediction, args=[can_predict], daemon=True).start()
-        yield Runtime(settings, database, queue, Predictor(database), readers, worker, can_predict)
+        warmed = threading.Event()
+        threading.Thread(target=_warm, args=[worker, warmed], daemon=True).start()
+        yield Runtime(settings, database, queue, Predictor(database), readers, warmed)

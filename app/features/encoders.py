@@ -74,7 +74,7 @@ class Numbers(BaseModel):
         span = self.high - self.low
         far = (values < self.low - span) | (values > self.high + span)
         missing = np.isnan(values)
-        for position in np.flatnonzero((far | missing).any(axis=0)):
+        for position in np.flatnonzero((far | missing).any(axis=0)).tolist():
             name = self.names[position]
             if len(rows := np.flatnonzero(far[:, position])):
                 yield self._far(position, rows, float(values[rows[0], position]))

@@ -5,10 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from app.errors import quoted
+from app.errors import Invalid, listed, quoted
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.numbers import parse_plain
-from app.tabular.cells.words import describe_spellings, usual_spellings
+from app.tabular.cells.words import Lookup, describe_spellings, usual_spellings
 from app.tabular.table import Coded, Column
 
 Label: TypeAlias = bool | int | float | str
@@ -32,6 +32,18 @@ def _order(text: str) -> tuple[bool, float, str]:
     """Numbers in numeric order, then words in alphabetical order."""
     number = parse_plain(text)
     return number is None, number or 0, text
+
+
+def class_weights(by_label: dict[str, float], spellings: list[str]) -> np.ndarray:
+    find = Lookup(spellings)
+    if unknown := [label for label in by_label if find(label) < 0]:
+        raise Invalid(
+            "unknown_class",
+            f"`params.class_weight` names {listed(unknown)}, but the classes are {listed(spellings)}.",
+        )
+    weights = np.ones(len(spellings))
+    weights[[find(label) for label in by_label]] = list(by_label.values())
+    return weights
 
 
 def typed_labels(spellings: list[str], column: Column) -> list[Label]:

@@ -42,7 +42,7 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
     if not data or data.isspace():
         raise unreadable("The file is empty.")
     decided = {"format": options.format or binary or _text_format(data), "compression": compression}
-    read_as = ReadAs.model_construct(**dict(options) | decided)
+    read_as = ReadAs.model_validate(dict(options) | decided)
     for option, formats in _APPLIES_TO.items():
         if getattr(read_as, option) is not None and read_as.format not in formats:
             raise unreadable(

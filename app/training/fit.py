@@ -9,11 +9,10 @@ import numpy as np
 from app.errors import Invalid, listed
 from app.features.arrays import Matrix
 from app.features.inputs import Inputs
-from app.features.labels import Label
+from app.features.labels import Label, class_weights
 from app.features.pipeline import Pipeline
 from app.features.scaling import Scale
 from app.features.schema import IndexedSparse, Schema
-from app.tabular.cells.words import Lookup
 from app.tabular.table import Coded
 from app.training.classifier import Classifier, Manifest
 from app.training.request import Params
@@ -65,18 +64,6 @@ def fit(
         spellings=[spellings[code] for code in present],
     )
     return Classifier(manifest, svc, np.unique(examples.digests)), advice
-
-
-def class_weights(by_label: dict[str, float], spellings: list[str]) -> np.ndarray:
-    find = Lookup(spellings)
-    if unknown := [label for label in by_label if find(label) < 0]:
-        raise Invalid(
-            "unknown_class",
-            f"`params.class_weight` names {listed(unknown)}, but the classes are {listed(spellings)}.",
-        )
-    weights = np.ones(len(spellings))
-    weights[[find(label) for label in by_label]] = list(by_label.values())
-    return weights
 
 
 def _gamma(values: Matrix, rule: str) -> float:

@@ -4,11 +4,11 @@ import re
 from difflib import get_close_matches
 
 from app.errors import Invalid, listed, quoted
+from app.features.labels import class_weights
 from app.features.schema import Schema
 from app.ids import MAX_NAME_LENGTH, is_model_name
 from app.tabular.cells.words import match_names, usual_spellings
 from app.tabular.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
-from app.training.fit import class_weights
 from app.training.metrics import MAX_CLASSES
 from app.training.request import Split, TrainRequest
 from app.training.selection import choose_schema

@@ -38,9 +38,9 @@ class Worker:
             self._idle.put(slot)
         self._watchman = threading.Thread(target=self._keep_watch, daemon=True)
 
-    @property
-    def warmed(self) -> bool:
-        return all(slot.warmed.is_set() for slot in self._slots)
+    def await_warm(self) -> None:
+        for slot in self._slots:
+            slot.warmed.wait()
 
     def start(self) -> None:
         heartbeats.beat(self._database, self._id)

@@ -15,13 +15,13 @@ from tests.service.samples import IRIS, SETOSA, noise
 from tests.service.server import Server, ok, refused, until
 
 # Out of reach, so that the fit lasts until its time is up on a machine of any speed.
-ENDLESS = {"C": 1e6, "tol": 1e-15, "gamma": 0.3, "pre_extraction": "none"}
+ENDLESS = {"C": 1e6, "tol": 1e-15, "gamma": 0.05, "pre_extraction": "sample", "n_jobs": 1}
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads /proc")
 
 
 def start_long_fit(server, seconds):
-    dataset = server.dataset(noise(20_000))
+    dataset = server.dataset(noise(6000))
     params = {**ENDLESS, "max_seconds": seconds}
     job = ok(server.submit(dataset, target="y", name="long", validation=0, params=params), 202)
     until(lambda: ok(server.get(f"/jobs/{job['id']}"))["progress"])
@@ -32,6 +32,11 @@ def start_long_fit(server, seconds):
 def children(server):
     lists = Path(f"/proc/{server.process.pid}/task").glob("*/children")
     return [int(pid) for path in lists for pid in path.read_text().split()]
+
+
+def trainer_of(server):
+    [trainer] = [pid for pid in children(server) if "trainer" in Path(f"/proc/{pid}/cmdline").read_text()]
+    return trainer
 
 
 def has_exited(pid):
@@ -58,10 +63,11 @@ def test_models_and_jobs_survive_a_kill_in_mid_fit(tmp_path):
         before = ok(server.predict(model, [SETOSA]))
         running = start_long_fit(server, seconds=4)
         queued = ok(server.submit(iris, target="species", name="queued"), 202)
-        [trainer] = children(server)
+        orphans = children(server)
+        assert trainer_of(server) in orphans
         server.process.kill()
         server.process.wait()
-        until(lambda: has_exited(trainer))
+        until(lambda: all(map(has_exited, orphans)))
 
         server.start()
         assert ok(server.predict(model, [SETOSA])) == before
@@ -85,13 +91,12 @@ def test_a_shutdown_hands_the_job_back(tmp_path):
 @needs_proc
 def test_a_job_outlives_its_training_process(server):
     job = start_long_fit(server, seconds=2)
-    [trainer] = children(server)
-    os.kill(trainer, signal.SIGKILL)
+    os.kill(trainer_of(server), signal.SIGKILL)
     assert server.model_of(job)["name"] == "long"
 
 
 def test_the_api_answers_during_a_fit_and_can_cancel_it(server, iris, iris_model):
-    job = start_long_fit(server, seconds=600)
+    job = start_long_fit(server, seconds=60)
     assert ok(server.predict(iris_model, [SETOSA]))["predictions"] == ["setosa"]
     refused(server.delete(f"/datasets/{job['request']['dataset_id']}"), 409, "dataset_in_use", job["id"])
     refused(server.delete(f"/jobs/{job['id']}"), 409, "job_unfinished")

@@ -81,7 +81,7 @@ GAPS = RANDOM.random(300) < 0.4
 @pytest.mark.parametrize(
     ("cells", "labels"),
     [
-        (DAYS, DAYS.dayofweek >= 5),
+        (DAYS, DAYS.day_of_week >= 5),
         ([" ".join([*RANDOM.choice(WORDS, 7), tone]) for tone in TONES], TONES),
         ([f"shop-{shop}" for shop in SHOPS], SHOPS % 2),
         (np.where(GAPS, np.nan, RANDOM.normal(size=300)), GAPS),

@@ -84,7 +84,7 @@ def _sample(source: Source, delimiter: str) -> list[Record]:
 
 def _find_delimiter(source: Source) -> str:
     """The one that most lines agree on; on a tie, the one that leaves most cells numbers."""
-    merits = {}
+    merits: dict[str, tuple[int, float]] = {}
     for delimiter in _DELIMITERS + " ":
         try:
             sample = _sample(source, delimiter)
