@@ -2,10 +2,13 @@
 same input always gives the same model. Only the ratios between these figures matter."""
 
 from pnpe_core.solver.band import Band
+from pnpe_core.solver.run import Run
 
 _PER_FLOP = 0.03  # inside LAPACK
 _PER_BYTE = 0.04  # streamed from the block
+_PER_MULTIPLY_ADD = 0.015  # in the kernel engine
 _PER_CALL = 10_000
+_STEPS_PER_SOLVE = 20
 
 
 def pair_step(band: Band) -> float:
@@ -24,7 +27,23 @@ def bordering(size: int, new: int, changed: int) -> float:
     return 4 * _PER_CALL + _PER_FLOP * (1.5 * size * new * (size + 2 * changed) + changed**3) + 5 * changed**2
 
 
-def newton_solve(free: int, band: Band) -> float:
-    """A typical solve: a handful of ridges, with a handful of steps each."""
+def newton_step(free: int, band: Band) -> float:
+    """With its share of the factorisations."""
     step = 10 * _PER_CALL + combining(free, band) + 16 * _PER_BYTE * free**2 + 20 * len(band)
-    return 6 * factorising(free) + 25 * step
+    return step + factorising(free) / 5
+
+
+def newton_solve(free: int, band: Band) -> float:
+    return _STEPS_PER_SOLVE * newton_step(free, band)
+
+
+def filling(size: int, run: Run) -> float:
+    return kernel_values(size**2, run) + 8 * _PER_BYTE * size**2 / run.meter.threads
+
+
+def choosing(rows: int) -> float:
+    return 30 * _PER_CALL + 30 * rows
+
+
+def kernel_values(count: int, run: Run) -> float:
+    return _PER_CALL + _PER_MULTIPLY_ADD * count * run.engine.row_work / run.meter.threads

@@ -1,44 +1,52 @@
 """Solves one band: pair sweeps while they are the cheaper way forward, then Newton."""
 
+from enum import Enum, auto
+
 from pnpe_core.solver import costs, newton
 from pnpe_core.solver.band import Band
 from pnpe_core.solver.gap import Standing
 from pnpe_core.solver.pair_sweeps import sweep
 
 _ATTEMPTS = 4
-_PATIENCE = 0.5
+_MOST_AHEAD = 2.0
+_RENT_KEPT = 0.5
 
 
-def solve_band(band: Band, may_be_last: bool) -> bool:
-    """Return whether the goal was met. A band that may give the final answer always ends with Newton."""
+class Outcome(Enum):
+    SOLVED = auto()
+    CUT_SHORT = auto()  # the band is due to be drawn again
+    STUCK = auto()
+
+
+def solve_band(band: Band, may_be_last: bool, allowance: float) -> Outcome:
+    """A band that may give the final answer always ends with Newton. `allowance` bounds the sweeps' cost."""
     if band.run.pre_extraction != "full":
-        return band.goal.excess(newton.minimise(band)) <= 1
-    standing, enough = band.standing(), 1.0
+        return _by_newton(band)
+    standing, enough, taken = band.standing(), 1.0, 0
     for _ in range(_ATTEMPTS):
-        standing = _sweep_until(band, standing, enough)
-        if band.goal.excess(standing) > enough:
-            return band.goal.excess(newton.minimise(band)) <= 1
+        while (excess := band.goal.excess(standing)) > enough:
+            if band.run.monitor.stopped() or taken * costs.pair_step(band) > allowance:
+                return Outcome.CUT_SHORT
+            if taken > len(band) and newton_pays(band, standing, excess):
+                return _by_newton(band)
+            steps = min(max(200, len(band) // 4, taken // 8), int(2e7 / costs.pair_step(band)) + 1)
+            done = sweep(band, steps, standing.bias)
+            standing, taken = band.standing(), taken + done
+            band.run.rent += done * costs.pair_step(band)
+            band.run.work += done * costs.pair_step(band)
+            if done < steps and band.goal.excess(standing) > enough:
+                return _by_newton(band)
         if not may_be_last or band.goal.excess(standing := newton.finish(band, standing)) <= 1:
-            return True
+            band.run.rent *= _RENT_KEPT
+            return Outcome.SOLVED
         enough *= 0.7
-    return band.goal.excess(newton.minimise(band)) <= 1
+    return _by_newton(band)
 
 
-def _sweep_until(band: Band, standing: Standing, enough: float) -> Standing:
-    taken = 0
-    while (excess := band.goal.excess(standing)) > enough and not newton_pays(band, standing, taken, excess):
-        steps = min(max(200, len(band) // 4, taken // 8), int(2e7 / costs.pair_step(band)) + 1)
-        done = sweep(band, steps, standing.bias)
-        standing = band.standing()
-        taken += done
-        if done < steps or band.run.monitor.stopped():
-            break
-    return standing
+def newton_pays(band: Band, standing: Standing, excess: float) -> bool:
+    """Rent or buy: hand over once sweeps have cost a good part of a Newton solve and still have far to go."""
+    return band.run.rent * min(excess - 0.9, _MOST_AHEAD) > costs.newton_solve(standing.free, band)
 
 
-def newton_pays(band: Band, standing: Standing, taken: int, excess: float) -> bool:
-    """Rent or buy: hand over once the sweeps have cost a good part of a Newton solve, and still have far to go."""
-    spent = taken * costs.pair_step(band)
-    return taken > 2 * len(band) and spent * min(excess - 0.9, 1 / _PATIENCE) > costs.newton_solve(
-        standing.free, band
-    )
+def _by_newton(band: Band) -> Outcome:
+    return Outcome.SOLVED if band.goal.excess(newton.minimise(band)) <= 1 else Outcome.STUCK

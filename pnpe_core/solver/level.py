@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver import working_set
+from pnpe_core.solver import costs, working_set
 from pnpe_core.solver.band import Band
 from pnpe_core.solver.gap import Goal, Standing, assess, safeties
-from pnpe_core.solver.hand_over import solve_band
+from pnpe_core.solver.hand_over import Outcome, solve_band
 from pnpe_core.solver.problem import Problem
 from pnpe_core.solver.residuals import Residuals
 from pnpe_core.solver.run import Run
@@ -21,7 +21,9 @@ _SAMPLE_TOL, _SAMPLE_VIOLATION = 0.03, 0.5
 _BAND_SHARE = 0.7  # of the allowed gap; the rest is for the rows outside the band
 _ROUND_GAIN = 0.03
 _LEAN_SHARE = 0.35
-_ROUNDS_BETWEEN_PASSES = 8
+_PASS_SHARE = 1.0
+_MISLED = 3.0
+_ALLOWANCE = 4
 _PATIENCE = 3
 
 
@@ -29,7 +31,8 @@ _PATIENCE = 3
 class Guess:
     beta: Floats  # feasible
     errors: Floats  # an estimate of gradient minus bias at the optimum
-    expected_vectors: int
+    vectors: int  # how many to expect
+    free: int
 
 
 def violation_bound(tol: float) -> float:
@@ -45,9 +48,10 @@ class Level:
         self.converged = False
         self._tol = run.tol if is_final else _SAMPLE_TOL
         self._violation = violation_bound(run.tol) if is_final else _SAMPLE_VIOLATION
-        self._expected_vectors = guess.expected_vectors
+        self._expected = guess.vectors, guess.free
         self._everything = np.arange(len(problem))
         self._newton_spoke_last = False
+        self._work_at_pass = run.work
 
     @property
     def dual(self) -> float:
@@ -60,39 +64,63 @@ class Level:
     def solve(self) -> None:
         """Ends converged, stalled or stopped. Unless it was stopped, all rows are then up to date."""
         safety = self._safety()
-        band = self._draw(self._everything, safety, working_set.first_size(safety, self._expected_vectors))
+        band = self._draw(
+            self._everything, safety, working_set.band_size(safety, len(safety), *self._expected, True)
+        )
         watched = working_set.watched_rows(safety, band)
         self.residuals.refresh(band, self.beta)
-        best, idle, unchecked = np.inf, 0, 0
+        best, idle = np.inf, 0
         while True:
             before, gradient_before = self.beta[band], self.residuals.gradient[band]
-            solved = self._improve(band, is_whole=len(band) == len(self.problem))
-            excess = self._look_at(watched)
-            middle = (gradient_before + self.residuals.gradient[band]) / 2 - self.standing.bias
-            gain = (self.beta[band] - before) @ middle
+            outcome, claimed = self._improve(band, len(watched))
+            step = self.beta[band] - before
+            passing = self._pass_is_due(len(watched), np.count_nonzero(step))
+            excess = self._look_at(self._everything if passing else watched)
             self._report()
             if self.run.monitor.stopped():
                 return
-            if excess < 0.9 * best or (solved and gain > max(0.01 * self._tol, 1e-12) * abs(self.dual)):
+            gradient = self.residuals.gradient[band]
+            gain = step @ ((gradient_before + gradient) / 2 - self.standing.bias)
+            if excess < 0.9 * best or (
+                outcome is not Outcome.STUCK and gain > max(0.01 * self._tol, 1e-12) * abs(self.dual)
+            ):
                 best, idle = min(best, excess), 0
             else:
                 idle += 1
-            if (idle or not solved) and self.run.precision is np.float32:
+            if self.run.precision is np.float32 and (
+                idle > 1
+                or outcome is Outcome.STUCK
+                or (outcome is Outcome.SOLVED and self._was_misled(claimed, gradient))
+            ):
                 self._use_float64()
-                best, idle, excess = np.inf, 0, self._look_at(watched)
-            unchecked += 1
+                best, idle, excess = np.inf, 0, self._look_at(self._everything if passing else watched)
             ready = excess <= 1 and (self._newton_spoke_last or not self.is_final)
-            passing = ready or idle >= _PATIENCE or unchecked >= _ROUNDS_BETWEEN_PASSES
+            if ready and self.is_final:
+                passing, excess = True, self.certify()
+            elif not passing and (ready or idle >= _PATIENCE):
+                passing, excess = True, self._look_at(self._everything)
+            self.converged = ready and excess <= 1
+            if self.converged or idle >= _PATIENCE:
+                return
+            safety, candidates = self._safety(), self._everything if passing else watched
+            size = working_set.band_size(
+                safety[candidates], len(safety), np.count_nonzero(self.beta), self.standing.free, False
+            )
+            band = self._draw(candidates, safety, size)
             if passing:
-                excess = self.certify() if ready and self.is_final else self._look_at(self._everything)
-                self.converged = ready and excess <= 1
-                if self.converged or idle >= _PATIENCE:
-                    return
-                watched, unchecked = self._everything, 0
-            safety = self._safety()
-            band = self._draw(watched, safety, working_set.next_size(safety[watched]))
-            if passing:
-                watched = working_set.watched_rows(safety, band)
+                watched, self._work_at_pass = working_set.watched_rows(safety, band), self.run.work
+
+    def _pass_is_due(self, watched: int, changed: int) -> bool:
+        """Rent or buy: check the other rows once the work done blind to them costs as much as that."""
+        others = len(self.problem) - watched
+        return not others or _PASS_SHARE * (self.run.work - self._work_at_pass) >= costs.kernel_values(
+            others * changed, self.run
+        )
+
+    @staticmethod
+    def _was_misled(band: Band, gradient: Floats) -> bool:
+        """Whether the band's own gradient drifted so far from the true one that it missed its goal."""
+        return band.goal.excess(assess(band.beta, gradient, band.lower, band.upper)) > _MISLED
 
     def certify(self, bias: float | None = None) -> float:
         """Check all rows, in float64 wherever float32 could change the gap. Return the excess."""
@@ -141,7 +169,7 @@ class Level:
         rises = (beta == problem.lower) | ((beta < problem.upper) & (self.errors > 0))
         return candidates[working_set.least_safe(safety[candidates], rises[candidates], size)]
 
-    def _improve(self, chosen: Indices, is_whole: bool) -> bool:
+    def _improve(self, chosen: Indices, watched: int) -> tuple[Outcome, Band]:
         problem, run = self.problem, self.run
         beta, gradient = self.beta[chosen], self.residuals.gradient[chosen]
         lower, upper = problem.lower[chosen], problem.upper[chosen]
@@ -149,7 +177,7 @@ class Level:
         final_gap = _BAND_SHARE * self._tol * dual
         # The band is only a guess, so a rough answer will do while the gap is wide.
         rough_gap = _ROUND_GAIN * min(start.gap, dual) if dual else 0.3 * start.gap
-        may_be_last = final_gap >= rough_gap * (0.1 if is_whole else 0.5)
+        may_be_last = final_gap >= rough_gap * (0.1 if len(chosen) == len(problem) else 0.5)
         goal = Goal(final_gap, _BAND_SHARE * self._violation) if may_be_last else Goal(rough_gap, np.inf)
         rows = problem.rows[chosen]
         block = run.workspace.block(len(chosen), run.precision)
@@ -158,9 +186,19 @@ class Level:
         band = Band(
             run, rows, block, beta, gradient + lean, lower, upper, problem.smoothing[chosen], lean, goal
         )
-        solved = solve_band(band, may_be_last and self.is_final)
-        self.beta[chosen], self._newton_spoke_last = band.beta, may_be_last
-        return solved
+        filling = costs.filling(len(band), run)
+        run.work += filling
+        redrawing = (
+            filling
+            + costs.kernel_values(watched * max(start.free, len(band) // 4), run)
+            + costs.choosing(watched)
+        )
+        outcome = solve_band(band, may_be_last and self.is_final, _ALLOWANCE * redrawing)
+        self.beta[chosen], self._newton_spoke_last = (
+            band.beta,
+            may_be_last and outcome is not Outcome.CUT_SHORT,
+        )
+        return outcome, band
 
     @staticmethod
     def _lean(beta: Floats, lower: Floats, upper: Floats, goal: Goal) -> float:

@@ -11,19 +11,23 @@ quadratic, so the line search towards that point is exact.
 A *round* minimises around one centre. Its result is a feasible point with a higher dual, and the next centre
 (the proximal point method). So the true optimum is reached without the width going to 0, though it narrows
 whenever a round was easy. With a fixed `huber`, D stays and only the pull fades.
+
+The first step of a round *trusts* the centre's own sets, which is what pre-extraction found, and goes all the
+way to their Newton point. Sets read from the centre's noisy errors would take ten times the steps to settle.
 """
 
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
+from pnpe_core.solver import costs
 from pnpe_core.solver.band import Band
 from pnpe_core.solver.gap import Standing, safeties
 from pnpe_core.solver.newton_system import Indefinite, NewtonSystem
 from pnpe_core.solver.problem import restore_sum
 
 _MOST_STEPS = 40
-_SETTLED = 0.3
+_SETTLED = 1.0
 _PATIENCE = 6
 _FINISHING_ITERATIONS = 2
 _LEAST_PULL = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
@@ -89,10 +93,12 @@ def _round(
     bias += _balance(iterate, wish, ridge, lower, upper)
     # The last Newton point is kept, because few of its bounded rows differ from the next one's.
     point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
-    total, steps = centre.sum(), 0
+    total, steps, diagonal = centre.sum(), 0, float(np.abs(band.block.diagonal()).mean())
+    trusting = most_steps > 1 and ((lower < centre) & (centre < upper)).any()
     try:
         while steps < most_steps:
-            free, moved, change, scale = _place_bounded(point, iterate, wish, ridge, lower, upper)
+            trusting = trusting and steps == 0
+            free, moved, change, scale = _place_bounded(point, iterate, wish, ridge, lower, upper, trusting)
             if len(moved):
                 point_wish -= band.combine(moved, change) / ridge
             if len(free):
@@ -101,10 +107,16 @@ def _round(
                 point[free] += step
                 point_wish -= (image + shift) / ridge
                 point_bias += shift
-            length, unsettled = _advance(iterate, wish, point, point_wish, centre, ridge, lower, upper)
-            bias += length * (point_bias - bias)
             steps += 1
             band.run.newton_steps += 1
+            band.run.work += costs.newton_step(len(free), band) if most_steps > 1 else 0.0
+            if trusting:
+                iterate[:], wish[:], bias = point, point_wish, point_bias
+                continue
+            length, unsettled = _advance(
+                iterate, wish, point, point_wish, centre, ridge, lower, upper, diagonal
+            )
+            bias += length * (point_bias - bias)
             if not unsettled > _SETTLED or (steps % 4 == 0 and band.run.monitor.stopped()):
                 break
             # With no free row the sum cannot be met, and after a poor inexact solve the point is no help.
@@ -151,15 +163,16 @@ def _feasible(iterate: Floats, wish: Floats, lower: Floats, upper: Floats, total
 
 @compiled
 def _place_bounded(
-    point: Floats, iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats
+    point: Floats, iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats, trusting: bool
 ) -> tuple[Indices, Indices, Floats, float]:
     """Put the point's bounded rows on their bounds. Return the free rows, the moves and the gradient's size."""
     free, moved, change = np.empty(len(point), np.int64), np.empty(len(point), np.int64), np.empty(len(point))
     free_count, moved_count, squares = 0, 0, 0.0
     for i in range(len(point)):
-        clipped = min(max(wish[i], lower[i]), upper[i])
-        squares += (ridge[i] * (clipped - iterate[i])) ** 2
-        if lower[i] < wish[i] < upper[i]:
+        clipped = iterate[i] if trusting else min(max(wish[i], lower[i]), upper[i])
+        is_free = lower[i] < clipped < upper[i]
+        squares += (ridge[i] * ((wish[i] if is_free else clipped) - iterate[i])) ** 2
+        if is_free:
             free[free_count] = i
             free_count += 1
         elif point[i] != clipped:
@@ -224,6 +237,7 @@ def _advance(
     ridge: Floats,
     lower: Floats,
     upper: Floats,
+    diagonal: float,
 ) -> tuple[float, float]:
     """Search towards the point. Return the length, and what is left to do as a share of the round's move."""
     step, turn = point - iterate, point_wish - wish
@@ -237,6 +251,6 @@ def _advance(
         iterate[i] += length * step[i]
         wish[i] += length * turn[i]
         clipped = min(max(wish[i], lower[i]), upper[i])
-        left += (clipped - iterate[i]) ** 2
-        done += (clipped - centre[i]) ** 2
+        left += (diagonal + ridge[i]) * (clipped - iterate[i]) ** 2
+        done += ridge[i] * (clipped - centre[i]) ** 2
     return length, np.sqrt(left / done)

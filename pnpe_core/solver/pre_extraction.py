@@ -18,6 +18,7 @@ _GROWTH = 4
 _FIRST_ROWS = 1600  # at most
 _LEAST_PER_SIDE = 50
 _MOSTLY_BOUNDED = 0.5
+_VECTOR_GROWTH, _FREE_GROWTH = 3, 2
 
 
 def samples(problem: Problem, seed: int) -> Iterator[tuple[Indices, Problem]]:
@@ -51,7 +52,7 @@ def cold_guess(problem: Problem) -> Guess:
     beta = np.zeros(len(problem))
     if problem.total:
         restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
-    return Guess(beta, problem.targets.copy(), len(problem))
+    return Guess(beta, problem.targets.copy(), _FIRST_ROWS, _FIRST_ROWS)
 
 
 def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
@@ -73,7 +74,7 @@ def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
         beta[places[support]] = weights
         np.clip(beta, problem.lower, problem.upper, out=beta)
     restore_sum(beta, errors, problem.lower, problem.upper, problem.total)
-    return Guess(beta, errors, 3 * len(support))
+    return Guess(beta, errors, int(_VECTOR_GROWTH * len(support)), int(_FREE_GROWTH * previous.standing.free))
 
 
 def _vertex(problem: Problem, errors: Floats) -> Floats:

@@ -51,6 +51,8 @@ class Run:
     number: int = 0  # of this problem, among those of the fit
     newton_steps: int = 0
     pair_steps: int = 0
+    work: float = 0.0  # done inside bands, in the units of `costs`
+    rent: float = 0.0  # recent work on pair sweeps
     precision: Precision = field(init=False)
 
     def __post_init__(self) -> None:

@@ -49,7 +49,7 @@ def _promote(sample: Level, chosen: Indices, problem: Problem) -> Level:
     beta[chosen] = shrink * sample.beta
     np.clip(beta, problem.lower, problem.upper, out=beta)
     restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
-    level = Level(problem, Guess(beta, problem.targets.copy(), 0), sample.run, is_final=True)
+    level = Level(problem, Guess(beta, problem.targets.copy(), 0, 0), sample.run, is_final=True)
     level.certify(shrink * sample.standing.bias)
     return level
 

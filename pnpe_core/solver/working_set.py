@@ -4,22 +4,25 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 
-FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
+_FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
 _WATCH_WIDTH = 0.6
 _WATCH_GROWTH = 4
 _SPARE_SHARE, _SPARE_ROWS = 0.3, 100
+_FREE_GROWTH, _PASS_SHARE = 1.5, 0.3
 _SMALL = 400  # a band of this many rows costs less than choosing among them
 
 
-def first_size(safety: Floats, expected_vectors: int) -> int:
-    """The size of a band drawn from a guess, whose rows may all be a little wrong."""
-    near = np.count_nonzero(safety < FIRST_WIDTH)
-    return max(min(near, 2 * expected_vectors), next_size(safety))
+def band_size(safety: Floats, rows: int, vectors: int, free: int, is_guess: bool) -> int:
+    """Room for the rows that are free or want to move, and for some that soon may.
 
-
-def next_size(safety: Floats) -> int:
-    """Room for the rows that are free or want to move, and for some that soon may."""
-    return max(int(np.count_nonzero(safety <= 0) * (1 + _SPARE_SHARE)) + _SPARE_ROWS, _SMALL)
+    Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a band's block
+    may cost only a fraction of a pass.
+    """
+    wanted = np.count_nonzero(safety <= 0) * (1 + _SPARE_SHARE)
+    if is_guess:
+        wanted = max(wanted, np.count_nonzero(safety < _FIRST_WIDTH))
+    affordable = _FREE_GROWTH * free + _PASS_SHARE * (rows * vectors) ** 0.5
+    return max(int(min(wanted, affordable)) + _SPARE_ROWS, _SMALL)
 
 
 def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
