@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from app.errors import quoted
-from app.tabular.cells.dates import is_date
+from app.tabular.cells.dates import has_short_year, is_date
 from app.tabular.cells.missing import NEVER_WORDS
 from app.tabular.cells.numbers import parse_quantity
 from app.tabular.notation import Notation, sample_cells
@@ -18,6 +18,7 @@ from app.tabular.table import Column, Table
 from app.tabular.values import Values, dates_of, numbers_of
 
 _MOST_KNOWN_STRAYS = 50
+_MULTIPLIERS = ("%", "k", "K", "M", "B", "mn", "bn")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
 # Chinese and Japanese have no spaces, so each character counts.
@@ -58,17 +59,27 @@ def infer(table: Table, name: str, declared: ColumnType | None, notation: Notati
     else:
         return Inferred(Reading(type=kind), warnings=_code_warnings(name, sample) if not declared else [])
     inferred = Inferred(reading, values)
-    if reading.unit:
-        inferred.warnings.append(f"Column {quoted(name)} was read as numbers without {quoted(reading.unit)}.")
+    if remark := _notation_remark(reading, sample):
+        inferred.warnings.append(f"Column {quoted(name)} {remark}.")
     return _with_strays(inferred, values, name, column, declared, sample) if len(values.strays) else inferred
+
+
+def _notation_remark(reading: Reading, sample: list[str]) -> str | None:
+    if reading.unit == "%":
+        return "was read as fractions: 25% is 0.25"
+    if reading.unit:
+        return f"was read as numbers without {quoted(reading.unit)}"
+    if reading.type == "datetime" and any(map(has_short_year, sample)):
+        return "has years of two digits, which were read as 1969 to 2068"
+    return None
 
 
 def _likely_type(sample: list[str]) -> ColumnType:
     counts = Counter(sample)
-    if not counts:
+    if not counts or _are_codes(sample):
         return "categorical"
-    if _are_codes(sample):
-        return "categorical"
+    if all(text.isdigit() and is_date(text) for text in counts):
+        return "datetime"
     numbers = sum(
         count for text, count in counts.items() if parse_quantity(text) or parse_quantity(text, ",")
     )
@@ -98,8 +109,11 @@ def _code_warnings(name: str, sample: list[str]) -> list[str]:
 
 def _unit(sample: list[str], decimal: Decimal) -> str | None:
     """The unit, if there is just one and most cells have it."""
-    units = Counter(quantity.unit for text in sample if (quantity := parse_quantity(text, decimal)))
+    quantities = (parse_quantity(text, decimal) for text in sample)
+    units = Counter(each.unit for each in quantities if each and (each.value or each.unit))
     unit = max(units, key=units.__getitem__, default=None)
+    if unit in _MULTIPLIERS and None in units:  # 900 beside 2k is not in thousands
+        return None
     return unit if len(units.keys() - {None}) == 1 else None
 
 

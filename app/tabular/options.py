@@ -13,6 +13,7 @@ from app.settings import MEGABYTE, Settings
 Format = Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "libsvm"]
 ColumnType = Literal["numeric", "categorical", "datetime", "text"]
 Decimal = Literal[".", ","]
+Quote = Literal['"', "'", "none"]
 DateOrder = Literal["day_first", "month_first"]
 
 
@@ -26,7 +27,7 @@ def _text_encoding(name: str) -> str:
 
 def _delimiter(text: str) -> str:
     text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
-    if len(text) != 1 or not text.isascii() or text in '"\r\n\0':
+    if len(text) != 1 or not text.isascii() or text in "\"'\r\n\0":
         raise ValueError("give one ASCII character, or the word tab or space")
     return text
 
@@ -42,6 +43,7 @@ class ReadOptions(BaseModel):
     format: Format | None = None
     encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
+    quote: Quote | None = Field(default=None, description="What wraps a cell that holds the delimiter.")
     sheet: str | None = Field(default=None, description="A sheet's name, or its number from 1.")
     skip_rows: int | None = Field(default=None, ge=0, le=1_000_000, description="Lines above the table.")
     header: bool | None = None

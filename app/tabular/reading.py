@@ -27,6 +27,7 @@ _READERS: dict[Format, Callable[[Source], Table]] = {
 _GRIDS = ("csv", "xlsx", "xls")
 _APPLIES_TO = {
     "delimiter": ("csv",),
+    "quote": ("csv",),
     "sheet": ("xlsx", "xls"),
     **dict.fromkeys(("skip_rows", "header", "units_row", "skip_footer", "names"), _GRIDS),
 }
@@ -56,11 +57,12 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
 
 def _as_utf8(data: bytes, encoding: str) -> bytes:
     try:
-        return data.decode("utf-8-sig" if encoding == "utf-8" else encoding).encode()
+        # Files that were joined have a byte order mark at the start of each part.
+        return data.decode(encoding).replace("\ufeff", "").encode()
     except UnicodeError:
         raise unreadable(
-            f"The file is not {encoding} text. Save it as UTF-8, or set the field `encoding`, "
-            "for example to cp1252 or utf-16."
+            f"The file is not {encoding} text, a workbook or Parquet. Save it as UTF-8, or set the field "
+            "`encoding`, for example to cp1252 or utf-16."
         ) from None
 
 

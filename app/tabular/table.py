@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -60,6 +60,8 @@ def spell(value: object) -> str:
         return "true" if value else "false"
     if isinstance(value, datetime) and value.timetz() == time():
         return str(value.date())
+    if isinstance(value, timedelta):
+        return spell_number(value.total_seconds())
     return "" if value is None else str(value)
 
 

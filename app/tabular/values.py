@@ -73,7 +73,7 @@ def dates_of(column: Column, order: DateOrder, marks: Collection[str]) -> Values
         )
         values = days.map(lambda text: dates.parse_day(text, order), None, float)
         values += Coded.of(pc.fill_null(clocks, "")).map(dates.parse_clock, None, float)
-    return _finish(column, values, lambda text: None, marks)
+    return _finish(column, values, lambda text: dates.parse_date(text, order), marks)
 
 
 def _finish(

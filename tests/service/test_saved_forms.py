@@ -63,6 +63,17 @@ FORMS = {
     "month first": saved(TABLE, date_format="%m/%d/%y"),
     "dotted dates": saved(TABLE, date_format="%d.%m.%Y"),
     "month names": saved(TABLE, date_format="%b %d, %Y 12:00 AM"),
+    "weekdays": saved(TABLE, date_format="%A, %B %d, %Y"),
+    "mail dates": saved(TABLE, date_format="%a, %d %b %Y %H:%M:%S GMT"),
+    "sept": saved(TABLE, date_format="%d %b %Y").replace(" Sep ", " Sept "),
+    "dates of digits": saved(TABLE, date_format="%Y%m%d"),
+    "dates without separators": saved(TABLE, date_format="%d%b%Y"),
+    "japanese dates": saved(TABLE, date_format="%Y年%m月%d日"),
+    "single quotes": saved(TABLE, quotechar="'", quoting=csv.QUOTE_NONNUMERIC),
+    "comments as wide as the table": f"# {'a note, ' * 7}and more\n# and another\n{CLEAN}",
+    "dashes for units": f"{HEADER},,,-,-,,,\n{BODY}",
+    "joined files": f"\ufeff{HEADER}{''.join(LINES[:40])}\ufeff{HEADER}{''.join(LINES[40:])}",
+    "zero-width space": once("churned", "yes", "{}\u200b".format),
     "time zone": saved(TABLE, date_format="%Y-%m-%dT02:00:00.000+02:00"),
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r").rstrip(),
@@ -124,10 +135,17 @@ def test_the_form_makes_no_difference(server, churn_model, form):
     assert scores(server, model, CLEAN) == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("form", ["${:,.2f}", "{} kg", "{}%"])
+@pytest.mark.parametrize("form", ["${:,.2f}", "{} kg"])
 def test_a_unit_that_a_whole_column_shares_is_dropped(server, churn_model, form):
     content = balances(form.format)
     model = server.train(server.dataset(content), target="churned", params={"tol": 1e-8})
     expected = pytest.approx(scores(server, churn_model, CLEAN), abs=1e-3)
     assert scores(server, model, content) == expected
     assert scores(server, model, CLEAN) == expected
+
+
+def test_a_percentage_is_the_fraction_that_a_spreadsheet_holds(server):
+    shares = changed("balance", lambda number: number / 10_000)
+    shown = saved(changed("balance", lambda number: f"{number / 100:.4f}%"))
+    model = server.train(server.dataset(shown), target="churned")
+    assert scores(server, model, as_xlsx(shares)) == pytest.approx(scores(server, model, shown))

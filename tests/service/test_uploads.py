@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from datetime import timedelta
 
 import openpyxl
 import pandas as pd
@@ -44,6 +45,9 @@ def test_columns_have_a_type_a_profile_and_a_preview(server):
         ("red,tall,a\nblue,tall,b\nred,short,a\n", ["column_1", "column_2", "column_3"], 3),
         ("colour,kind\nred,a\nblue,b\n", ["colour", "kind"], 2),
         ("1  2.5 3\n 2 3.5  1\n", ["column_1", "column_2", "column_3"], 2),
+        ("1 2.5 3 \n2 3.5 1\n3 1.5 1\n", ["column_1", "column_2", "column_3"], 3),
+        ("a,b,y\nlost,lost,p\n" + "1,2,p\n3,4,q\n" * 4, ["a", "b", "y"], 9),
+        ("#,name\n1,ash\n2,elm\n", ["#", "name"], 2),
         ("0,1,2\n5,3,1\n7,2,0\n", ["0", "1", "2"], 2),
         ("y,400,410,420\n" + "a,1,2,3\nb,3,2,1\n" * 4, ["y", "400", "410", "420"], 8),
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
@@ -72,10 +76,12 @@ TWO_SHEETS = as_xlsx(pd.DataFrame({"a": [1, 2], "y": "p"}), pd.DataFrame({"a": [
         ("a\ty\n1\tp\n2\tq\n".encode("utf-16"), {"encoding": "utf-16"}, 2),
         ("a~y\n1~p\n2~q\n", {"delimiter": "~"}, 2),
         ("a,y\n1,p\n2,q\nend of report\n", {"skip_footer": "1"}, 2),
+        ('a\ty\n1\tp, q\n2\t"q, r\n3\tp, q\n', {"quote": "none"}, 3),
+        ("1 0:30\n2 1:45\n3 x:y\n4 2:15\n", {"format": "csv"}, 4),
         (TWO_SHEETS, {"sheet": "Sheet2"}, 4),
         (TWO_SHEETS, {"sheet": "1"}, 2),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_refusal_names_the_override_that_settles_it(server, content, override, largest):
     assert f"`{next(iter(override))}`" in ok(server.upload(content), 422)["detail"]
@@ -119,11 +125,60 @@ def test_leading_zeros_make_codes(server):
     assert "leading zeros" in dataset["warnings"][0]
 
 
-def with_a_far_cell():
+@pytest.mark.parametrize(
+    ("cells", "latest"),
+    [
+        (["2023-11", "2024-02"], "2024-02-01T00:00"),
+        (["Nov 2023", "February 2024"], "2024-02-01T00:00"),
+        (["9:05", "1:30 pm"], "1970-01-01T13:30"),
+    ],
+)
+def test_months_and_times_of_day_are_dates(server, cells, latest):
+    dataset = server.dataset(pd.DataFrame({"when": cells, "y": 1}).to_csv(index=False))
+    assert dataset["columns"][0]["max"].startswith(latest)
+
+
+def test_short_years_come_with_a_warning(server):
+    assert "1969 to 2068" in server.dataset("born,y\n25/12/55,a\n13/01/80,b\n")["warnings"][0]
+
+
+def test_arff_declares_its_order_of_day_and_month(server):
+    dataset = server.dataset("@relation r\n@attribute a date 'MM/dd/yyyy'\n@data\n01/02/2020\n")
+    assert dataset["columns"][0]["max"].startswith("2020-01-02")
+
+
+def test_thousands_beside_plain_numbers_are_not_read_as_one_unit(server):
+    dataset = server.dataset("pay,y\n" + "2k,a\n3k,b\n900,a\n" * 5)
+    assert dataset["columns"][0]["type"] == "categorical"
+    assert "'2k'" in dataset["warnings"][0]
+
+
+def workbook(rows, merged=(), **cells):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"], book.active["XFD1000000"] = "a", "b"
+    for row in rows:
+        book.active.append(row)
+    for place, value in cells.items():
+        book.active[place] = value
+    for area in merged:
+        book.active.merge_cells(area)
     book.save(buffer)
     return buffer.getvalue()
+
+
+def test_a_cell_merged_over_rows_is_the_value_of_each(server):
+    rows = [["region", "x"], ["north", 1], [None, 2], ["south", 3], [None, 4], [None, 5]]
+    region, _ = server.dataset(workbook(rows, merged=["A2:A3", "A4:A5"]))["columns"]
+    assert region["preview"] == ["north", "north", "south", "south", ""]
+
+
+def test_formulas_without_results_are_reported(server):
+    dataset = server.dataset(workbook([["x", "twice"], [1, "=A2*2"], [2, "=A3*2"]]))
+    assert "never calculated" in dataset["warnings"][0]
+
+
+def test_a_duration_is_seconds(server):
+    dataset = server.dataset(workbook([["took", "y"], [timedelta(hours=1), 1], [timedelta(hours=30), 2]]))
+    assert dataset["columns"][0]["max"] == 30 * 3600
 
 
 BAD_FILES = {
@@ -138,7 +193,8 @@ BAD_FILES = {
     "zip file is damaged": as_xlsx(customers())[:-200],
     "'one', 'two'": as_zip(one=IRIS, two=IRIS),
     "workbook is damaged": as_zip(**{"[Content_Types].xml": "<a/>"}),
-    "XFD1000000": with_a_far_cell(),
+    "XFD1000000": workbook([["a"]], XFD1000000="b"),
+    "single column": workbook([["a,y"], ["1,p"], ["2,q"]]),
     "Parquet file is damaged": customers().to_parquet()[:-20],
     "Column 'v' holds list": pd.DataFrame({"v": [[1], [2]]}).to_parquet(),
     "not valid JSON at line 2": '{"a": 1}\n{"a": 2,}\n',

@@ -44,6 +44,8 @@ def parse_quantity(text: str, decimal: str = ".") -> Quantity | None:
     signs = [sign for sign in match.group("bracket", "sign", "late_sign", "trailing_sign") if sign]
     whole = re.sub("[^0-9]", "", match["whole"])
     value = float(f"{whole}.{match['fraction'] or 0}{match['exponent'] or ''}")
+    if match["unit"] == "%":
+        value /= 100  # what a spreadsheet holds when it shows a percentage
     if len(signs) > 1 or value > LARGEST:
         return None
     return Quantity(value if signs in ([], ["+"]) else -value, match["currency"] or match["unit"])

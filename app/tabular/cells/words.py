@@ -8,11 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from app.errors import listed
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]00?")
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 def fold(text: str) -> str:
     """Drops letter case, Unicode form, extra spaces and a final full stop. 1.0 is 1, but 01 is not."""
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text.translate(_INVISIBLE)).casefold().split())
     if whole := _WHOLE_NUMBER.fullmatch(text):
         return whole[1]
     return text.removesuffix(".") or text

@@ -18,6 +18,7 @@ from app.tabular.options import unreadable
 from app.tabular.table import Column, SparseColumns, Table
 
 _ATTRIBUTE = re.compile(r"""(?i)@attribute\s+('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s{]+)\s*(.*)""")
+_DAY_OR_MONTH_FIRST = re.compile(r"""(?i:date)\s+['"]?([dM])""")
 _SPARSE_ROWS = re.compile(rb"(?i)[\r\n][ \t]*@data(?:\s|%[^\r\n]*+)*+\{")
 
 
@@ -60,6 +61,9 @@ class _Lines:
             return _Attribute(name, False, first[0].strip())
         if not re.match(r"(?i)numeric|real|integer|string|date", kind):
             raise unreadable(f"Line {self.number}: an attribute of type {quoted(kind)} cannot be a column.")
+        if declared := _DAY_OR_MONTH_FIRST.match(kind):
+            read_as = self._source.read_as
+            read_as.date_order = read_as.date_order or ("day_first" if declared[1] == "d" else "month_first")
         return _Attribute(name, kind[0] in "nriNRI", None)
 
 

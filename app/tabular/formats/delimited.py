@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -18,11 +19,12 @@ from app.settings import MEGABYTE
 from app.tabular.formats.grid import grid_table, is_note
 from app.tabular.formats.layout import Layout, Record, find_layout, is_value, misfit, take_sample, usual_width
 from app.tabular.formats.source import Source, text_lines
-from app.tabular.options import unreadable
+from app.tabular.options import Quote, unreadable
 from app.tabular.table import Column, Table
 
 MAX_LINE_CHARACTERS = 16 * MEGABYTE
 _DELIMITERS = "\t;|,"
+_SINGLE_QUOTED = re.compile("'.*'")
 _BATCH_CELLS = 500_000
 
 csv.field_size_limit(2**31 - 1)  # our own limit applies instead
@@ -36,18 +38,18 @@ def read_delimited(source: Source) -> Table:
         )
     read_as = source.read_as
     read_as.delimiter = read_as.delimiter or _find_delimiter(source)
-    sample = _sample(source, read_as.delimiter)
-    if sample and usual_width(sample)[0] == 1 and len(source.expected.features) != 1:
-        raise unreadable(
-            "The file has a single column: no comma, semicolon, tab or bar separates its cells. "
-            "If something else does, set `delimiter`."
-        )
-    layout = find_layout(sample, source)
+    read_as.quote = read_as.quote or _find_quote(source, read_as.delimiter)
+    layout = find_layout(_sample(source, read_as.delimiter, read_as.quote), source)
     cells = _read_regular(source, layout) or _read_any(source, layout)
     return grid_table(source, layout, [Column.from_text(cells.pop(0)) for _ in range(layout.width)])
 
 
-def _records(source: Source, delimiter: str, skip: int) -> Iterator[Record]:
+def _dialect(delimiter: str, quote: Quote | None) -> dict[str, Any]:
+    quoting = {"quoting": csv.QUOTE_NONE} if quote == "none" else {"quotechar": quote or '"'}
+    return {"delimiter": delimiter, "skipinitialspace": True, **quoting}
+
+
+def _records(source: Source, dialect: dict[str, Any], skip: int) -> Iterator[Record]:
     stream = text_lines(source.data)
     lines: list[str] = []  # of the record in hand
 
@@ -59,27 +61,30 @@ def _records(source: Source, delimiter: str, skip: int) -> Iterator[Record]:
             yield line
 
     number = skip + 1
-    for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
+    for cells in csv.reader(feed(), **dialect):
         if len(lines) > 1:
-            _check_quotes(lines, delimiter, number)
+            _check_quotes(lines, dialect, number)
+        if dialect["delimiter"] == " " and lines[-1].rstrip("\r\n").endswith(" "):
+            cells.pop()  # padding, not an empty cell
         if any(trimmed := list(map(str.strip, cells))):
             yield Record(number, trimmed)
         number += len(lines)
         lines.clear()
 
 
-def _check_quotes(lines: list[str], delimiter: str, number: int) -> None:
+def _check_quotes(lines: list[str], dialect: dict[str, Any], number: int) -> None:
     """A stray quote would silently swallow the rows below it."""
     try:
-        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        next(csv.reader(lines, **dialect, strict=True))
     except csv.Error:
         raise unreadable(
-            f"A quote that opens on line {number} is not closed. Close it or remove it."
+            f"A quote that opens on line {number} is not closed. Close it or, if quotes in this file are "
+            "just text, set `quote` to none."
         ) from None
 
 
-def _sample(source: Source, delimiter: str) -> list[Record]:
-    return take_sample(_records(source, delimiter, source.read_as.skip_rows or 0))
+def _sample(source: Source, delimiter: str, quote: Quote | None) -> list[Record]:
+    return take_sample(_records(source, _dialect(delimiter, quote), source.read_as.skip_rows or 0))
 
 
 def _find_delimiter(source: Source) -> str:
@@ -87,11 +92,9 @@ def _find_delimiter(source: Source) -> str:
     merits: dict[str, tuple[int, float]] = {}
     for delimiter in _DELIMITERS + " ":
         try:
-            sample = _sample(source, delimiter)
-        except Invalid:  # quotes only pair up with the right delimiter
-            if delimiter == "," and not merits:
-                raise
-            continue
+            sample = _sample(source, delimiter, source.read_as.quote)
+        except Invalid:  # a stray quote is to be reported, not dodged by another delimiter
+            sample = _sample(source, delimiter, "none")
         width, agreeing = usual_width(sample)
         cells = [cell for record in sample[-20:] if len(record.cells) == width for cell in record.cells[:50]]
         values = sum(map(is_value, cells)) / max(len(cells), 1)
@@ -102,10 +105,19 @@ def _find_delimiter(source: Source) -> str:
     return max(merits, key=merits.__getitem__, default=",")
 
 
+def _find_quote(source: Source, delimiter: str) -> Quote:
+    if b'"' in source.data[:MEGABYTE]:
+        return '"'
+    sample = _sample(source, delimiter, "none")
+    wrapped = sum(any(map(_SINGLE_QUOTED.fullmatch, record.cells)) for record in sample)
+    return "'" if 2 * wrapped > len(sample) else '"'
+
+
 def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | None:
     """The columns, or None unless every line is one whole row."""
-    data, delimiter = source.data, str(source.read_as.delimiter)
-    if delimiter == " " or (b'"' in data and f'{delimiter} "'.encode() in data):
+    data, delimiter, quote = source.data, str(source.read_as.delimiter), str(source.read_as.quote)
+    is_quoted = quote != "none" and quote.encode() in data
+    if delimiter == " " or (is_quoted and f"{delimiter} {quote}".encode() in data):
         return None
     start = next(islice(re.finditer(rb"\A|\r\n?|\n", data), layout.data_line - 1, None)).end()
     names = [str(position) for position in range(layout.width)]
@@ -114,13 +126,18 @@ def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | Non
         for batch in arrow_csv.open_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
             arrow_csv.ReadOptions(column_names=names, block_size=4 * MEGABYTE, use_threads=False),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=is_quoted and quote,
+                newlines_in_values=is_quoted,
+                ignore_empty_lines=False,
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         ):
             batches.append(batch)
             rows += batch.num_rows
             source.limits.check_shape(rows, layout.width)
-        if b'"' not in data or rows == _count_lines(data, start):
+        if not is_quoted or rows == _count_lines(data, start):
             return pa.Table.from_batches(batches).columns
     return None
 
@@ -146,7 +163,8 @@ def _fitted_rows(source: Source, layout: Layout) -> Iterator[list[str]]:
     """Every row, at the table's width. Only a footer may have another."""
     footer = source.read_as.skip_footer
     first_misfit, rows_since = None, 0
-    for record in _records(source, str(source.read_as.delimiter), layout.data_line - 1):
+    dialect = _dialect(str(source.read_as.delimiter), source.read_as.quote)
+    for record in _records(source, dialect, layout.data_line - 1):
         cells = record.cells
         if first_misfit or not layout.fits(cells):
             first_misfit, rows_since = first_misfit or record, rows_since + 1

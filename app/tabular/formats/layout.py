@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from app.errors import Invalid
@@ -80,7 +80,13 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
     if not sample:
         raise unreadable("The file has no rows of data.")
     read_as = source.read_as
-    source.limits.check_shape(0, usual_width(sample)[0])
+    width, _ = usual_width(sample)
+    source.limits.check_shape(0, width)
+    if width == 1 and len(source.expected.features) != 1:
+        raise unreadable(
+            "The table has a single column. Give each value a cell of its own or, if the file is text and "
+            "its separator is no comma, semicolon, tab or bar, set `delimiter`."
+        )
     grid = _Grid(sample)
     named = _find_expected_header(sample, source)
     start = 0 if read_as.skip_rows is not None else grid.find_start() if named is None else named
@@ -96,7 +102,7 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
             if above := [record for record in sample[:start] if record.filled > 1]:
                 raise misfit(above[-1], first)
     if read_as.units_row is None:
-        read_as.units_row = read_as.header and bool(below) and grid.is_units(below[0])
+        read_as.units_row = read_as.header and bool(below) and grid.is_units(below[0], below[1:])
         if read_as.units_row:
             warnings.append(f"Line {below[0].line} was taken as units, not data; `units_row` changes that.")
     read_as.skip_rows = first.line - 1
@@ -153,7 +159,8 @@ class _Grid:
         return kinds.count(True), kinds.count(False)
 
     def find_start(self) -> int:
-        start = next((i for i, record in enumerate(self.sample) if self._could_start(record)), 0)
+        records = islice(enumerate(self.sample), self._comments_above_header(), None)
+        start = next((i for i, record in records if self._could_start(record)), 0)
         # Group names and export details fill fewer cells than the header below them.
         fullest = _distinct(self.sample[start])
         for position, record in list(enumerate(self.sample))[start + 1 : start + _FEWEST_RECORDS]:
@@ -163,6 +170,12 @@ class _Grid:
                 if words and not values:
                     start = position
         return start
+
+    def _comments_above_header(self) -> int:
+        """A line that starts with # may also be the header, so names have to follow."""
+        count = next((i for i, record in enumerate(self.sample) if record.cells[0][:1] != "#"), 0)
+        values, words = self.values_and_words(self.sample[count])
+        return count if words and not values and self.sample[0].cells[0] != "#" else 0
 
     def _could_start(self, record: Record) -> bool:
         if len(record.cells) < self.used_width or record.extent > self.width:
@@ -200,9 +213,12 @@ class _Grid:
                 new += cell not in cells and 3 * len(set(cells)) <= len(cells)
         return repeated, new
 
-    def is_units(self, record: Record) -> bool:
+    def is_units(self, record: Record, below: list[Record]) -> bool:
+        if not "".join(record.cells).strip("-"):  # no units, or a rule below the names
+            return True
         values, words = self.values_and_words(record)
-        return not values and (words > 1 or words == record.filled)
+        repeated, _ = self._repeated_and_new(record, below)
+        return not (values or repeated) and (words > 1 or words == record.filled)
 
 
 def _mostly_values(cells: tuple[str, ...]) -> bool:

@@ -70,7 +70,10 @@ def _parse_pairs(pairs: list[str], line: int) -> dict[int, float]:
         try:
             index, value = int(key), float(text)
         except ValueError:
-            raise unreadable(f"Line {line}: {quoted(pair)} is not index:value.") from None
+            raise unreadable(
+                f"Line {line}: {quoted(pair)} is not index:value. "
+                "Correct it or, if this is not LIBSVM text, set `format`."
+            ) from None
         if not 0 <= index <= MAX_INDEX:
             raise unreadable(
                 f"Line {line}: the index in {quoted(pair)} is outside the limit of 0 to {MAX_INDEX:,}. "

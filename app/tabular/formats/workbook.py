@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -14,17 +15,17 @@ from app.tabular.options import ambiguous, unreadable
 from app.tabular.table import Column, Table, spell
 
 _CELL_PLACE = re.compile(rb"""[:<]c [^<>]{0,200}?\br=["']([A-Z]{1,3})([0-9]{1,10})""")
+_FORMULA_WITHOUT_RESULT = re.compile(rb'<c (?:[rs]="\w+" ?)+><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
 _FREE_AREA = 1 << 20
 _MOST_AREA_A_CELL = 100
 
 
 def read_workbook(source: Source) -> Table:
-    if source.read_as.format == "xlsx":
-        _check_areas(source)
+    cautions = _check_parts(source) if source.read_as.format == "xlsx" else []
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as workbook:
             sheet, warnings = _choose_sheet(workbook, source.read_as.sheet)
-            rows = sheet.to_python()
+            rows = _rows(sheet)
     except CalamineError as error:
         raise unreadable(f"The workbook is damaged or has a password ({error}). Save it again.") from None
     source.read_as.sheet = sheet.name
@@ -39,25 +40,53 @@ def read_workbook(source: Source) -> Table:
         Column.from_values(cells) for cells in zip(*rows[layout.data_line - first_line :], strict=True)
     ]
     table = grid_table(source, layout, columns)
-    table.warnings[:0] = warnings
+    table.warnings[:0] = cautions + warnings
     return table
 
 
-def _check_areas(source: Source) -> None:
-    """The parser fills the whole rectangle around a sheet's cells, so one far cell could take all memory."""
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged over several rows is the value of each."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    filled = 0
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+                filled += 1
+        if filled > _area(sheet):
+            raise unreadable("The workbook is damaged: its merged cells overlap. Save it again.")
+    return rows
+
+
+def _check_parts(source: Source) -> list[str]:
+    """Looks at the XML for what the parser would not survive or would not tell. Returns warnings."""
+    uncalculated = False
     with open_zip(source.data, source.limits) as archive:
         for member in archive.infolist():
-            letters, height, count = set(), 0, 0
             with archive.open(member) as stream:
-                for place in _CELL_PLACE.finditer(read_within(stream, source.limits)):
-                    letters.add(place[1])
-                    height, count = max(height, int(place[2])), count + 1
-            last = max(letters, key=lambda name: (len(name), name), default=b"")
-            width = sum(26**power * (letter - 64) for power, letter in enumerate(reversed(last)))
-            if width * height > max(_FREE_AREA, _MOST_AREA_A_CELL * count):
-                raise unreadable(
-                    f"A sheet reaches to {last.decode()}{height} but is nearly empty. Delete the stray cells."
-                )
+                part = read_within(stream, source.limits)
+            _check_area(part)
+            uncalculated |= b"</f>" in part and _FORMULA_WITHOUT_RESULT.search(part) is not None
+    warning = (
+        "The workbook has formulas that were never calculated, and these count as empty. "
+        "Open it in a spreadsheet program and save it again."
+    )
+    return [warning] if uncalculated else []
+
+
+def _check_area(part: bytes) -> None:
+    """The parser fills the whole rectangle around a sheet's cells, so one far cell could take all memory."""
+    letters, height, count = set(), 0, 0
+    for place in _CELL_PLACE.finditer(part):
+        letters.add(place[1])
+        height, count = max(height, int(place[2])), count + 1
+    last = max(letters, key=lambda name: (len(name), name), default=b"")
+    width = sum(26**power * (letter - 64) for power, letter in enumerate(reversed(last)))
+    if width * height > max(_FREE_AREA, _MOST_AREA_A_CELL * count):
+        raise unreadable(
+            f"A sheet reaches to {last.decode()}{height} but is nearly empty. Delete the stray cells."
+        )
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
