@@ -14,5 +14,8 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile into the callers, for helpers that Python never calls."""
-    return njit(forceinline=True, no_cpython_wrapper=True, error_model="numpy")(function)
+    """Compile into the callers, for helpers that Python never calls and that allocate nothing.
+
+    They count no references, which would cost more than their work.
+    """
+    return njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, error_model="numpy")(function)

@@ -7,19 +7,22 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import Floats, Indices, Matrix, Precision
-from pnpe_core.kernels import few_rows, linear, tiles
+from pnpe_core.kernels import few_rows, linear, neighbours, tiles
 from pnpe_core.kernels.functions import Kernel
+from pnpe_core.kernels.neighbours import EVERYWHERE, Reach
 from pnpe_core.kernels.rows import Rows, as_rows, narrowed, squared_norms, without_zeros
-from pnpe_core.simd import padded
+from pnpe_core.simd import LEAST_EXPONENT, padded
 from pnpe_core.threads import for_each
 
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
 _WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs more than it saves
-_PIECES_PER_THREAD = 4  # so that a slow thread does not hold the others up
+_PIECES_PER_THREAD = 8  # so that a slow thread does not hold the others up
 _LINK_WORK = 16
 _WIDE = 1 << 16
 _SPARSE_DENSITY = 0.25
 _SAMPLE_ROWS = 255
+_PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = 20, 1 << 24  # kernel values for each row, and in all
+_WIDEST_TO_MAP, _MAP_CELLS = 512, 1000
 _NO_CENTRE = np.zeros(0)
 
 
@@ -106,13 +109,36 @@ class KernelEngine:
         """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values."""
         if self.kernel.name == "linear":
             return linear.project(self.rows, rows, linear.weight_vector(self.rows, columns, weights))
+        is_large = len(rows) * len(columns) > max(_PRODUCT_TO_MAP * self.rows.height, _LEAST_PRODUCT_TO_MAP)
+        reach = self._reach if is_large else EVERYWHERE
+        places: Indices | slice = slice(None)
+        if reach is not EVERYWHERE:  # tiles are only skipped if neighbours lie together
+            places, order = (
+                np.argsort(reach.cells[part].astype(np.uint16), kind="stable") for part in (rows, columns)
+            )
+            rows, columns, weights = rows[places], columns[order], weights[order]
         products, no_block = np.zeros((1, len(rows))), np.empty((0, 0), precision)
         for chunk in self._chunks(len(columns)):
             prepared = self.prepare(columns[chunk], precision)
             outputs = np.zeros((len(prepared.terms) // tiles.TILE, 1), np.int64)
             part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
-            self.evaluate(self.rows, rows, prepared, part, products, no_block, meter)
+            self.evaluate(self.rows, rows, prepared, part, products, no_block, meter, reach)
+        products[0, places] = products[0].copy()
         return products[0]
+
+    @cached_property
+    def _reach(self) -> Reach:
+        """A map of the rows, if the kernel is so local that most of its values are negligible."""
+        if self.kernel.name != "rbf" or self.rows.width > _WIDEST_TO_MAP:
+            return EVERYWHERE
+        everything = np.arange(self.rows.height)
+        sample = everything[:: max(1, len(everything) // _SAMPLE_ROWS)].copy()
+        block = np.empty((len(sample), padded(len(sample), np.float32)), np.float32)
+        self.fill_block(sample, block, Meter())
+        if np.median(block[:, : len(sample)]) > 2.0**LEAST_EXPONENT * 2:
+            return EVERYWHERE
+        cells = neighbours.cells(self.rows, everything, max(len(everything) // _MAP_CELLS, 128), 0)
+        return neighbours.reach(self.rows, *cells, self._form.scale)
 
     def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
         """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""
@@ -149,19 +175,22 @@ class KernelEngine:
         products: Floats,
         block: Floats,
         meter: Meter,
+        reach: Reach = EVERYWHERE,
     ) -> None:
         """`tiles.evaluate` for some rows of `source`, on as many threads as the work is worth."""
         if not len(rows):
             return
         run = partial(
-            tiles.evaluate, source, rows, self._centre, columns, self._form, weights, products, block
+            tiles.evaluate, source, rows, self._centre, columns, self._form, weights, products, block, reach
         )
         work = len(rows) * len(columns.chosen) * (self.row_work + len(weights.values))
         threads = min(meter.threads, 1 + work // _WORK_PER_THREAD)
         pieces = threads if threads == 1 else min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_THREAD)
         share = padded(-(-len(rows) // pieces), block.dtype.type)
-        for_each(lambda start: run(start, min(start + share, len(rows))), range(0, len(rows), share), threads)
-        meter.evaluations += len(rows) * len(columns.chosen)
+        counts: list[int] = []
+        starts = range(0, len(rows), share)
+        for_each(lambda start: counts.append(run(start, min(start + share, len(rows)))), starts, threads)
+        meter.evaluations += sum(counts)
 
     def evaluate_few(
         self, source: Rows, columns: tiles.Columns, weights: tiles.Weights, products: Floats

@@ -13,6 +13,7 @@ import numpy as np
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled, inlined
 from pnpe_core.kernels.functions import EXPONENTIAL, POWER, Form, power, tanh
+from pnpe_core.kernels.neighbours import Reach
 from pnpe_core.kernels.rows import Rows, span, squared_distance
 from pnpe_core.simd import LEAST_EXPONENT, aligned, exp2, filled, fma, lane_count, largest, load, store
 
@@ -20,6 +21,7 @@ TILE = 16
 # An `rbf` exponent cancels when both rows are far from the centre. Past these values of |z|^2 / 2, it is
 # taken from the differences instead.
 FAR_IN_FLOAT32, FAR_IN_FLOAT64 = 512.0, 4096.0
+_SKIPPED_IN_FLOAT32 = -32.0  # an exponent whose value is far below a float32's rounding
 _LARGEST_COORDINATE = 1e15  # its square fits a float32; rows that reach it are far, so no result changes
 
 
@@ -197,6 +199,19 @@ def _add_weighted(
             sums[output, lane] += scratch[lane]
 
 
+@inlined
+def _mark_near(reach: Reach, members: Indices, least: float, near: Indices) -> None:
+    """Count, for each cell, the cells before it that are within reach of some member."""
+    near[:], previous = 0, -1
+    for row in members:
+        if reach.cells[row] != previous:
+            previous = reach.cells[row]
+            for cell in range(len(near) - 1):
+                near[cell + 1] |= reach.exponents[previous, cell] > least
+    for cell in range(len(near) - 1):
+        near[cell + 1] += near[cell]
+
+
 @compiled
 def evaluate(
     rows: Rows,
@@ -207,16 +222,18 @@ def evaluate(
     weights: Weights,
     products: Floats,
     block: Floats,
+    reach: Reach,
     begin: int,
     end: int,
-) -> None:
+) -> int:
     """Evaluate the kernel between `chosen[begin:end]` and the columns.
 
-    Add the weighted sums to `products[:, begin:end]` or, if there are no products, write K to `block[:, begin:end]`,
-    in whole vectors.
+    Add the weighted sums to `products[:, begin:end]` or, if there are no products, write K to
+    `block[:, begin:end]`, in whole vectors. Tiles out of reach are skipped, for which the columns must be in
+    the order of their cells. Return the count of values.
     """
     lanes, is_sparse = lane_count(block), len(rows.starts) > 0
-    depth = rows.width
+    depth, evaluated = rows.width, 0
     if is_sparse:
         longest = 0
         for row in chosen[begin:end]:
@@ -226,14 +243,22 @@ def evaluate(
     terms, scratch = space[:lanes], space[lanes : 2 * lanes]
     tile, panel = space[2 * lanes : (TILE + 2) * lanes], space[(TILE + 2) * lanes :]
     places = np.zeros(rows.width if is_sparse else 0, np.uint32)
-    sums = np.zeros((len(products), lanes))
+    sums, near = np.zeros((len(products), lanes)), np.zeros(len(reach.exponents) + 1, np.int64)
+    skipping = len(reach.cells) > 0
+    cells = reach.cells[columns.chosen] if skipping else reach.cells
     for start in range(begin, end, lanes):
         members = chosen[start : min(start + lanes, end)]
         if is_sparse:
             _pack_sparse(rows, members, form, panel, terms, places)
         else:
             _pack_dense(rows, members, centre, form, panel, terms)
+        if skipping:
+            _mark_near(reach, members, _SKIPPED_IN_FLOAT32 if block.itemsize == 4 else LEAST_EXPONENT, near)
         for first in range(0, len(columns.chosen), TILE):
+            count = min(TILE, len(columns.chosen) - first)
+            if skipping and near[cells[first + count - 1] + 1] == near[cells[first]]:
+                continue
+            evaluated += len(members) * count
             if is_sparse:
                 _sparse_arguments(panel, load(terms, 0), places, columns, first, tile)
             else:
@@ -241,7 +266,6 @@ def evaluate(
             if form.link == EXPONENTIAL:
                 _repair_far(rows, members, columns, first, form, tile)
             apply_link(form, tile, TILE * lanes)
-            count = min(TILE, len(columns.chosen) - first)
             if len(products):
                 _add_weighted(tile, count, weights, first, scratch, sums)
             else:
@@ -253,3 +277,4 @@ def evaluate(
                 sums[output, lane] = 0.0
         if is_sparse:
             _forget_places(rows, members, places)
+    return evaluated

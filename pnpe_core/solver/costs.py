@@ -41,8 +41,9 @@ def filling(size: int, run: Run) -> float:
     return kernel_values(size**2, run) + 8 * _PER_BYTE * size**2 / run.meter.threads
 
 
-def choosing(rows: int) -> float:
-    return 30 * _PER_CALL + 30 * rows
+def redrawing(band: Band, watched: int, free: int) -> float:
+    catching_up = kernel_values(watched * max(free, len(band) // 4), band.run)
+    return filling(len(band), band.run) + catching_up + 30 * _PER_CALL + 30 * watched
 
 
 def kernel_values(count: int, run: Run) -> float:

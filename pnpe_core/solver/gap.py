@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.jit import compiled, inlined
+from pnpe_core.jit import compiled
 
 
 class Standing(NamedTuple):
@@ -26,10 +26,12 @@ class Standing(NamedTuple):
 class Goal(NamedTuple):
     gap: float
     violation: float
+    ample: float = 0.0  # a violation so small that the gap does not matter
 
     def excess(self, standing: Standing) -> float:
         """At most 1 once the goal is met."""
-        return max(standing.gap / max(self.gap, 1e-300), standing.violation / self.violation)
+        excess = max(standing.gap / max(self.gap, 1e-300), standing.violation / self.violation)
+        return min(excess, standing.violation / self.ample) if self.ample else excess
 
 
 def assess(
@@ -55,7 +57,7 @@ def _assess(
     return gap, violation, bias, free
 
 
-@inlined
+@compiled
 def _best_bias(beta: Floats, gradient: Floats, lower: Floats, upper: Floats) -> float:
     highest, lowest = -np.inf, np.inf  # among the rows that can rise, and those that can fall
     for i in range(len(beta)):

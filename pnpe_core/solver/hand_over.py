@@ -25,7 +25,7 @@ def solve_band(band: Band, may_be_last: bool, allowance: float) -> Outcome:
     standing, enough, taken = band.standing(), 1.0, 0
     for _ in range(_ATTEMPTS):
         while (excess := band.goal.excess(standing)) > enough:
-            if band.run.monitor.stopped() or taken * costs.pair_step(band) > allowance:
+            if taken and (band.run.monitor.stopped() or taken * costs.pair_step(band) > allowance):
                 return Outcome.CUT_SHORT
             if taken > len(band) and newton_pays(band, standing, excess):
                 return _by_newton(band)

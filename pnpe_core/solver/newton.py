@@ -40,7 +40,7 @@ def minimise(band: Band) -> Standing:
     pull = max(_first_pull(band, standing.bias), floor.min())
     system: NewtonSystem | None = None
     best, idle, gained, system_pull = band.goal.excess(standing), 0, 0.0, 0.0
-    while idle < _PATIENCE and not band.run.monitor.stopped():
+    while idle < _PATIENCE:
         pulls = np.maximum(pull, floor)
         if system is None or pull != system_pull:
             system, system_pull = (
@@ -50,7 +50,7 @@ def minimise(band: Band) -> Standing:
         steps, gain = _round(band, system, pulls, standing.bias, _MOST_STEPS)
         standing = band.standing()
         excess = band.goal.excess(standing)
-        if excess <= 1:
+        if excess <= 1 or band.run.monitor.stopped():
             break
         gained += gain
         if excess < 0.9 * best or gain > 0.05 * gained:

@@ -24,16 +24,19 @@ class Residuals:
         self._snapshots = {0: np.zeros(len(problem))}
 
     def refresh(self, chosen: Indices, beta: Floats) -> None:
+        latest = max(self._snapshots)
+        if not np.array_equal(beta, self._snapshots[latest]):
+            latest += 1
+            self._snapshots[latest] = beta.copy()
+        chosen = chosen[self._versions[chosen] != latest]
         keys = 2 * self._versions[chosen] + self.exact[chosen]
         present = np.bincount(keys).nonzero()[0].tolist()
         for key in present:
             group = chosen if len(present) == 1 else chosen[keys == key]
             self._catch_up(group, key // 2, beta, np.float64 if key % 2 else np.float32)
-        version = max(self._snapshots) + 1
-        self._versions[chosen] = version
-        self._snapshots[version] = beta.copy()
+        self._versions[chosen] = latest
         if len(self._snapshots) > 4:
-            used = [0, *np.bincount(self._versions).nonzero()[0].tolist()]
+            used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
 
     def make_exact(self, wanted: np.ndarray, beta: Floats) -> None:

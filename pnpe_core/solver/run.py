@@ -1,6 +1,7 @@
 """What the stages of one solve share: the engine, the resources, the watchman and the counts."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -57,3 +58,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.precision = self.engine.fastest_precision
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)

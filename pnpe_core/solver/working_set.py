@@ -3,16 +3,20 @@
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
+from pnpe_core.kernels.neighbours import cells
+from pnpe_core.solver.run import Run
 
 _FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
 _WATCH_WIDTH = 0.6
 _WATCH_GROWTH = 4
 _SPARE_SHARE, _SPARE_ROWS = 0.3, 100
-_FREE_GROWTH, _PASS_SHARE = 1.5, 0.3
+_FREE_GROWTH, _PASS_SHARE = 1.3, 0.3
+_ROOM_FOR_FREE = 0.7
+_SPLIT_BAND, _CELLS_PER_BAND = 8192, 3
 _SMALL = 400  # a band of this many rows costs less than choosing among them
 
 
-def band_size(safety: Floats, rows: int, vectors: int, free: int, is_guess: bool) -> int:
+def size(safety: Floats, vectors: int, free: int, capacity: int, is_guess: bool) -> int:
     """Room for the rows that are free or want to move, and for some that soon may.
 
     Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a band's block
@@ -21,8 +25,25 @@ def band_size(safety: Floats, rows: int, vectors: int, free: int, is_guess: bool
     wanted = np.count_nonzero(safety <= 0) * (1 + _SPARE_SHARE)
     if is_guess:
         wanted = max(wanted, np.count_nonzero(safety < _FIRST_WIDTH))
-    affordable = _FREE_GROWTH * free + _PASS_SHARE * (rows * vectors) ** 0.5
-    return max(int(min(wanted, affordable)) + _SPARE_ROWS, _SMALL)
+    affordable = _FREE_GROWTH * free + _PASS_SHARE * (len(safety) * vectors) ** 0.5
+    rows = max(int(min(wanted, affordable)) + _SPARE_ROWS, _SMALL)
+    return rows if free > _ROOM_FOR_FREE * capacity else min(rows, capacity)
+
+
+def bands(rows: Indices, run: Run) -> list[Indices]:
+    """Split rows that are too many for one band, as positions among them.
+
+    Neighbours pull on each other most, so they stay together in cells, cut afresh every round. A band keeps
+    its own sum, so each gets several cells at random: that evens out the bias between the regions.
+    """
+    capacity = run.workspace.capacity(run.precision)
+    if len(rows) <= capacity:
+        return [np.arange(len(rows))]
+    most = min(capacity, _SPLIT_BAND)
+    order, ends = cells(run.engine.rows, rows, most // _CELLS_PER_BAND, int(run.random.integers(2**31)))
+    parts = np.split(order, ends[:-1])
+    shuffled = np.concatenate([parts[number] for number in run.random.permutation(len(parts))])
+    return [np.sort(band) for band in np.array_split(shuffled, -(-len(rows) // most))]
 
 
 def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
