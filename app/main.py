@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.concurrency import contextmanager_in_threadpool
 
 from app.datasets import routes as datasets
@@ -16,7 +16,7 @@ from app.predictions import routes as predictions
 from app.runtime import running
 from app.settings import Settings
 from app.web import health
-from app.web.guards import LimitBody, RequireKey
+from app.web.guards import LimitBody, RequireKey, refuse_stray_query
 from app.web.problems import MEDIA_TYPE, install_handlers
 
 
@@ -32,6 +32,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
         summary="Trains certified kernel SVMs and serves their predictions.",
         version=version("pnpe"),
         lifespan=lifespan,
+        dependencies=[Depends(refuse_stray_query)],
         responses={"default": problem},
         generate_unique_id_function=lambda route: route.name,
         # The stock pages load their scripts from other hosts.

@@ -6,7 +6,7 @@ from pydantic import Field
 from app.datasets import service
 from app.datasets.schemas import Dataset, DatasetOrder
 from app.db.pages import Page, PageRequest
-from app.web.files import FileForm, TaskWorkspace
+from app.web.files import FileForm, ReceivedFile
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
@@ -20,11 +20,10 @@ class Upload(FileForm):
 async def upload_dataset(
     runtime: CurrentRuntime,
     form: Annotated[Upload, Form(media_type="multipart/form-data")],
-    workspace: TaskWorkspace,
+    workspace: ReceivedFile,
     response: Response,
 ) -> Dataset:
     """Store a table, and say how it was read."""
-    await workspace.receive(form.file.file)
     name = form.name or form.file.filename or ""
     order = DatasetOrder(path=workspace.input, name=name, options=form.options())
     dataset = await runtime.readers.run(service.create, order)

@@ -5,7 +5,7 @@ from fastapi.responses import FileResponse
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
-from app.web.files import CSV, CSV_ANSWER, FileForm, TaskWorkspace, csv_headers
+from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, csv_headers
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["predictions"])
@@ -26,10 +26,9 @@ async def predict_file(
     runtime: CurrentRuntime,
     model: str,
     form: Annotated[FileForm, Form(media_type="multipart/form-data")],
-    workspace: TaskWorkspace,
+    workspace: ReceivedFile,
 ) -> FileResponse:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
-    await workspace.receive(form.file.file)
     order = FileOrder(model=model, options=form.options(), input=workspace.input, output=workspace.output)
     receipt = await runtime.readers.run(files.predict_file, order)
     headers = csv_headers("predictions.csv", receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}

@@ -40,9 +40,8 @@ class Readers:
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings.for_child(database.url)
-        self._threads = ThreadPoolExecutor(
-            PROCESSES
-        )  # its own, so that waiting tasks hold up no other request
+        # Its own threads, so that waiting tasks hold up no other request.
+        self._threads = ThreadPoolExecutor(PROCESSES)
         self._children: dict[int, Child] = {}
         self._idle: LifoQueue[int] = LifoQueue()
         for number in reversed(range(PROCESSES)):

@@ -26,6 +26,7 @@ def resolve(
     [target] = _columns(
         data, [str(data.default_target) if request.target is None else request.target], "target"
     )
+    _check_task(request, target, data.rows)
     _check_classes(request, target)
     if test is not None and request.validation and "validation" in request.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or `test_dataset_id`, not both.")
@@ -83,19 +84,32 @@ def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]
     return [columns[matches[name]] for name in names]
 
 
-def _check_classes(request: TrainRequest, target: ColumnProfile) -> None:
-    measured = target.type == "numeric" and (not target.integers or target.distinct > MAX_LISTED_VALUES)
-    if request.task == "auto" and measured and target.distinct > 1:
+def _check_task(request: TrainRequest, target: ColumnProfile, rows: int) -> None:
+    """Unless told, the target has to look like classes."""
+    if request.task != "auto" or target.distinct < 2:
+        return
+    many = target.distinct > MAX_LISTED_VALUES
+    override = "If they are classes, set `task` to classification."
+    if target.type == "numeric" and (many or not target.integers):
         raise Invalid(
             "unsupported_task",
             f"The target {quoted(target.name)} holds fractions or more than {MAX_LISTED_VALUES} different "
-            "numbers, which calls for regression, and this release only classifies. If they are classes, "
-            "set `task` to classification.",
+            f"numbers, which calls for regression, and this release only classifies. {override}",
         )
-    counts = {each.value: each.count for each in target.top} | dict.fromkeys(target.strays, 1)
-    if len(target.top) < target.distinct:
+    if many and 2 * target.distinct > rows - target.missing:
+        raise Invalid(
+            "too_many_classes",
+            f"The target {quoted(target.name)} has {target.distinct:,} different values in {rows:,} rows. "
+            f"Check that it is the right column. {override}",
+        )
+
+
+def _check_classes(request: TrainRequest, target: ColumnProfile) -> None:
+    counts = {each.value: each.count for each in target.top}
+    if len(counts) < target.distinct:  # the profile does not list them all
         check_class_count(target.name, [], target.distinct)
         return
+    counts |= dict.fromkeys(target.strays, 1)
     classes = sorted(set(usual_spellings(counts).values()))
     check_class_count(target.name, classes, len(classes))
     if isinstance(request.params.class_weight, dict):

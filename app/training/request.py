@@ -18,7 +18,7 @@ class Params(BaseModel):
 
     model_config = _STRICT
 
-    C: Positive = 1.0
+    C: float = Field(default=1.0, ge=1e-30, le=1e30)
     kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
     degree: int = Field(default=3, ge=1, le=1000)
     gamma: Positive | Literal["scale", "auto"] = "scale"

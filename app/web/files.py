@@ -5,9 +5,10 @@ import json
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import Depends, UploadFile
+from fastapi import Depends, Request, UploadFile
 from pydantic import field_validator
 
+from app.errors import Invalid
 from app.readers.pool import Workspace
 from app.tabular.options import ReadOptions
 
@@ -43,14 +44,20 @@ class FileForm(ReadOptions):
         return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
 
-async def _workspace() -> AsyncIterator[Workspace]:
+async def _received(request: Request) -> AsyncIterator[Workspace]:
+    files = (await request.form()).getlist("file")
+    if len(files) != 1 or isinstance(files[0], str):
+        raise Invalid(
+            "invalid_request", "`file` must be one file in a multipart form, as in: curl -F file=@data.csv"
+        )
     workspace = Workspace()
     with workspace:
+        await workspace.receive(files[0].file)
         yield workspace
 
 
-# Removed once the answer has been sent.
-TaskWorkspace = Annotated[Workspace, Depends(_workspace)]
+# A workspace whose input is the form's file. It is removed once the answer has been sent.
+ReceivedFile = Annotated[Workspace, Depends(_received)]
 
 
 def csv_headers(filename: str, warnings: list[str] | None = None) -> dict[str, str]:

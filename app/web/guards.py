@@ -1,18 +1,29 @@
-"""Checks that are made before a request's body is read."""
+"""Checks that stand in front of every route."""
 
 from secrets import compare_digest
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.errors import Problem
+from app.errors import Invalid, Problem, listed
 from app.settings import MEGABYTE
 from app.web.problems import problem_response
 
 MAX_JSON_BYTES = 64 * MEGABYTE
 _FORM_OVERHEAD_BYTES = 1 << 16
 _OPEN_PATHS = ("/health", "/ready")
+
+
+async def refuse_stray_query(request: Request) -> None:
+    """Routes that take a query check it themselves. The others would silently ignore one."""
+    if request.query_params and not request.scope["route"].dependant.query_params:
+        raise Invalid(
+            "invalid_request",
+            f"This route takes no query, but got {listed(list(request.query_params))}. "
+            "Send its fields in the body.",
+        )
 
 
 class RequireKey:

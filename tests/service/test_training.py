@@ -87,6 +87,8 @@ def test_a_failed_job_carries_a_problem(server):
         ({"validation": 1}, 422, "invalid_request", "validation"),
         ({"name": "a@1"}, 422, "invalid_request", "name"),
         ({"params": {"C": 0}}, 422, "invalid_request", "params.C"),
+        ({"params": {"C": 1e300}}, 422, "invalid_request", "params.C"),
+        ({"params": {"decision": "probability"}}, 422, "invalid_request", "params.decision"),
         ({"params": {"gama": 1}}, 422, "invalid_request", "params.gama"),
         ({"params": {"class_weight": {"rose": 2}}}, 422, "unknown_class", "rose"),
         ({"params": {"probability": True}}, 422, "invalid_request", "probability"),
@@ -95,6 +97,9 @@ def test_a_failed_job_carries_a_problem(server):
         ({"search": "auto"}, 422, "invalid_request", "search"),
         ({"from_model": "iris"}, 422, "invalid_request", "from_model"),
         ({"weight": "w"}, 422, "invalid_request", "weight"),
+        ({"positive_class": "setosa"}, 422, "invalid_request", "positive_class"),
+        ({"threshold": 0.3}, 422, "invalid_request", "threshold"),
+        ({"dataset_id": ["a", "b"]}, 422, "invalid_request", "dataset_id"),
     ],
 )
 def test_a_bad_request_is_refused_before_it_is_queued(server, iris, request_, status, code, word):
@@ -105,6 +110,17 @@ def test_a_bad_request_is_refused_before_it_is_queued(server, iris, request_, st
 
 def test_one_class_is_refused(server):
     refused(server.submit(server.dataset(two_clusters("a", "a")), target="y"), 422, "one_class", "'a'")
+
+
+def test_a_target_of_names_needs_the_task_spelled_out(server):
+    dataset = server.dataset("x,y\n" + "".join(f"{i / 2},name-{i}\n" for i in range(21)))
+    refused(server.submit(dataset, target="y"), 422, "too_many_classes", "21 different", "`task`")
+    assert len(server.train(dataset, target="y", task="classification")["classes"]) == 21
+
+
+def test_long_labels_that_start_alike_are_two_classes(server):
+    labels = ["x" * 300 + end for end in "ab"]
+    assert server.train(server.dataset(two_clusters(*labels)), target="y")["classes"] == labels
 
 
 @pytest.mark.parametrize(

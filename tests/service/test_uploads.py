@@ -111,6 +111,13 @@ def test_names_marks_and_types_can_be_given(server):
     refused(server.upload(IRIS, seperator=";"), 422, "invalid_request", "seperator")
 
 
+def test_nothing_that_comes_with_an_upload_is_ignored(server):
+    file = ("file", IRIS.encode())
+    refused(server.post("/datasets?delimiter=;", files=[file]), 422, "invalid_request", "delimiter")
+    for request in ({"files": [file, file]}, {"content": IRIS}, {"data": {"file": "iris.csv"}}):
+        refused(server.post("/datasets", **request), 422, "invalid_request", "file=@")
+
+
 def test_a_late_fraction_and_stray_words_are_not_lost(server):
     cells = [str(number % 40) for number in range(3000)]
     cells[1500], cells[1501], cells[2001], cells[2998] = "NA", "about 5", "inf", "99.5"
