@@ -21,7 +21,7 @@ class Merged(NamedTuple):
     bounds: Floats  # the bound to solve with: 0 unless the row stands for itself
 
     def share_out(self, rows: Indices, alphas: Floats, evenly: bool) -> Floats:
-        """Divide the coefficients of `first[rows]` among the copies, filling the earliest first unless `evenly`."""
+        """Divide the coefficients of `first[rows]` among the copies: `evenly`, or earliest first."""
         own, whole = self.own[rows], self.bounds[self.first[rows]]
         shares = alphas * (own / whole) if evenly else alphas - self.before[rows]
         return np.where(alphas >= whole, own, np.minimum(np.maximum(shares, 0.0), own))

@@ -1,4 +1,4 @@
-"""A fitted model as bytes: a NumPy `.npz` archive of plain arrays and a JSON manifest. Nothing is unpickled."""
+"""A fitted model as bytes: an `.npz` archive of plain arrays and a JSON manifest. Nothing is unpickled."""
 
 import io
 import json
@@ -40,12 +40,13 @@ def dump_model(svc: SVC) -> bytes:
         "sparse": type(vectors).__name__ if sparse.issparse(vectors) else None,
         "certificate": svc.certificate_.as_dict(),
     }
-    arrays = {
+    coefficients: Any = svc.dual_coef_
+    arrays: dict[str, Any] = {
         "manifest": np.frombuffer(json.dumps(manifest, default=np.generic.item).encode(), np.uint8),
         "class_weight": svc.class_weight_,
         "support": svc.support_,
         "counts": svc.n_support_,
-        "coefficients": svc.dual_coef_.toarray() if manifest["sparse"] else svc.dual_coef_,
+        "coefficients": coefficients.toarray() if manifest["sparse"] else coefficients,
         "intercepts": svc.intercept_,
     }
     if manifest["classes"] is None:

@@ -26,7 +26,7 @@ def pair_numbers(classes: int) -> Indices:
 
 
 class Predictor:
-    """Takes scikit-learn's layout: the vectors are grouped by class, with a coefficient for each other class."""
+    """Takes scikit-learn's layout: vectors grouped by class, with a coefficient for each other class."""
 
     def __init__(
         self, kernel: Kernel, vectors: Matrix, coefficients: Floats, counts: Indices, intercepts: Floats

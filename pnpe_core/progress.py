@@ -14,7 +14,7 @@ from pnpe_core.solver.certificate import relative_gap
 
 @dataclass(frozen=True)
 class Progress:
-    """The objectives are estimates until the certificate is made. During pre-extraction they are a sample's."""
+    """The objectives are estimates, unlike the certificate's. During pre-extraction they are a sample's."""
 
     stage: str  # "pre-extraction" or "newton"
     problem: int  # counted from 0

@@ -26,7 +26,7 @@ _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
 # Polynomials for 2**r on [-1/2, 1/2], highest power first, each within three roundings of the truth.
-_EXP2 = {
+_EXP2: dict[int, Any] = {
     32: np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5))
     .convert(kind=np.polynomial.Polynomial)
     .coef[::-1],

@@ -119,8 +119,8 @@ def check_bounds(bounds: Floats) -> None:
 def check_magnitudes(engine: KernelEngine) -> None:
     if not engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
         raise ValueError(
-            f"The {engine.kernel.name} kernel overflows on this data: its values pass {_LARGEST_KERNEL_VALUE:g}. "
-            "Scale the features, or lower gamma or degree."
+            f"The {engine.kernel.name} kernel overflows on this data: "
+            f"its values pass {_LARGEST_KERNEL_VALUE:g}. Scale the features, or lower gamma or degree."
         )
 
 

@@ -22,7 +22,7 @@ _WIDE = 1 << 16
 _SPARSE_DENSITY = 0.25
 _SAMPLE_ROWS = 255
 _PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = 20, 1 << 24  # kernel values for each row, and in all
-_WIDEST_TO_MAP, _MAP_CELLS = 512, 1000
+_WIDEST_TO_MAP, _MAP_CELLS = 256, 800
 _NO_CENTRE = np.zeros(0)
 
 
@@ -137,8 +137,10 @@ class KernelEngine:
         self.fill_block(sample, block, Meter())
         if np.median(block[:, : len(sample)]) > 2.0**LEAST_EXPONENT * 2:
             return EVERYWHERE
-        cells = neighbours.cells(self.rows, everything, max(len(everything) // _MAP_CELLS, 128), 0)
-        return neighbours.reach(self.rows, *cells, self._form.scale)
+        cells = neighbours.cells(
+            self.rows, everything, max(len(everything) // _MAP_CELLS, 256), np.random.default_rng(0)
+        )
+        return neighbours.reach(self.rows, cells, self._form.scale)
 
     def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
         """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""

@@ -1,7 +1,7 @@
 """Scores for a row at a time, with the vectors laid across the columns instead.
 
-Every operation of `tiles.evaluate` happens here in the same order, so a row's score is the same to the last bit
-whether it comes alone or in a batch.
+Every operation of `tiles.evaluate` happens here in the same order, so a row's score is the same to the last
+bit whether it comes alone or in a batch.
 """
 
 import numpy as np

@@ -5,52 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.jit import compiled
 from pnpe_core.kernels.linear import dense_rows, project, weight_vector
 from pnpe_core.kernels.rows import Rows
 
 _REFINEMENTS, _SAMPLE_ROWS = 4, 128
 _LEAST_SHARE = 32  # a side of under one part in this many is cut at the median instead, to bound the depth
-
-
-@compiled
-def cells(rows: Rows, chosen: Indices, most: int, seed: int) -> tuple[Indices, Indices]:
-    """Return positions in `chosen`, neighbours together, and where each cell of at most `most` ends."""
-    np.random.seed(seed)  # Numba's own generator, one for each thread
-    order, ends = np.arange(len(chosen)), [0]
-    waiting = [(0, len(chosen))]
-    while waiting:
-        begin, end = waiting.pop()
-        if end - begin <= most:
-            ends.append(end)
-            continue
-        part = order[begin:end].copy()
-        left = _two_means(rows, chosen[part])
-        middle = begin + left.sum()
-        order[begin:middle], order[middle:end] = part[left], part[~left]
-        waiting.append((middle, end))
-        waiting.append((begin, middle))
-    return order, np.array(ends[1:])
-
-
-@compiled
-def _two_means(rows: Rows, chosen: Indices) -> np.ndarray:
-    """Find two centres on a sample, and tell which rows are nearer the first."""
-    sample = chosen[np.random.randint(0, len(chosen), min(len(chosen), _SAMPLE_ROWS))]
-    left, right = np.zeros(len(sample)), np.zeros(len(sample))
-    left[0] = right[-1] = 1.0
-    for _ in range(_REFINEMENTS):
-        direction = weight_vector(rows, sample, left - right)
-        heights = project(rows, sample, direction)
-        middle = (heights * (left + right)).sum() / 2
-        side = heights > middle
-        left, right = side / max(side.sum(), 1), ~side / max((~side).sum(), 1)
-    heights = project(rows, chosen, direction)
-    side = heights > middle
-    if min(side.sum(), (~side).sum()) * _LEAST_SHARE < len(side):
-        side[:] = False
-        side[np.argsort(heights, kind="mergesort")[: len(side) // 2]] = True
-    return side
 
 
 class Reach(NamedTuple):
@@ -63,27 +22,47 @@ class Reach(NamedTuple):
 EVERYWHERE = Reach(np.zeros(0, np.int64), np.zeros((0, 0)))
 
 
-@compiled
-def reach(rows: Rows, order: Indices, ends: Indices, scale: float) -> Reach:
-    """Bound the kernel by the distances between the boxes around the cells."""
-    count, begin = len(ends), 0
-    owners, low, high = (
-        np.empty(rows.height, np.int64),
-        np.empty((count, rows.width)),
-        np.empty((count, rows.width)),
-    )
-    for cell in range(count):
-        members, begin = order[begin : ends[cell]], ends[cell]
-        owners[members], values = cell, dense_rows(rows, members)
-        for feature in range(rows.width):
-            low[cell, feature], high[cell, feature] = values[:, feature].min(), values[:, feature].max()
-    exponents = np.zeros((count, count))
-    for a in range(count):
-        for b in range(a):
-            squares = 0.0
-            for feature in range(rows.width):
-                squares += (
-                    max(low[a, feature] - high[b, feature], low[b, feature] - high[a, feature], 0.0) ** 2
-                )
-            exponents[a, b] = exponents[b, a] = -0.5 * scale**2 * squares
-    return Reach(owners, exponents)
+def cells(rows: Rows, chosen: Indices, most: int, random: np.random.Generator) -> list[Indices]:
+    """Cells of at most `most` rows, as positions in `chosen`. Cells that are near come together."""
+    done, waiting = [], [np.arange(len(chosen))]
+    while waiting:
+        part = waiting.pop()
+        if len(part) <= most:
+            done.append(part)
+        else:
+            side = _two_means(rows, chosen[part], random)
+            waiting += [part[side], part[~side]]
+    return done
+
+
+@np.errstate(over="ignore", invalid="ignore")  # a wild cell spoils a cut, which is then made by rank
+def _two_means(rows: Rows, chosen: Indices, random: np.random.Generator) -> np.ndarray:
+    """Find two centres on a sample, and tell which rows are nearer the first."""
+    sample = chosen[random.integers(len(chosen), size=_SAMPLE_ROWS)]
+    left, right = np.eye(2, _SAMPLE_ROWS)
+    for _ in range(_REFINEMENTS):
+        direction = weight_vector(rows, sample, left - right)
+        heights = project(rows, sample, direction)
+        middle = heights @ (left + right) / 2
+        left, right = (side / max(int(side.sum()), 1) for side in (heights > middle, heights <= middle))
+    heights = project(rows, chosen, direction)
+    side = heights > middle
+    if min(np.count_nonzero(side), np.count_nonzero(~side)) * _LEAST_SHARE < len(side):
+        side[:] = False
+        side[np.argsort(heights, kind="stable")[: len(side) // 2]] = True
+    return side
+
+
+@np.errstate(over="ignore")
+def reach(rows: Rows, parts: list[Indices], scale: float) -> Reach:
+    """Bound the kernel by the distances between the boxes around the cells, which cover all the rows."""
+    owners = np.empty(rows.height, np.int64)
+    low, high = np.empty((2, len(parts), rows.width))
+    for cell, members in enumerate(parts):
+        values = dense_rows(rows, members)
+        owners[members], low[cell], high[cell] = cell, values.min(axis=0), values.max(axis=0)
+    squares = np.zeros((len(parts), len(parts)))
+    for cell in range(1, len(parts)):
+        apart = np.maximum(np.maximum(low[cell] - high[:cell], low[:cell] - high[cell]), 0.0)
+        squares[cell, :cell] = np.einsum("ij,ij->i", apart, apart)
+    return Reach(owners, -0.5 * scale**2 * (squares + squares.T))

@@ -1,9 +1,9 @@
 """The compiled loops behind every kernel evaluation.
 
-A *panel* is one vector's worth of rows, transposed so that each feature is a vector. *Columns* stream past it,
-a tile at a time: multiply-adds give the argument of the link (see `functions.py`), the link is applied, and the
-tile is stored or summed while it is still in the first-level cache. A sparse column touches only the features
-that it stores, so its work follows its stored values.
+A *panel* is one vector's worth of rows, transposed so that each feature is a vector. *Columns* stream past
+it, a tile at a time: multiply-adds give the argument of the link (see `functions.py`), the link is applied,
+and the tile is stored or summed while it is still in the first-level cache. A sparse column touches only the
+features that it stores, so its work follows its stored values.
 """
 
 from typing import Any, NamedTuple

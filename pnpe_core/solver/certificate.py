@@ -1,7 +1,7 @@
 """The evidence that comes with a model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 
@@ -32,7 +32,7 @@ class Certificate:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Certificate":
-        return cls(**fields | {"problems": tuple(cls.from_dict(problem) for problem in fields["problems"])})
+        return replace(cls(**fields), problems=tuple(map(cls.from_dict, fields["problems"])))
 
     @classmethod
     def of_all(cls, parts: Sequence["Certificate"]) -> "Certificate":

@@ -1,14 +1,14 @@
-"""Rough times in nanoseconds, from operation counts. The solver never reads a clock to choose a method, so the
-same input always gives the same model. Only the ratios between these figures matter."""
+"""Rough times in nanoseconds, from operation counts. The solver never reads a clock to choose a method, so
+the same input always gives the same model. Only the ratios between these figures matter."""
 
 from pnpe_core.solver.band import Band
 from pnpe_core.solver.run import Run
 
-_PER_FLOP = 0.03  # inside LAPACK
+_PER_FLOP = 0.025  # inside LAPACK
 _PER_BYTE = 0.04  # streamed from the block
 _PER_MULTIPLY_ADD = 0.015  # in the kernel engine
 _PER_CALL = 10_000
-_STEPS_PER_SOLVE = 20
+_STEPS_PER_SOLVE = 30
 
 
 def pair_step(band: Band) -> float:
@@ -20,21 +20,21 @@ def combining(rows: int, band: Band) -> float:
 
 
 def factorising(size: int) -> float:
-    return 2 * _PER_CALL + _PER_FLOP * size**3 / 3 + 1.5 * size**2
+    return 2 * _PER_CALL + _PER_FLOP * size**3 / 3 + size**2
 
 
 def bordering(size: int, new: int, changed: int) -> float:
-    return 4 * _PER_CALL + _PER_FLOP * (1.5 * size * new * (size + 2 * changed) + changed**3) + 5 * changed**2
+    flops = 1.5 * size * new * (size + 2 * changed) + changed**3
+    return 4 * _PER_CALL + _PER_FLOP * flops + 5 * changed**2
 
 
 def newton_step(free: int, band: Band) -> float:
-    """With its share of the factorisations."""
-    step = 10 * _PER_CALL + combining(free, band) + 16 * _PER_BYTE * free**2 + 20 * len(band)
-    return step + factorising(free) / 5
+    """Without the work on its system."""
+    return 10 * _PER_CALL + 2 * combining(free, band) + 20 * len(band)
 
 
 def newton_solve(free: int, band: Band) -> float:
-    return _STEPS_PER_SOLVE * newton_step(free, band)
+    return _STEPS_PER_SOLVE * (newton_step(free, band) + factorising(free) / 3)
 
 
 def filling(size: int, run: Run) -> float:

@@ -4,8 +4,8 @@ With the gradient g = targets - (K + D) beta, any bias b and the errors e = g - 
 
     sum(max(e * (upper - beta), e * (lower - beta)))
 
-Each term is at least 0, and is 0 where the row meets its optimality condition. The sum is convex and piecewise
-linear in b, so a weighted quantile of g makes it least.
+Each term is at least 0, and is 0 where the row meets its optimality condition. The sum is convex and
+piecewise linear in b, so a weighted quantile of g makes it least.
 """
 
 from typing import NamedTuple

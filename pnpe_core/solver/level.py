@@ -35,6 +35,7 @@ class Guess:
 class _Result(NamedTuple):
     gain: float  # of the dual
     changed: int
+    unfinished: float  # the gap left in bands that were cut short
     faltered: bool
     may_be_last: bool
 
@@ -65,7 +66,7 @@ class Level:
     def solve(self) -> None:
         """Ends converged, stalled or stopped. Unless it was stopped, all rows are then up to date."""
         run, everything = self.run, self._everything
-        best, idle, passed, is_guess = np.inf, 0, True, True
+        best, idle, passed, is_guess = np.inf, 0.0, True, True
         watched, work_at_pass = everything, run.work
         while True:
             safety = self._safety()
@@ -79,13 +80,20 @@ class Level:
                 others * result.changed, run
             )
             excess = self._look_at(everything if passed else watched)
+            if 0 < result.unfinished < self.standing.gap:
+                # Newton would be no help against the part of the gap that lies outside the band.
+                run.rent *= (result.unfinished / self.standing.gap) ** 2
             self._report()
             if run.monitor.stopped():
                 return
             gaining = not result.faltered and result.gain > max(0.01 * self._relative_goal.gap, 1e-12) * abs(
                 self.dual
             )
-            best, idle = (min(best, excess), 0) if gaining or excess < 0.9 * best else (best, idle + 1)
+            best, idle = (
+                (min(best, excess), 0)
+                if gaining or excess < 0.9 * best
+                else (best, idle + (0.1 if result.unfinished else 1))
+            )
             if run.precision is np.float32 and (idle > 1 or result.faltered):
                 self._use_float64()
                 best, idle, excess = np.inf, 0, self._look_at(everything if passed else watched)
@@ -152,8 +160,8 @@ class Level:
             results.append(self._improve(chosen[part], share * dual, watched))
             if self.run.monitor.stopped():
                 break
-        gains, changed, faltered, may_be_last = zip(*results, strict=True)
-        return _Result(sum(gains), sum(changed), any(faltered), all(may_be_last))
+        gains, changed, unfinished, faltered, may_be_last = zip(*results, strict=True)
+        return _Result(sum(gains), sum(changed), sum(unfinished), any(faltered), all(may_be_last))
 
     def _improve(self, chosen: Indices, dual: float, watched: int) -> _Result:
         problem, run = self.problem, self.run
@@ -184,10 +192,12 @@ class Level:
         self.beta[chosen], step = band.beta, band.beta - beta
         self.residuals.refresh(chosen, self.beta)
         reached = self.residuals.gradient[chosen]
-        misled = outcome is Outcome.SOLVED and goal.excess(assess(band.beta, reached, lower, upper)) > _MISLED
+        end = assess(band.beta, reached, lower, upper)
+        misled = outcome is Outcome.SOLVED and goal.excess(end) > _MISLED
         return _Result(
             gain=float(step @ ((gradient + reached) / 2 - start.bias)),
             changed=int(np.count_nonzero(step)),
+            unfinished=end.gap if outcome is Outcome.CUT_SHORT else 0.0,
             faltered=misled or outcome is Outcome.STUCK,
             may_be_last=may_be_last and outcome is not Outcome.CUT_SHORT,
         )

@@ -4,9 +4,9 @@ Around a centre c, with a ridge r = D + pull, the smoothed primal in the coeffic
 
     z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((pull * c + e) / r)
 
-where clip is to the row's bounds. The Huber width of a row is r * (upper - lower). Rows on the quadratic piece
-are free, and for fixed sets the minimum, the *Newton point*, solves one linear system. The objective is piecewise
-quadratic, so the line search towards that point is exact.
+where clip is to the row's bounds. The Huber width of a row is r * (upper - lower). Rows on the quadratic
+piece are free, and for fixed sets the minimum, the *Newton point*, solves one linear system. The objective is
+piecewise quadratic, so the line search towards that point is exact.
 
 A *round* minimises around one centre. Its result is a feasible point with a higher dual, and the next centre
 (the proximal point method). So the true optimum is reached without the width going to 0, though it narrows
@@ -22,11 +22,13 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
 from pnpe_core.solver import costs
 from pnpe_core.solver.band import Band
+from pnpe_core.solver.bordered_factor import Indefinite
 from pnpe_core.solver.gap import Standing, safeties
-from pnpe_core.solver.newton_system import Indefinite, NewtonSystem
+from pnpe_core.solver.newton_system import NewtonSystem
 from pnpe_core.solver.problem import restore_sum
 
-_MOST_STEPS = 40
+_MOST_STEPS = 15
+_EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, by much or by less
 _SETTLED = 1.0
 _PATIENCE = 6
 _FINISHING_ITERATIONS = 2
@@ -43,10 +45,7 @@ def minimise(band: Band) -> Standing:
     while idle < _PATIENCE:
         pulls = np.maximum(pull, floor)
         if system is None or pull != system_pull:
-            system, system_pull = (
-                NewtonSystem(band, band.smoothing + pulls, system.credit if system else 0.0),
-                pull,
-            )
+            system, system_pull = NewtonSystem(band, band.smoothing + pulls), pull
         steps, gain = _round(band, system, pulls, standing.bias, _MOST_STEPS)
         standing = band.standing()
         excess = band.goal.excess(standing)
@@ -59,17 +58,19 @@ def minimise(band: Band) -> Standing:
             idle += 1
         if gain <= 0 and steps in (0, _MOST_STEPS):
             pull *= 8
-        elif steps <= 8:
-            pull = max(pull * (0.1 if steps <= 2 else 0.25), floor.min())
+        elif steps <= _FAIR_STEPS:
+            pull = max(pull * (0.1 if steps <= _EASY_STEPS else 0.25), floor.min())
     return standing
 
 
 def finish(band: Band, standing: Standing) -> Standing:
-    """One inexact step, for a band whose sets have settled. A strong pull keeps them so, and the step cheap."""
+    """One inexact step, once the sets have settled. A strong pull keeps them so, and the step cheap."""
     pulls = np.full(len(band), 0.25 * float(np.abs(band.block.diagonal()).mean()) + 1e-300)
-    _round(
-        band, NewtonSystem(band, band.smoothing + pulls, 0.0, _FINISHING_ITERATIONS), pulls, standing.bias, 1
-    )
+    for _ in range(_PATIENCE):
+        system = NewtonSystem(band, band.smoothing + pulls, _FINISHING_ITERATIONS)
+        if _round(band, system, pulls, standing.bias, 1)[0]:
+            break
+        pulls *= 8  # the kernel is indefinite
     return band.standing()
 
 
@@ -94,7 +95,7 @@ def _round(
     # The last Newton point is kept, because few of its bounded rows differ from the next one's.
     point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
     total, steps, diagonal = centre.sum(), 0, float(np.abs(band.block.diagonal()).mean())
-    trusting = most_steps > 1 and ((lower < centre) & (centre < upper)).any()
+    trusting = most_steps > 1 and bool(((lower < centre) & (centre < upper)).any())
     try:
         while steps < most_steps:
             trusting = trusting and steps == 0
@@ -109,7 +110,7 @@ def _round(
                 point_bias += shift
             steps += 1
             band.run.newton_steps += 1
-            band.run.work += costs.newton_step(len(free), band) if most_steps > 1 else 0.0
+            band.run.work += costs.newton_step(len(free), band)
             if trusting:
                 iterate[:], wish[:], bias = point, point_wish, point_bias
                 continue
@@ -165,7 +166,7 @@ def _feasible(iterate: Floats, wish: Floats, lower: Floats, upper: Floats, total
 def _place_bounded(
     point: Floats, iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats, trusting: bool
 ) -> tuple[Indices, Indices, Floats, float]:
-    """Put the point's bounded rows on their bounds. Return the free rows, the moves and the gradient's size."""
+    """Put the point's bounded rows on their bounds. Return the free rows, the moves, the gradient's size."""
     free, moved, change = np.empty(len(point), np.int64), np.empty(len(point), np.int64), np.empty(len(point))
     free_count, moved_count, squares = 0, 0, 0.0
     for i in range(len(point)):

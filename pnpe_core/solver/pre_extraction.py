@@ -1,7 +1,7 @@
 """Pre-extraction by samples: each model guesses the sets of a problem four times its size.
 
-The samples are nested and stratified, so that a rare class is never lost. A sample stands in for more rows than
-it has, so its bounds are raised, by the square root of the ratio: the full ratio would make it overfit.
+The samples are nested and stratified, so that a rare class is never lost. A sample stands in for more rows
+than it has, so its bounds are raised, by the square root of the ratio: the full ratio would make it overfit.
 """
 
 from collections.abc import Iterator
@@ -78,6 +78,6 @@ def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
 
 
 def _vertex(problem: Problem, errors: Floats) -> Floats:
-    """Put every row on the bound that its error points to, after the shift of bias that best meets the sum."""
+    """Put each row on the bound that its error points to, after the shift of bias that best meets the sum."""
     errors -= weighted_quantile(errors.copy(), problem.ranges.copy(), problem.upper.sum() - problem.total)
     return np.where(errors > 0, problem.upper, np.where(errors < 0, problem.lower, 0.0))

@@ -1,7 +1,8 @@
 """The gradient of every row, brought up to date only when it is asked for.
 
-Each row remembers the coefficients that it last saw, so catching up costs one kernel value for each coefficient
-that has changed since. Rows are screened in float32, with a bound on their error, until they are made exact.
+Each row remembers the coefficients that it last saw, so catching up costs one kernel value for each
+coefficient that has changed since. Rows are screened in float32, with a bound on their error, until they are
+made exact.
 """
 
 import numpy as np

@@ -17,13 +17,28 @@ _BLOCK_SHARE, _FACTOR_SHARE = 0.6, 0.3
 _LEAST_BAND = 64
 
 
+class _Buffer:
+    """Memory that is kept between uses, because fresh pages cost as much as filling them."""
+
+    def __init__(self, most_bytes: float) -> None:
+        self._most_bytes, self._bytes = most_bytes, np.empty(0, np.uint8)
+
+    def matrix(self, rows: int, width: int, precision: Precision) -> Floats:
+        needed = rows * width * np.dtype(precision).itemsize
+        if len(self._bytes) < needed:
+            self._bytes = np.empty(0, np.uint8)  # let go of the old one first
+            spare = min(16 * needed, int(0.7 * self._most_bytes))  # untouched pages cost nothing
+            self._bytes = aligned(np.empty(max(needed, spare) // 8 + 9)).view(np.uint8)
+        return self._bytes[:needed].view(precision).reshape(rows, width)
+
+
 class Workspace:
-    """One thread's memory. The block's buffer is kept, because fresh pages cost as much as filling them."""
+    """One thread's memory."""
 
     def __init__(self, budget_bytes: float) -> None:
         self.factor_bytes = _FACTOR_SHARE * budget_bytes
         self._block_bytes = _BLOCK_SHARE * budget_bytes
-        self._buffer = np.empty(0, np.uint8)
+        self._blocks, self._factors = _Buffer(self._block_bytes), _Buffer(self.factor_bytes)
 
     def capacity(self, precision: Precision) -> int:
         """The most rows that a band can have."""
@@ -31,13 +46,10 @@ class Workspace:
         return max(rows - rows % _LEAST_BAND, _LEAST_BAND)
 
     def block(self, rows: int, precision: Precision) -> Floats:
-        width = padded(rows, precision)
-        needed = rows * width * np.dtype(precision).itemsize
-        if len(self._buffer) < needed:
-            self._buffer = np.empty(0, np.uint8)  # let go of the old one first
-            spare = min(8 * needed, int(self._block_bytes))  # untouched pages cost nothing
-            self._buffer = aligned(np.empty(max(needed, spare) // 8 + 8)).view(np.uint8)
-        return self._buffer[:needed].view(precision).reshape(rows, width)
+        return self._blocks.matrix(rows, padded(rows, precision), precision)
+
+    def factor(self, rows: int, width: int) -> Floats:
+        return self._factors.matrix(rows, width, np.float64)
 
 
 @dataclass
@@ -53,6 +65,7 @@ class Run:
     newton_steps: int = 0
     pair_steps: int = 0
     work: float = 0.0  # done inside bands, in the units of `costs`
+    iterations: float = 3.0  # that conjugate gradients have lately needed
     rent: float = 0.0  # recent work on pair sweeps
     precision: Precision = field(init=False)
 

@@ -22,9 +22,9 @@ def size(safety: Floats, vectors: int, free: int, capacity: int, is_guess: bool)
     Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a band's block
     may cost only a fraction of a pass.
     """
-    wanted = np.count_nonzero(safety <= 0) * (1 + _SPARE_SHARE)
+    wanted = int(np.count_nonzero(safety <= 0)) * (1 + _SPARE_SHARE)
     if is_guess:
-        wanted = max(wanted, np.count_nonzero(safety < _FIRST_WIDTH))
+        wanted = max(wanted, int(np.count_nonzero(safety < _FIRST_WIDTH)))
     affordable = _FREE_GROWTH * free + _PASS_SHARE * (len(safety) * vectors) ** 0.5
     rows = max(int(min(wanted, affordable)) + _SPARE_ROWS, _SMALL)
     return rows if free > _ROOM_FOR_FREE * capacity else min(rows, capacity)
@@ -40,14 +40,13 @@ def bands(rows: Indices, run: Run) -> list[Indices]:
     if len(rows) <= capacity:
         return [np.arange(len(rows))]
     most = min(capacity, _SPLIT_BAND)
-    order, ends = cells(run.engine.rows, rows, most // _CELLS_PER_BAND, int(run.random.integers(2**31)))
-    parts = np.split(order, ends[:-1])
+    parts = cells(run.engine.rows, rows, most // _CELLS_PER_BAND, run.random)
     shuffled = np.concatenate([parts[number] for number in run.random.permutation(len(parts))])
     return [np.sort(band) for band in np.array_split(shuffled, -(-len(rows) // most))]
 
 
 def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
-    """The `size` least safe rows, in order. The sum is fixed, so both directions get a share of the places."""
+    """The `size` least safe rows, in order. The sum is fixed, so both directions get some places."""
     if size >= len(safety):
         return np.arange(len(safety))
     priority = safety.copy()
