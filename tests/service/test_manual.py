@@ -22,7 +22,7 @@ def curl_lines(page):
 
 def answers(server, script, folder=ROOT):
     """What each curl prints."""
-    apart = 'curl() { command curl --noproxy "*" --write-out "\\f" "$@"; }\n'
+    apart = 'curl() { command curl --noproxy "*" --write-out "\f" "$@"; }\n'
     script = apart + script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
     done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True, check=True)
     return done.stdout.split("\f")[:-1]

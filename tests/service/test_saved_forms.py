@@ -72,6 +72,7 @@ FORMS = {
     "single quotes": saved(TABLE, quotechar="'", quoting=csv.QUOTE_NONNUMERIC),
     "comments as wide as the table": f"# {'a note, ' * 7}and more\n# and another\n{CLEAN}",
     "dashes for units": f"{HEADER},,,-,-,,,\n{BODY}",
+    "one unit among dashes": f"{HEADER},,,$,-,,,\n{BODY}",
     "joined files": f"\ufeff{HEADER}{''.join(LINES[:40])}\ufeff{HEADER}{''.join(LINES[40:])}",
     "zero-width space": once("churned", "yes", "{}\u200b".format),
     "time zone": saved(TABLE, date_format="%Y-%m-%dT02:00:00.000+02:00"),

@@ -218,7 +218,8 @@ class _Grid:
             return True
         values, words = self.values_and_words(record)
         repeated, _ = self._repeated_and_new(record, below)
-        return not (values or repeated) and (words > 1 or words == record.filled)
+        unmarked = sum(not is_mark(cell) for cell in record.cells)
+        return not (values or repeated) and (words > 1 or 0 < words == unmarked)
 
 
 def _mostly_values(cells: tuple[str, ...]) -> bool:
