@@ -97,4 +97,5 @@ SHAPES = (
     Case("vehicle", "vehicle", None, "standard", 100, 1 / 18),
 )
 LINEAR = Case("a9a-linear", "a9a", (1,), "none", 1, 1, kernel="linear")
-CASES = {case.name: case for case in (*CORE, STIFF, *LARGE, *SHAPES, LINEAR)}
+VEHICLE_HALVES = Case("vehicle-2", "vehicle", (0, 1), "standard", 100, 1 / 18)  # SVMlight takes two classes
+CASES = {case.name: case for case in (*CORE, STIFF, *LARGE, *SHAPES, LINEAR, VEHICLE_HALVES)}
