@@ -10,7 +10,7 @@ from scipy.sparse import coo_matrix, csr_matrix, hstack, vstack
 from app.errors import Invalid, listed, quoted
 from app.features.inputs import Inputs, Remark, Values
 from app.tabular.cells.missing import is_mark
-from app.tabular.cells.numbers import plain_numbers
+from app.tabular.cells.numbers import parse_plain, plain_numbers
 from app.tabular.cells.words import match_names
 from app.tabular.inference import Reading, describe_cells
 from app.tabular.notation import Notation
@@ -175,9 +175,11 @@ def read_field(field: Field, table: Table, name: str, notation: Notation, remark
     if len(strays):
         new = strays[Coded.of(column.cells.take(strays)).without(field.strays.__contains__).codes >= 0]
         if len(new) > np.count_nonzero(~np.isnan(values)):
+            are_serials = field.type == "datetime" and parse_plain(column.cell(new[0])) is not None
+            advice = " If these are a spreadsheet's day numbers, format them as dates." if are_serials else ""
             raise Invalid(
                 "invalid_value",
-                f"Column {quoted(name)} must hold {field.noun}, but {describe_cells(column, new)}.",
+                f"Column {quoted(name)} must hold {field.noun}, but {describe_cells(column, new)}.{advice}",
             )
         remarks.append(field.stray_remark(strays, column.cell(strays[0])))
     return values

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query
 from fastapi.responses import FileResponse
+from pydantic import field_validator
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
@@ -9,6 +10,15 @@ from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, csv_headers
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["predictions"])
+
+
+class RowsForm(FileForm):
+    @field_validator("types")
+    @classmethod
+    def _no_types(cls, types: dict[str, str]) -> dict[str, str]:
+        if types:
+            raise ValueError("the model's own types apply to the rows that it scores; leave it out")
+        return types
 
 
 @router.get("/predict")
@@ -25,7 +35,7 @@ def predict_rows(runtime: CurrentRuntime, request: PredictRequest) -> Prediction
 async def predict_file(
     runtime: CurrentRuntime,
     model: str,
-    form: Annotated[FileForm, Form(media_type="multipart/form-data")],
+    form: Annotated[RowsForm, Form(media_type="multipart/form-data")],
     workspace: ReceivedFile,
 ) -> FileResponse:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from app.errors import quoted
+from app.errors import listed, quoted
 from app.tabular.cells.dates import has_short_year, is_date
 from app.tabular.cells.missing import NEVER_WORDS
 from app.tabular.cells.numbers import parse_quantity
@@ -18,6 +18,7 @@ from app.tabular.table import Column, Table
 from app.tabular.values import Values, dates_of, numbers_of
 
 _MOST_KNOWN_STRAYS = 50
+_FEW = 0.05  # the share of cells that can be slips
 _MULTIPLIERS = ("%", "k", "K", "M", "B", "mn", "bn")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
@@ -108,13 +109,13 @@ def _code_warnings(name: str, sample: list[str]) -> list[str]:
 
 
 def _unit(sample: list[str], decimal: Decimal) -> str | None:
-    """The unit, if there is just one and most cells have it."""
+    """The unit that most cells have, if next to none has another."""
     quantities = (parse_quantity(text, decimal) for text in sample)
     units = Counter(each.unit for each in quantities if each and (each.value or each.unit))
     unit = max(units, key=units.__getitem__, default=None)
     if unit in _MULTIPLIERS and None in units:  # 900 beside 2k is not in thousands
         return None
-    return unit if len(units.keys() - {None}) == 1 else None
+    return unit if units.total() - units[None] - units[unit] <= _FEW * units[unit] else None
 
 
 def _with_strays(
@@ -130,7 +131,7 @@ def _with_strays(
     good = values.values[~np.isnan(values.values)]
     words = pc.unique(column.cells.take(values.strays))
     where = describe_cells(column, values.strays)
-    few = len(values.strays) <= max(2, 0.05 * len(good)) and len(values.strays) < len(good)
+    few = len(values.strays) <= max(2, _FEW * len(good)) and len(values.strays) < len(good)
     measured = len(np.unique(good)) > 20 and (len(words) <= 5 or len(values.strays) <= 0.15 * len(good))
     if declared and not len(good):
         raise unreadable(f"`types` makes column {quoted(name)} {declared}, but no cell is {kind}: {where}.")
@@ -142,9 +143,10 @@ def _with_strays(
         )
         return inferred
     reading = Reading(type=_word_type(sample))
+    units = sorted({each.unit for each in map(parse_quantity, sample) if each and each.unit})
+    cause = f"it mixes the units {listed(units)}" if len(units) > 1 else f"many cells are not {kind}"
     warning = (
-        f"Column {quoted(name)} was read as {reading.type}, because many cells are not {kind}: {where}. "
-        "`types` changes that."
+        f"Column {quoted(name)} was read as {reading.type}, because {cause}: {where}. `types` changes that."
     )
     return Inferred(reading, warnings=[warning] if len(good) or any(map(parse_quantity, sample)) else [])
 

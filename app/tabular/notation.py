@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.errors import quoted
+from app.errors import Invalid, listed, quoted
 from app.tabular.cells.dates import parse_date
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.numbers import parse_quantity
@@ -20,6 +20,7 @@ Choice = TypeVar("Choice")
 
 _SAMPLE_CELLS = 200
 _MOST_CLUES = 2000
+_MOST_SLIPS = 0.05  # the share of telling cells that may go against the others
 
 
 def sample_cells(cells: pa.Array) -> list[str]:
@@ -38,6 +39,7 @@ def sample_cells(cells: pa.Array) -> list[str]:
 class _Evidence(NamedTuple, Generic[Choice]):
     choice: Choice | None
     doubt: str | None  # a cell that reads differently each way
+    clash: list[str] | None = None  # a cell for each way, if both are in use
 
 
 def _weigh(
@@ -50,21 +52,25 @@ def _weigh(
 
     def vote(texts: list[str]) -> tuple[_Evidence[Choice], int]:
         votes: Counter[Choice] = Counter()
+        examples: dict[Choice, str] = {}
         doubt, readable = None, 0
         for text, count in Counter(texts).items():
             first, second = (parse(text, choice) for choice in choices)
             readable += count * (first is not None or second is not None)
             if (first is None) != (second is None):
                 votes[choices[first is None]] += count
+                examples.setdefault(choices[first is None], text)
             elif first != second:
                 doubt = doubt or text
+        if doubt and min(votes[choice] for choice in choices) > _MOST_SLIPS * votes.total():
+            return _Evidence(None, doubt, list(examples.values())), readable
         return _Evidence(max(choices, key=votes.__getitem__) if votes else None, doubt), readable
 
     sample = sample_cells(cells)
     evidence, readable = vote(sample)
     if 5 * readable < len(sample):
         return _Evidence(None, None)
-    if evidence.choice is None and len(cells) > len(sample) and _holds_any(cells, signs):
+    if not (evidence.choice or evidence.clash) and len(cells) > len(sample) and _holds_any(cells, signs):
         clues = pc.unique(cells.filter(pc.match_substring_regex(cells, f"[{signs}]")))
         evidence, _ = vote(clues[:: len(clues) // _MOST_CLUES + 1].to_pylist())
     return evidence
@@ -74,6 +80,13 @@ def _holds_any(cells: pa.Array, signs: str) -> bool:
     """Searches the column's text as one string, which is much quicker than cell by cell."""
     text = bytes(cells.buffers()[2] or b"")
     return any(sign in text for sign in signs.encode())
+
+
+def _mixed(name: str, clash: list[str], doubt: str | None, override: str) -> Invalid:
+    return ambiguous(
+        f"Column {quoted(name)} is written in two ways ({listed(clash)}), so {quoted(doubt)} may be either. "
+        f"Write it in one way, or set the field `{override}` to choose one."
+    )
 
 
 class Notation:
@@ -89,7 +102,9 @@ class Notation:
         read_as = self._table.read_as
         if read_as.decimal:
             return read_as.decimal
-        choice, doubt = self._decimals(name)
+        choice, doubt, clash = self._decimals(name)
+        if clash:
+            raise _mixed(name, clash, doubt, "decimal")
         if choice or not doubt:
             return choice or "."
         if choice := self._shared(self._decimals):
@@ -106,7 +121,9 @@ class Notation:
         """None if it makes no difference. `usual` is the order that a model was trained on."""
         if self._table.read_as.date_order:
             return self._table.read_as.date_order
-        choice, doubt = self._orders(name)
+        choice, doubt, clash = self._orders(name)
+        if clash:
+            raise _mixed(name, clash, doubt, "date_order")
         if choice or not doubt:
             return choice
         if choice := self._shared(self._orders) or usual:

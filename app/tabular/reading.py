@@ -59,10 +59,10 @@ def _as_utf8(data: bytes, encoding: str) -> bytes:
     try:
         # Files that were joined have a byte order mark at the start of each part.
         return data.decode(encoding).replace("\ufeff", "").encode()
-    except UnicodeError:
+    except UnicodeError as error:
         raise unreadable(
-            f"The file is not {encoding} text, a workbook or Parquet. Save it as UTF-8, or set the field "
-            "`encoding`, for example to cp1252 or utf-16."
+            f"The file is not {encoding} text, a workbook or Parquet ({error}). Save it as UTF-8, or set the "
+            "field `encoding`, for example to cp1252 or utf-16."
         ) from None
 
 

@@ -18,7 +18,7 @@ class Params(BaseModel):
 
     model_config = _STRICT
 
-    C: float = Field(default=1.0, ge=1e-30, le=1e30)
+    C: float = 1.0
     kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
     degree: int = Field(default=3, ge=1, le=1000)
     gamma: Positive | Literal["scale", "auto"] = "scale"
@@ -32,6 +32,13 @@ class Params(BaseModel):
     max_seconds: Positive | None = None
     n_jobs: int | None = Field(default=None, ge=-1, le=1024)
     random_state: Seed | None = None
+
+    @field_validator("C")
+    @classmethod
+    def _usable_cost(cls, cost: float) -> float:
+        if not 1e-30 <= cost <= 1e30:  # pydantic's own message would spell out every zero
+            raise ValueError("give a positive number, from 1e-30 to 1e30")
+        return cost
 
     @field_validator("probability")
     @classmethod

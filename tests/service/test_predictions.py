@@ -89,6 +89,12 @@ def test_a_file_whose_column_is_of_another_kind_is_refused(server, churn_model):
     for column, cell in (("balance", "12 kg"), ("joined", 45123)):
         response = server.predict_file(churn_model, ROWS.assign(**{column: cell}).to_csv())
         refused(response, 422, "invalid_value", column, f"row 1 holds '{cell}'")
+        assert ("day numbers" in response.text) == (column == "joined")
+
+
+def test_types_cannot_be_given_for_a_file_to_score(server, iris_model):
+    response = server.predict_file(iris_model, IRIS, types='{"sepal_length": "categorical"}')
+    refused(response, 422, "invalid_request", "`types`")
 
 
 @pytest.mark.parametrize(

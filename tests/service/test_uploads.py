@@ -51,6 +51,7 @@ def test_columns_have_a_type_a_profile_and_a_preview(server):
         ("0,1,2\n5,3,1\n7,2,0\n", ["0", "1", "2"], 2),
         ("y,400,410,420\n" + "a,1,2,3\nb,3,2,1\n" * 4, ["y", "400", "410", "420"], 8),
         ("a,a,,a_2\n1,2,3,4\n", ["a", "a_3", "column_3", "a_2"], 1),
+        ("| a | y |\n|:--|--:|\n| 1 | p |\n| 2 | q |\n", ["a", "y"], 2),
         (",x\n0,5\n1,6\n", ["index", "x"], 2),
         ("kind,x\nsum,1\nother,2\nsum,3\n", ["kind", "x"], 3),
         ('[{"a": {"b": 1}, "c": 2}, {"c": 3, "d": [1]}]', ["a.b", "c", "d"], 2),
@@ -61,6 +62,7 @@ def test_names_and_rows_are_found(server, content, names, rows):
     assert (list(columns(dataset)), dataset["rows"]) == (names, rows)
 
 
+MIXED_DATES = "a,y\n13/01/2024,p\n01/14/2024,q\n02/03/2024,p\n04/05/2024,q\n"
 TWO_SHEETS = as_xlsx(pd.DataFrame({"a": [1, 2], "y": "p"}), pd.DataFrame({"a": [3, 4], "y": "q"}))
 
 
@@ -71,6 +73,8 @@ TWO_SHEETS = as_xlsx(pd.DataFrame({"a": [1, 2], "y": "p"}), pd.DataFrame({"a": [
         ("a;y\n1.234;p\n2.500;q\n", {"decimal": ","}, 2500),
         ("a\ty\n" + "1\tp\n" * 900 + "1,234\tq\n" + "1\tp\n" * 900, {"decimal": "."}, 1234),
         ("a,y\n01/02/2024,p\n03/04/2024,q\n", {"date_order": "day_first"}, "2024-04-03T00:00:00+00:00"),
+        ("a;y\n1,5;p\n2.500;q\n3,25;p\n1.25;q\n", {"decimal": ","}, 2500),
+        (MIXED_DATES, {"date_order": "month_first"}, "2024-04-05T00:00:00+00:00"),
         ("9,1,2,c\n" + "1,2,3,p\n2,3,4,q\n" * 4, {"header": "false"}, 9),
         ("a,y\n1,é\n2,è\n".encode("cp1252"), {"encoding": "cp1252"}, 2),
         ("a\ty\n1\tp\n2\tq\n".encode("utf-16"), {"encoding": "utf-16"}, 2),
@@ -81,7 +85,7 @@ TWO_SHEETS = as_xlsx(pd.DataFrame({"a": [1, 2], "y": "p"}), pd.DataFrame({"a": [
         (TWO_SHEETS, {"sheet": "Sheet2"}, 4),
         (TWO_SHEETS, {"sheet": "1"}, 2),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_a_refusal_names_the_override_that_settles_it(server, content, override, largest):
     assert f"`{next(iter(override))}`" in ok(server.upload(content), 422)["detail"]
@@ -160,6 +164,20 @@ def test_thousands_beside_plain_numbers_are_not_read_as_one_unit(server):
     assert "'2k'" in dataset["warnings"][0]
 
 
+def test_another_unit_is_a_slip_if_rare_and_else_is_named(server):
+    rare = server.dataset("mass,y\n" + "10 kg,a\n" * 30 + "500 g,b\n")
+    assert {"type": "numeric", "max": 10, "missing": 1}.items() <= rare["columns"][0].items()
+    assert "row 31 holds '500 g'" in rare["warnings"][1]
+    common = server.dataset("mass,y\n" + "10 kg,a\n500 g,b\n" * 15)
+    assert "mixes the units 'g', 'kg'" in common["warnings"][0]
+
+
+def test_one_date_the_other_way_round_is_a_slip(server):
+    dataset = server.dataset("a,y\n" + "13/01/2024,p\n02/03/2024,q\n" * 30 + "01/14/2024,p\n")
+    assert dataset["columns"][0]["max"].startswith("2024-03-02")
+    assert "row 61 holds '01/14/2024'" in dataset["warnings"][0]
+
+
 def workbook(rows, merged=(), **cells):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
@@ -194,6 +212,8 @@ BAD_FILES = {
     "Line 3 has 2 cells": "a,b,c\n1,2,3\n4,5\n6,7,8\n",
     "Line 3 has 3 cells": "a,b\n1,2\n4,5,6\n6,7\n",
     "Line 1 has 2 cells": "a,b\n1,5,x\n2,5,y\n",
+    "row names": '"a","b"\n"1",1.5,"x"\n"2",2.5,"y"\n',
+    "0xe9 in position 6": "a,y\n1,é\n".encode("cp1252"),
     "line 3 is not closed": 'a,b\n1,x\n2,"y\n3,z\n',
     "Line 2 holds a NUL": "a,b\n1,\0\n",
     "gzip file is damaged": gzip.compress(IRIS.encode())[:-30],

@@ -100,7 +100,7 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
         if not read_as.header:
             warnings.append(f"Line {first.line} was taken as data, not as names; `header` changes that.")
             if above := [record for record in sample[:start] if record.filled > 1]:
-                raise misfit(above[-1], first)
+                raise _misfit_header(above[-1], first)
     if read_as.units_row is None:
         read_as.units_row = read_as.header and bool(below) and grid.is_units(below[0], below[1:])
         if read_as.units_row:
@@ -118,16 +118,22 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
         warnings=warnings,
     )
     if not layout.fits(first.cells):
-        raise misfit(first, grid.usual[0])
+        raise _misfit_header(first, grid.usual[0])
     return layout
 
 
-def misfit(record: Record, other: Record) -> Invalid:
+def misfit(record: Record, other: Record, advice: str = "") -> Invalid:
     return unreadable(
         f"Line {record.line} has {len(record.cells)} cells where line {other.line} has {len(other.cells)}. "
         "Correct it, or set `skip_rows` or `skip_footer` if one of them is not part of the table. A cell "
-        "that holds the separator needs quotes."
+        f"that holds the separator needs quotes.{advice}"
     )
+
+
+def _misfit_header(header: Record, row: Record) -> Invalid:
+    """R writes no name above its row names, but a separator inside a cell looks just the same."""
+    advice = " If the first column holds row names, start the header with a separator."
+    return misfit(header, row, advice if len(header.cells) + 1 == len(row.cells) else "")
 
 
 def _find_expected_header(sample: list[Record], source: Source) -> int | None:
@@ -214,7 +220,7 @@ class _Grid:
         return repeated, new
 
     def is_units(self, record: Record, below: list[Record]) -> bool:
-        if not "".join(record.cells).strip("-"):  # no units, or a rule below the names
+        if not "".join(record.cells).strip("-:"):  # no units, or a rule below the names
             return True
         values, words = self.values_and_words(record)
         repeated, _ = self._repeated_and_new(record, below)
