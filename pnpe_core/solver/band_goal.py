@@ -9,16 +9,18 @@ _BAND_SHARE = 0.7  # of what is allowed; the rest is for the rows outside the ba
 _ROUND_GAIN = 0.03
 _ROUGH_VIOLATION = 0.05
 _LEAN_SHARE = 0.35
+_SETTLED_VIOLATION = 3  # as a multiple of the goal: scores that move so little disturb no other row
 
 
 def choose_goal(start: Standing, dual: float, level: Goal, is_whole: bool) -> tuple[Goal, bool]:
     """Return the goal, and whether meeting it could end the level, whose own gap is relative to `dual`.
 
-    A band is only a guess, so a rough answer will do while the gap is wide.
+    A band is only a guess, so a rough answer will do while the gap is wide and the scores still move.
     """
     final_gap = _BAND_SHARE * level.gap * dual
     rough_gap = _ROUND_GAIN * min(start.gap, dual) if dual else 0.3 * start.gap
-    if final_gap >= rough_gap * (0.1 if is_whole else 0.5):
+    is_right = is_whole or start.violation <= _SETTLED_VIOLATION * level.violation
+    if (dual and is_right) or final_gap >= 0.5 * rough_gap:
         return Goal(final_gap, _BAND_SHARE * level.violation, _BAND_SHARE * level.ample), True
     return Goal(rough_gap, np.inf, _ROUGH_VIOLATION * min(start.violation, 1.0)), False
 

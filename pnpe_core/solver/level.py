@@ -18,7 +18,7 @@ from pnpe_core.solver.problem import Problem
 from pnpe_core.solver.residuals import Residuals
 from pnpe_core.solver.run import Run
 
-_SAMPLE_GOAL = Goal(gap=0.05, violation=0.5, ample=0.15)
+_SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
 _MISLED = 3.0  # how far past its goal a solved band may turn out to be before float32 is given up
 _ALLOWANCE = 8  # work in a band, as a multiple of the cost of drawing the next
 _PATIENCE = 3
@@ -53,6 +53,7 @@ class Level:
         self.converged = False
         self._relative_goal = Goal(run.tol, violation_bound(run.tol)) if is_final else _SAMPLE_GOAL
         self._expected_vectors = guess.vectors
+        self._guessed_distances = np.abs(guess.errors)  # from the margin
         self._everything = np.arange(len(problem))
 
     @property
@@ -149,9 +150,12 @@ class Level:
         size = working_set.size(safety, vectors, self.standing.free, capacity, is_guess)
         if size >= len(candidates):
             return candidates
-        beta, problem = self.beta, self.problem
+        beta, problem, safety = self.beta, self.problem, safety[candidates]
+        if not is_guess and np.count_nonzero(safety <= 0) > size:
+            free = (problem.lower < beta) & (beta < problem.upper)
+            safety = working_set.steadied(safety, free[candidates], self._guessed_distances[candidates], size)
         rises = (beta == problem.lower) | ((beta < problem.upper) & (self.errors > 0))
-        return candidates[working_set.least_safe(safety[candidates], rises[candidates], size)]
+        return candidates[working_set.least_safe(safety, rises[candidates], size)]
 
     def _round(self, chosen: Indices, watched: int) -> _Result:
         dual, results = abs(self.dual), []

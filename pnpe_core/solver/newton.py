@@ -29,7 +29,7 @@ from pnpe_core.solver.problem import restore_sum
 
 _MOST_STEPS = 15
 _EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, by much or by less
-_SETTLED = 1.0
+_SETTLED, _STRICTER, _LEAST_SETTLED = 1.0, 0.3, 1e-3
 _PATIENCE = 6
 _FINISHING_ITERATIONS = 2
 _LEAST_PULL = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
@@ -96,6 +96,12 @@ def _round(
     point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
     total, steps, diagonal = centre.sum(), 0, float(np.abs(band.block.diagonal()).mean())
     trusting = most_steps > 1 and bool(((lower < centre) & (centre < upper)).any())
+    settled = _SETTLED
+
+    def adopt() -> float:
+        gradient = ridge * wish - pulls * centre + bias - band.smoothing * iterate
+        return _adopt(band, iterate, gradient, wish, total)
+
     try:
         while steps < most_steps:
             trusting = trusting and steps == 0
@@ -118,7 +124,12 @@ def _round(
                 iterate, wish, point, point_wish, centre, ridge, lower, upper, diagonal
             )
             bias += length * (point_bias - bias)
-            if not unsettled > _SETTLED or (steps % 4 == 0 and band.run.monitor.stopped()):
+            if not unsettled > settled:
+                # The estimate is too kind where many rows pull together, and only the dual can tell.
+                if (gain := adopt()) or not unsettled > _LEAST_SETTLED:
+                    return steps, gain
+                settled = _STRICTER * unsettled
+            if steps % 4 == 0 and band.run.monitor.stopped():
                 break
             # With no free row the sum cannot be met, and after a poor inexact solve the point is no help.
             if length == 0 or not ((lower < wish) & (wish < upper)).any():
@@ -126,8 +137,7 @@ def _round(
                 point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
     except Indefinite:
         return 0, 0.0
-    gradient = ridge * wish - pulls * centre + bias - band.smoothing * iterate
-    return steps, _adopt(band, iterate, gradient, wish, total)
+    return steps, adopt()
 
 
 def _adopt(band: Band, iterate: Floats, gradient: Floats, wish: Floats, total: float) -> float:

@@ -15,20 +15,22 @@ from pnpe_core.solver.level import Guess, Level
 from pnpe_core.solver.problem import Problem, restore_sum
 
 _GROWTH = 4
-_FIRST_ROWS = 1600  # at most
+_FIRST_ROWS, _LEAST_FIRST_ROWS = 1600, 400  # the first sample's limit lies between these
+_FIRST_WORK = 1e8  # multiply-adds for its block: about what one more level costs
 _LEAST_PER_SIDE = 50
 _MOSTLY_BOUNDED = 0.5
 _VECTOR_GROWTH, _FREE_GROWTH = 3, 2
 
 
-def samples(problem: Problem, seed: int) -> Iterator[tuple[Indices, Problem]]:
+def samples(problem: Problem, seed: int, row_work: float) -> Iterator[tuple[Indices, Problem]]:
     """Ever larger samples, as positions in the problem and as problems. The whole is not among them."""
-    if len(problem) <= _FIRST_ROWS:
+    first_rows = min(max((_FIRST_WORK / row_work) ** 0.5, _LEAST_FIRST_ROWS), _FIRST_ROWS)
+    if len(problem) <= first_rows:
         return
     random = np.random.default_rng(seed)
     sides = [random.permutation((problem.sides == side).nonzero()[0]) for side in (-1, 1)]
     sides = [side for side in sides if len(side)]
-    depth = int(np.ceil(np.log(len(problem) / _FIRST_ROWS) / np.log(_GROWTH)))
+    depth = int(np.ceil(np.log(len(problem) / first_rows) / np.log(_GROWTH)))
     for divisor in (_GROWTH**level for level in range(depth, 0, -1)):
         stretch = np.zeros(len(problem))
         for side in sides:

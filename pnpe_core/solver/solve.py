@@ -22,7 +22,7 @@ class Solution(NamedTuple):
 
 
 def solve(problem: Problem, run: Run) -> Solution:
-    stages = [] if run.pre_extraction == "none" else list(samples(problem, run.seed))
+    stages = [] if run.pre_extraction == "none" else list(samples(problem, run.seed, run.engine.row_work))
     done: tuple[Indices, Level] | None = None
     for chosen, part in [*stages, (np.arange(len(problem)), problem)]:
         guess = guess_from(done[1], np.searchsorted(chosen, done[0]), part) if done else cold_guess(part)

@@ -10,7 +10,8 @@ _FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the
 _WATCH_WIDTH = 0.6
 _WATCH_GROWTH = 4
 _SPARE_SHARE, _SPARE_ROWS = 0.3, 100
-_FREE_GROWTH, _PASS_SHARE = 1.3, 0.3
+_FREE_GROWTH, _PASS_SHARE = 1.3, 0.25
+_GUESSED_SHARE = 0.75
 _ROOM_FOR_FREE = 0.7
 _SPLIT_BAND, _CELLS_PER_BAND = 8192, 3
 _SMALL = 400  # a band of this many rows costs less than choosing among them
@@ -43,6 +44,20 @@ def bands(rows: Indices, run: Run) -> list[Indices]:
     parts = cells(run.engine.rows, rows, most // _CELLS_PER_BAND, run.random)
     shuffled = np.concatenate([parts[number] for number in run.random.permutation(len(parts))])
     return [np.sort(band) for band in np.array_split(shuffled, -(-len(rows) // most))]
+
+
+def steadied(safety: Floats, free: np.ndarray, guessed_distances: Floats, size: int) -> Floats:
+    """Safeties that put first the free rows, and the rows that the guess placed nearest the margin.
+
+    For when violators overflow the band. The model is then worse than the guess, and its worst violators are
+    one crowd: a band of those alone overshoots, and the next one overshoots back.
+    """
+    if (room := size - np.count_nonzero(free)) <= 0:
+        return safety
+    nearest = np.argpartition(guessed_distances, count := int(_GUESSED_SHARE * room))[:count]
+    first = free.copy()
+    first[nearest[guessed_distances[nearest] < 1]] = True  # a cold guess places every row at 1
+    return np.where(first, -1e300, safety)
 
 
 def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
