@@ -1,5 +1,7 @@
 """Stores, reads and deletes datasets."""
 
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from hashlib import sha256
 
 from sqlalchemy import delete, or_, select
@@ -26,13 +28,16 @@ def create(database: Database, settings: Settings, order: DatasetOrder) -> Datas
     """Runs in a reading process."""
     data = order.path.read_bytes()
     table = read_table(data, order.options, Limits.of(settings))
-    profile = profile_table(table)
-    with blobs.staged(database, data) as blob_id:
+    with ThreadPoolExecutor(1) as other_core, ExitStack() as stack:
+        profiling = other_core.submit(profile_table, table)
+        digest = sha256(data).hexdigest()
+        blob_id = stack.enter_context(blobs.staged(database, data))
+        profile = profiling.result()
         row = DatasetRow(
             id=new_id("ds"),
             name="".join(filter(str.isprintable, order.name[:MAX_NAME_LENGTH])) or "dataset",
             size_bytes=len(data),
-            sha256=sha256(data).hexdigest(),
+            sha256=digest,
             read_as=table.read_as.model_dump(),
             profile=profile.model_dump(exclude_defaults=True),
             warnings=table.warnings + profile.warnings(),

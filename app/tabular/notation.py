@@ -1,7 +1,7 @@
 """Decides a column's decimal mark and order of day and month, from its own cells or else its neighbours'."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
@@ -19,6 +19,7 @@ from app.tabular.table import Column, Table
 Choice = TypeVar("Choice")
 
 _SAMPLE_CELLS = 200
+_MOST_SEARCHED = 200_000
 _MOST_CLUES = 2000
 _MOST_SLIPS = 0.05  # the share of telling cells that may go against the others
 
@@ -71,7 +72,8 @@ def _weigh(
     if 5 * readable < len(sample):
         return _Evidence(None, None)
     if not (evidence.choice or evidence.clash) and len(cells) > len(sample) and _holds_any(cells, signs):
-        clues = pc.unique(cells.filter(pc.match_substring_regex(cells, f"[{signs}]")))
+        signed = cells.filter(pc.match_substring_regex(cells, f"[{signs}]"))
+        clues = pc.unique(signed[:: len(signed) // _MOST_SEARCHED + 1])
         evidence, _ = vote(clues[:: len(clues) // _MOST_CLUES + 1].to_pylist())
     return evidence
 
@@ -80,6 +82,11 @@ def _holds_any(cells: pa.Array, signs: str) -> bool:
     """Searches the column's text as one string, which is much quicker than cell by cell."""
     text = bytes(cells.buffers()[2] or b"")
     return any(sign in text for sign in signs.encode())
+
+
+def _agreed(evidence: Iterable[_Evidence[Choice]]) -> Choice | None:
+    choices = {each.choice for each in evidence} - {None}
+    return choices.pop() if len(choices) == 1 else None
 
 
 def _mixed(name: str, clash: list[str], doubt: str | None, override: str) -> Invalid:
@@ -96,7 +103,8 @@ class Notation:
         orders: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
         self._decimals = cache(lambda name: _weigh(table.column(name), parse_quantity, marks, ".,"))
         self._orders = cache(lambda name: _weigh(table.column(name), parse_date, orders, "/-"))
-        self._shared = cache(self._agreed)
+        # Not a method, whose reference to `self` would keep the table in memory until a collection.
+        self._shared = cache(lambda evidence: _agreed(map(evidence, table.columns)))
 
     def decimal(self, name: str) -> Decimal:
         read_as = self._table.read_as
@@ -132,7 +140,3 @@ class Notation:
             f"In column {quoted(name)}, {quoted(doubt)} may have the day or the month first. "
             "Set the field `date_order` to day_first or month_first."
         )
-
-    def _agreed(self, evidence: Callable[[str], _Evidence[Choice]]) -> Choice | None:
-        choices = {evidence(name).choice for name in self._table.columns} - {None}
-        return choices.pop() if len(choices) == 1 else None

@@ -1,6 +1,7 @@
 """A summary of a table: what the user sees of it, and enough to check a training request."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -20,6 +21,7 @@ _PREVIEW_ROWS = 5
 _PREVIEW_CHARACTERS = 200
 _MOST_COMPARED_SPELLINGS = 5000
 _MOST_WARNINGS = 100
+_ROWS_FOR_THREADS = 20_000
 _ID_NAME = re.compile(
     r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|(row ?)?(index|no|nr|number|#)|row|unnamed: 0|index level 0"
 )
@@ -76,17 +78,11 @@ class Profile(BaseModel):
 
 def profile_table(table: Table) -> Profile:
     declared, notation = _declared_types(table), Notation(table)
-    profiles: dict[str, ColumnProfile] = {}
-    marks: set[str] = set()
-    for name, column in table.columns.items():
-        inferred = infer(table, name, declared.get(name), notation)
-        preview = [cell[:_PREVIEW_CHARACTERS] for cell in column.cells[:_PREVIEW_ROWS].to_pylist()]
-        profiles[name] = ColumnProfile(
-            name=name, preview=preview, warnings=inferred.warnings, **dict(inferred.reading)
-        )
-        if inferred.values is not None:
-            marks.update(inferred.values.marks)
-            _summarise_values(profiles[name], column, inferred)
+    # Arrow and NumPy release the interpreter's lock, but on short columns threads only contend for it.
+    with ThreadPoolExecutor(2 if table.rows >= _ROWS_FOR_THREADS else 1) as threads:
+        begun = threads.map(lambda name: _begin(table, name, declared.get(name), notation), table.columns)
+        profiles = {profile.name: profile for profile in begun}
+    marks = {mark for profile in profiles.values() for mark in profile.missing_marks}
     for name, column in table.columns.items():
         profile = profiles[name]
         if profile.type in ("categorical", "text"):
@@ -101,6 +97,16 @@ def profile_table(table: Table) -> Profile:
         index_count=len(table.indices),
         default_target=table.names[-1] if table.read_as.format in ("arff", "libsvm") else None,
     )
+
+
+def _begin(table: Table, name: str, declared: ColumnType | None, notation: Notation) -> ColumnProfile:
+    """Whole for numbers and dates. Words wait for the marks that those turn out to use."""
+    column, inferred = table.columns[name], infer(table, name, declared, notation)
+    preview = [cell[:_PREVIEW_CHARACTERS] for cell in column.cells[:_PREVIEW_ROWS].to_pylist()]
+    profile = ColumnProfile(name=name, preview=preview, warnings=inferred.warnings, **dict(inferred.reading))
+    if inferred.values is not None:
+        _summarise_values(profile, column, inferred)
+    return profile
 
 
 def _declared_types(table: Table) -> dict[str, ColumnType]:

@@ -56,6 +56,8 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
 
 
 def _as_utf8(data: bytes, encoding: str) -> bytes:
+    if encoding == "utf-8" and data.isascii():
+        return data  # spares two copies of the file
     try:
         # Files that were joined have a byte order mark at the start of each part.
         return data.decode(encoding).replace("\ufeff", "").encode()

@@ -75,9 +75,8 @@ class Column:
     declared: ColumnType | None = None
 
     @classmethod
-    def from_text(cls, cells: pa.Array | pa.ChunkedArray) -> Self:
-        trimmed = pc.utf8_trim_whitespace(cells)
-        return cls(trimmed.combine_chunks() if isinstance(trimmed, pa.ChunkedArray) else trimmed)
+    def from_text(cls, cells: pa.ChunkedArray) -> Self:
+        return cls(pc.utf8_trim_whitespace(cells).combine_chunks())
 
     @classmethod
     def from_values(cls, values: Sequence[Any]) -> Self:

@@ -17,6 +17,7 @@ from pyarrow import csv as arrow_csv
 from app.errors import Invalid
 from app.settings import MEGABYTE
 from app.tabular.formats.grid import grid_table, is_note
+from app.tabular.formats.growing import join_batches
 from app.tabular.formats.layout import Layout, Record, find_layout, is_value, misfit, take_sample, usual_width
 from app.tabular.formats.source import Source, text_lines
 from app.tabular.options import Quote, unreadable
@@ -40,8 +41,7 @@ def read_delimited(source: Source) -> Table:
     read_as.delimiter = read_as.delimiter or _find_delimiter(source)
     read_as.quote = read_as.quote or _find_quote(source, read_as.delimiter)
     layout = find_layout(_sample(source, read_as.delimiter, read_as.quote), source)
-    cells = _read_regular(source, layout) or _read_any(source, layout)
-    return grid_table(source, layout, [Column.from_text(cells.pop(0)) for _ in range(layout.width)])
+    return grid_table(source, layout, _read_regular(source, layout) or _read_any(source, layout))
 
 
 def _dialect(delimiter: str, quote: Quote | None) -> dict[str, Any]:
@@ -113,7 +113,7 @@ def _find_quote(source: Source, delimiter: str) -> Quote:
     return "'" if 2 * wrapped > len(sample) else '"'
 
 
-def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | None:
+def _read_regular(source: Source, layout: Layout) -> list[Column] | None:
     """The columns, or None unless every line is one whole row."""
     data, delimiter, quote = source.data, str(source.read_as.delimiter), str(source.read_as.quote)
     is_quoted = quote != "none" and quote.encode() in data
@@ -121,11 +121,10 @@ def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | Non
         return None
     start = next(islice(re.finditer(rb"\A|\r\n?|\n", data), layout.data_line - 1, None)).end()
     names = [str(position) for position in range(layout.width)]
-    batches, rows = [], 0
     with suppress(pa.ArrowInvalid):
-        for batch in arrow_csv.open_csv(
+        batches = arrow_csv.open_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
-            arrow_csv.ReadOptions(column_names=names, block_size=4 * MEGABYTE, use_threads=False),
+            arrow_csv.ReadOptions(column_names=names, block_size=4 * MEGABYTE),
             arrow_csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=is_quoted and quote,
@@ -133,12 +132,10 @@ def _read_regular(source: Source, layout: Layout) -> list[pa.ChunkedArray] | Non
                 ignore_empty_lines=False,
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        ):
-            batches.append(batch)
-            rows += batch.num_rows
-            source.limits.check_shape(rows, layout.width)
-        if not is_quoted or rows == _count_lines(data, start):
-            return pa.Table.from_batches(batches).columns
+        )
+        columns = join_batches((batch.columns for batch in batches), layout.width, source.limits)
+        if not is_quoted or len(columns[0].cells) == _count_lines(data, start):
+            return columns
     return None
 
 
@@ -149,14 +146,11 @@ def _count_lines(data: bytes, start: int) -> int:
     return ends + (not data.endswith((b"\n", b"\r")))
 
 
-def _read_any(source: Source, layout: Layout) -> list[pa.ChunkedArray]:
+def _read_any(source: Source, layout: Layout) -> list[Column]:
     rows = _fitted_rows(source, layout)
-    batches, count = [], 0
-    while batch := list(islice(rows, _BATCH_CELLS // layout.width + 1)):
-        count += len(batch)
-        source.limits.check_shape(count, layout.width)
-        batches.append([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)])
-    return [pa.chunked_array(chunks) for chunks in zip(*batches, strict=True)]
+    batches = iter(lambda: list(islice(rows, _BATCH_CELLS // layout.width + 1)), [])
+    arrays = ([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)] for batch in batches)
+    return join_batches(arrays, layout.width, source.limits)
 
 
 def _fitted_rows(source: Source, layout: Layout) -> Iterator[list[str]]:
