@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from app.errors import listed, quoted
 from app.tabular.cells.dates import has_short_year, is_date
 from app.tabular.cells.missing import NEVER_WORDS
-from app.tabular.cells.numbers import parse_quantity
+from app.tabular.cells.numbers import are_plain, parse_quantity
 from app.tabular.notation import Notation, sample_cells
 from app.tabular.options import ColumnType, DateOrder, Decimal, unreadable
 from app.tabular.table import Column, Table
@@ -81,6 +81,8 @@ def _likely_type(sample: list[str]) -> ColumnType:
         return "categorical"
     if all(text.isdigit() and is_date(text) for text in counts):
         return "datetime"
+    if are_plain(counts):
+        return "numeric"
     numbers = sum(
         count for text, count in counts.items() if parse_quantity(text) or parse_quantity(text, ",")
     )
@@ -110,6 +112,8 @@ def _code_warnings(name: str, sample: list[str]) -> list[str]:
 
 def _unit(sample: list[str], decimal: Decimal) -> str | None:
     """The unit that most cells have, if next to none has another."""
+    if are_plain(sample):
+        return None
     quantities = (parse_quantity(text, decimal) for text in sample)
     units = Counter(each.unit for each in quantities if each and (each.value or each.unit))
     unit = max(units, key=units.__getitem__, default=None)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from app.errors import Invalid, listed, quoted
 from app.tabular.cells.dates import parse_date
 from app.tabular.cells.missing import is_mark
-from app.tabular.cells.numbers import parse_quantity
+from app.tabular.cells.numbers import are_plain, parse_quantity
 from app.tabular.options import DateOrder, Decimal, ambiguous
 from app.tabular.table import Column, Table
 
@@ -43,13 +43,24 @@ class _Evidence(NamedTuple, Generic[Choice]):
     clash: list[str] | None = None  # a cell for each way, if both are in use
 
 
+def _written(column: Column) -> pa.Array:
+    """A cell that was stored as a number has no notation."""
+    stored = column.stored_numbers
+    return column.cells if stored is None else column.cells.filter(np.isnan(stored))
+
+
+def _weigh_decimals(cells: pa.Array) -> _Evidence[Decimal]:
+    sample = sample_cells(cells)
+    if are_plain(sample) and any("." in text and parse_quantity(text, ",") is None for text in sample):
+        return _Evidence(".", None)
+    marks: tuple[Decimal, Decimal] = (".", ",")
+    return _weigh(cells, parse_quantity, marks, ".,")
+
+
 def _weigh(
-    column: Column, parse: Callable[[str, Choice], object], choices: tuple[Choice, Choice], signs: str
+    cells: pa.Array, parse: Callable[[str, Choice], object], choices: tuple[Choice, Choice], signs: str
 ) -> _Evidence[Choice]:
     """Counts the cells that can be read one way only. Only cells that hold one of `signs` can tell."""
-    cells = column.cells
-    if column.stored_numbers is not None:
-        cells = cells.filter(np.isnan(column.stored_numbers))
 
     def vote(texts: list[str]) -> tuple[_Evidence[Choice], int]:
         votes: Counter[Choice] = Counter()
@@ -99,10 +110,9 @@ def _mixed(name: str, clash: list[str], doubt: str | None, override: str) -> Inv
 class Notation:
     def __init__(self, table: Table) -> None:
         self._table = table
-        marks: tuple[Decimal, Decimal] = (".", ",")
         orders: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
-        self._decimals = cache(lambda name: _weigh(table.column(name), parse_quantity, marks, ".,"))
-        self._orders = cache(lambda name: _weigh(table.column(name), parse_date, orders, "/-"))
+        self._decimals = cache(lambda name: _weigh_decimals(_written(table.column(name))))
+        self._orders = cache(lambda name: _weigh(_written(table.column(name)), parse_date, orders, "/-"))
         # Not a method, whose reference to `self` would keep the table in memory until a collection.
         self._shared = cache(lambda evidence: _agreed(map(evidence, table.columns)))
 

@@ -38,7 +38,9 @@ class Quantity(NamedTuple):
 
 def parse_quantity(text: str, decimal: str = ".") -> Quantity | None:
     """The finite number that `text` spells, with the unit or currency beside it."""
-    match = len(text) <= _LONGEST_TEXT and _GRAMMARS[decimal].fullmatch(text.translate(_TO_ASCII))
+    if len(text) > _LONGEST_TEXT:
+        return None
+    match = _GRAMMARS[decimal].fullmatch(text if text.isascii() else text.translate(_TO_ASCII))
     if not match or (match["currency"] and match["unit"]):
         return None
     signs = [sign for sign in match.group("bracket", "sign", "late_sign", "trailing_sign") if sign]
@@ -60,6 +62,11 @@ def parse_number(text: str, decimal: str = ".", unit: str | None = None) -> floa
 def parse_plain(text: str) -> float | None:
     """A number as programs write it. Stricter than `float`, which takes `1_0` and `inf`."""
     return number if _PLAIN.fullmatch(text) and abs(number := float(text)) <= LARGEST else None
+
+
+def are_plain(texts: Iterable[str]) -> bool:
+    """The usual case, which spares a wide table a closer look at each column."""
+    return all(map(_PLAIN.fullmatch, texts))
 
 
 def plain_numbers(texts: Iterable[str]) -> list[float]:

@@ -121,10 +121,12 @@ def _read_regular(source: Source, layout: Layout) -> list[Column] | None:
         return None
     start = next(islice(re.finditer(rb"\A|\r\n?|\n", data), layout.data_line - 1, None)).end()
     names = [str(position) for position in range(layout.width)]
+    # A block costs some time for each column, so a wide table takes fewer.
+    block_size = min(max(4 * MEGABYTE, 4096 * layout.width), 64 * MEGABYTE)
     with suppress(pa.ArrowInvalid):
         batches = arrow_csv.open_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
-            arrow_csv.ReadOptions(column_names=names, block_size=4 * MEGABYTE),
+            arrow_csv.ReadOptions(column_names=names, block_size=block_size),
             arrow_csv.ParseOptions(
                 delimiter=delimiter,
                 quote_char=is_quoted and quote,
