@@ -8,11 +8,13 @@ _PER_FLOP = 0.025  # inside LAPACK
 _PER_BYTE = 0.04  # streamed from the block
 _PER_MULTIPLY_ADD = 0.015  # in the kernel engine
 _PER_CALL = 10_000
+_CACHED_BYTES, _MOST_SLOWNESS = 40e6, 3  # single rows of a larger block come from main memory
 _STEPS_PER_SOLVE = 30
 
 
 def pair_step(band: Band) -> float:
-    return 60 + 2 * _PER_BYTE * band.block.itemsize * len(band)
+    slowness = min(max(band.block.nbytes / _CACHED_BYTES, 1), _MOST_SLOWNESS)
+    return 60 + 2 * _PER_BYTE * slowness * band.block.itemsize * len(band)
 
 
 def combining(rows: int, band: Band) -> float:

@@ -151,11 +151,12 @@ class Level:
         if size >= len(candidates):
             return candidates
         beta, problem, safety = self.beta, self.problem, safety[candidates]
+        kept = working_set.NO_ANCHORS
         if not is_guess and np.count_nonzero(safety <= 0) > size:
             free = (problem.lower < beta) & (beta < problem.upper)
-            safety = working_set.steadied(safety, free[candidates], self._guessed_distances[candidates], size)
+            kept = working_set.anchors(free[candidates], self._guessed_distances[candidates], size)
         rises = (beta == problem.lower) | ((beta < problem.upper) & (self.errors > 0))
-        return candidates[working_set.least_safe(safety, rises[candidates], size)]
+        return candidates[working_set.least_safe(safety, rises[candidates], size, kept)]
 
     def _round(self, chosen: Indices, watched: int) -> _Result:
         dual, results = abs(self.dual), []

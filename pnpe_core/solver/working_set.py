@@ -6,6 +6,8 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.kernels.neighbours import cells
 from pnpe_core.solver.run import Run
 
+NO_ANCHORS = np.zeros(0, np.int64)
+
 _FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
 _WATCH_WIDTH = 0.6
 _WATCH_GROWTH = 4
@@ -46,27 +48,29 @@ def bands(rows: Indices, run: Run) -> list[Indices]:
     return [np.sort(band) for band in np.array_split(shuffled, -(-len(rows) // most))]
 
 
-def steadied(safety: Floats, free: np.ndarray, guessed_distances: Floats, size: int) -> Floats:
-    """Safeties that put first the free rows, and the rows that the guess placed nearest the margin.
+def anchors(free: np.ndarray, guessed_distances: Floats, size: int) -> Indices:
+    """The free rows and those that the guess placed nearest the margin, for a band that violators overflow.
 
-    For when violators overflow the band. The model is then worse than the guess, and its worst violators are
-    one crowd: a band of those alone overshoots, and the next one overshoots back.
+    The model is then worse than the guess, and its worst violators are one crowd: a band of those alone
+    overshoots, and the next one overshoots back.
     """
-    if (room := size - np.count_nonzero(free)) <= 0:
-        return safety
+    if (room := size - np.count_nonzero(free)) <= _SPARE_ROWS:
+        return NO_ANCHORS
     nearest = np.argpartition(guessed_distances, count := int(_GUESSED_SHARE * room))[:count]
-    first = free.copy()
-    first[nearest[guessed_distances[nearest] < 1]] = True  # a cold guess places every row at 1
-    return np.where(first, -1e300, safety)
+    kept = free.copy()
+    kept[nearest[guessed_distances[nearest] < 1]] = True  # a cold guess places every row at 1
+    return kept.nonzero()[0]
 
 
-def least_safe(safety: Floats, rises: np.ndarray, size: int) -> Indices:
-    """The `size` least safe rows, in order. The sum is fixed, so both directions get some places."""
-    if size >= len(safety):
-        return np.arange(len(safety))
-    priority = safety.copy()
+def least_safe(safety: Floats, rises: np.ndarray, size: int, kept: Indices) -> Indices:
+    """The `kept` rows and the least safe others, `size` in all and in order.
+
+    The sum is fixed, so both directions get some places. With the worst row of each, a band can always gain.
+    """
+    priority, share = safety.copy(), min(size // 4, (size - len(kept)) // 2)
+    priority[kept] = -np.inf
     for group in (rises.nonzero()[0], (~rises).nonzero()[0]):
-        if len(group) > (share := size // 4):
+        if len(group) > share:
             group = group[np.argpartition(safety[group], share)[:share]]
         priority[group] = -np.inf
     return np.sort(np.argpartition(priority, size)[:size])

@@ -121,3 +121,19 @@ def test_class_weights_match_libsvm(class_weight):
     y[:60] = 1
     model, peer = (kind(class_weight=class_weight, tol=1e-8).fit(X, y) for kind in (SVC, Libsvm))
     np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mostly_bounded_problem_takes_few_rounds(seed):
+    X, y = overlapping(12_000, features=6, seed=seed, noise=1.0)
+    reports = []
+    model = SVC(C=100, gamma=0.05).fit(X, y, callback=reports.append)
+    assert_certified(model, X, y)
+    assert sum(report.stage == "newton" for report in reports) <= 15
+
+
+def test_newton_alone_solves_a_wide_huber_where_many_rows_pull_together():
+    X, y = overlapping(6000, features=2, noise=0.1)
+    certificate = SVC(C=10, gamma=0.2, huber=1.0, pre_extraction="sample").fit(X, y).certificate_
+    assert certificate.converged
+    assert certificate.newton_steps <= 100

@@ -1,5 +1,7 @@
 """Progress, stopping, threads and repeatability."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -68,3 +70,10 @@ def test_works_in_a_grid_search():
     X, y = overlapping(200)
     search = GridSearchCV(clone(SVC(gamma=0.5)), {"C": [1e-3, 1]}, cv=3).fit(X, y)
     assert search.best_params_ == {"C": 1}
+
+
+def test_the_example_in_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    names = {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["model"].score(names["X"], names["y"]) > 0.95

@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+from pnpe_core.solver import working_set
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_band_holds_its_anchors_and_the_worst_row_of_each_direction(seed):
+    random = np.random.default_rng(seed)
+    rises = random.random(5000) < 0.5
+    safety = random.normal(size=5000) - 10 * rises
+    free = random.random(5000) < 0.12 * random.random()
+    kept = working_set.anchors(free, random.random(5000), 600)
+    chosen = working_set.least_safe(safety, rises, 600, kept)
+    worst = [np.where(side, safety, np.inf).argmin() for side in (rises, ~rises)]
+    assert len(chosen) == 600
+    assert np.isin([*kept, *worst], chosen).all()
