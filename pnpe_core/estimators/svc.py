@@ -21,6 +21,8 @@ from pnpe_core.kernels.functions import Kernel
 from pnpe_core.multiclass import Model, class_scores, fit_pairs
 from pnpe_core.predictor import Predictor
 from pnpe_core.progress import Callback, Monitor
+from pnpe_core.solver.certificate import Certificate
+from pnpe_core.solver.level import violation_bound
 from pnpe_core.solver.run import PreExtraction, Run, Workspace
 from pnpe_core.threads import serial_blas
 
@@ -30,6 +32,18 @@ _ADVICE = {
     "callback": "The callback stopped it.",
     None: "It stopped making progress. Scale the features, lower C, gamma or degree, or raise tol.",
 }
+
+
+def _shortfall(certificate: Certificate, tol: float, was_stopped: bool) -> str:
+    """The test of convergence that failed."""
+    gap = f"its gap is {certificate.gap:.3g}"
+    if not certificate.gap <= tol:
+        return gap
+    if not certificate.violation <= (bound := violation_bound(tol)):
+        return f"{gap}, but its largest violation is {certificate.violation:.3g}, over the bound of {bound:g}"
+    if was_stopped:
+        return f"{gap}, but it ended before its last step"
+    return f"{gap}, but the rounding of its kernel values is too large to prove that"
 
 
 class SVC(ClassifierMixin, BaseEstimator):
@@ -132,12 +146,9 @@ class SVC(ClassifierMixin, BaseEstimator):
         self.shape_fit_ = X.shape
         self._take(kernel, classes, class_weight, X[model.support], model)
         if not model.certificate.converged:
-            warnings.warn(
-                f"The fit missed tol={self.tol:g}: its gap is {model.certificate.gap:.3g} and its largest "
-                f"violation {model.certificate.violation:.3g}. {_ADVICE[monitor.reason]}",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+            shortfall = _shortfall(model.certificate, self.tol, was_stopped=monitor.reason is not None)
+            message = f"The fit missed tol={self.tol:g}: {shortfall}. {_ADVICE[monitor.reason]}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:

@@ -228,3 +228,9 @@ def test_memory_stays_flat_over_many_fits():
             SVC().fit(X, y)
 
     assert peak_megabytes(fit_often) < 3
+
+
+def test_a_gap_that_rounding_could_hide_is_not_called_proved():
+    X, y = load_iris(return_X_y=True)
+    with pytest.warns(ConvergenceWarning, match="rounding"):
+        assert not SVC(kernel="poly", degree=30).fit(X, y).certificate_.proved
