@@ -46,6 +46,10 @@ def fit_pairs(
     by_class = by_class[merged.own[by_class] > 0]
     members = np.split(by_class, np.cumsum(np.bincount(labels[by_class], minlength=classes))[:-1])
     leaders = [rows[merged.first[rows] == rows] for rows in members]
+    ranks = np.zeros(len(labels), np.int64)  # of the row that stands for this one, among its class's leaders
+    for rows in leaders:
+        ranks[rows] = np.arange(len(rows))
+    ranks = ranks[merged.first]
     pairs = list(combinations(range(classes), 2))
     sizes = np.array([len(leaders[first]) + len(leaders[second]) for first, second in pairs], float)
     lanes = _lane_count(sizes, row_work, threads, budget_bytes)
@@ -63,7 +67,7 @@ def fit_pairs(
             workspaces.put(workspace)
         parts = np.split(solution.beta, [len(leaders[pair[0]])])
         shares = [
-            _share_out(part, leaders[label], members[label], merged, bool(huber))
+            _share_out(part, ranks, members[label], merged, bool(huber))
             for part, label in zip(parts, pair, strict=True)
         ]
         results[number] = _PairResult(shares, solution.bias, solution.certificate)
@@ -98,11 +102,11 @@ def _solve_pair(first: Indices, second: Indices, bounds: Floats, huber: float, r
 
 
 def _share_out(
-    beta: Floats, leaders: Indices, members: Indices, merged: Merged, evenly: bool
+    beta: Floats, ranks: Indices, members: Indices, merged: Merged, evenly: bool
 ) -> tuple[Indices, Floats]:
     alphas = np.abs(beta)
-    if len(members) > len(leaders):
-        places = np.searchsorted(leaders, merged.first[members])
+    if len(members) > len(beta):
+        places = ranks[members]
         active = alphas[places] > 0
         members = members[active]
         alphas = merged.share_out(members, alphas[places[active]], evenly)
