@@ -195,7 +195,7 @@ class Level:
         allowance = _ALLOWANCE * costs.redrawing(band, watched, start.free)
         outcome = solve_band(band, may_be_last and self.is_final, allowance)
         self.beta[chosen], step = band.beta, band.beta - beta
-        self.residuals.refresh(chosen, self.beta)
+        self.residuals.follow(chosen, band, step, self.beta)
         reached = self.residuals.gradient[chosen]
         end = assess(band.beta, reached, lower, upper)
         misled = outcome is Outcome.SOLVED and goal.excess(end) > _MISLED

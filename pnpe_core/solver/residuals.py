@@ -8,6 +8,7 @@ made exact.
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
+from pnpe_core.solver.band import Band
 from pnpe_core.solver.problem import Problem
 from pnpe_core.solver.run import Run
 
@@ -25,10 +26,7 @@ class Residuals:
         self._snapshots = {0: np.zeros(len(problem))}
 
     def refresh(self, chosen: Indices, beta: Floats) -> None:
-        latest = max(self._snapshots)
-        if not np.array_equal(beta, self._snapshots[latest]):
-            latest += 1
-            self._snapshots[latest] = beta.copy()
+        latest = self._version_of(beta)
         chosen = chosen[self._versions[chosen] != latest]
         keys = 2 * self._versions[chosen] + self.exact[chosen]
         present = np.bincount(keys).nonzero()[0].tolist()
@@ -40,6 +38,18 @@ class Residuals:
             used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
 
+    def follow(self, chosen: Indices, band: Band, step: Floats, beta: Floats) -> None:
+        """Refresh a band that has just taken `step`, from its block where that is precise enough."""
+        precision, moved = self._run.precision, (step != 0).nonzero()[0]
+        served = ~self.exact[chosen] | (precision is np.float64)
+        # The linear kernel's weight vector is quicker than any block.
+        if self._run.engine.kernel.name != "linear" and len(moved) and served.any():
+            group = chosen[served]
+            self.gradient[group] -= (band.combine(moved, step[moved]) + band.smoothing * step)[served]
+            self._note_rounding(group, band.rows[moved], step[moved], precision)
+            self._versions[group] = self._version_of(beta)
+        self.refresh(chosen, beta)
+
     def make_exact(self, wanted: np.ndarray, beta: Floats) -> None:
         """Keep these rows (a mask) in float64 from their next refresh on."""
         stale = wanted & (~self.exact | (self._traffic > _MOST_DRIFT * np.abs(beta).sum()))
@@ -49,6 +59,13 @@ class Residuals:
     def in_doubt(self, safety: Floats) -> np.ndarray:
         """The float32 rows whose error could hide a violation."""
         return ~self.exact & (safety <= self._error_bound)
+
+    def _version_of(self, beta: Floats) -> int:
+        latest = max(self._snapshots)
+        if not np.array_equal(beta, self._snapshots[latest]):
+            latest += 1
+            self._snapshots[latest] = beta.copy()
+        return latest
 
     def _forget(self, group: Indices) -> None:
         self.gradient[group] = self._problem.targets[group]
@@ -67,7 +84,12 @@ class Residuals:
         self.gradient[group] -= engine.product(rows, columns, weights, precision, self._run.meter)
         if problem.huber:
             self.gradient[group] -= problem.smoothing[group] * change[group]
+        self._note_rounding(group, columns, weights, precision)
+
+    def _note_rounding(self, group: Indices, columns: Indices, weights: Floats, precision: Precision) -> None:
         if precision is np.float32:
-            self._error_bound[group] += engine.float32_error(rows, columns, weights)
+            self._error_bound[group] += self._run.engine.float32_error(
+                self._problem.rows[group], columns, weights
+            )
         else:
             self._traffic[group] += np.abs(weights).sum()
