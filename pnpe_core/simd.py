@@ -110,6 +110,20 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start fetching the vector at a flat offset, to be written soon. Any offset is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, VECTOR_BYTES, _CACHE_LINE):
+            builder.call(function, [builder.gep(start, [_INDEX(line)]), _INDEX(1), _INDEX(2), _INDEX(1)])
+
+    return types.void(array, offset), generate
+
+
+@intrinsic
 def filled(_: Any, like: Any, value: Any) -> Any:
     """A vector of one value, in the precision of the array `like`."""
 

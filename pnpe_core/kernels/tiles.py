@@ -15,7 +15,18 @@ from pnpe_core.jit import compiled, inlined
 from pnpe_core.kernels.functions import EXPONENTIAL, POWER, Form, power, tanh
 from pnpe_core.kernels.neighbours import Reach
 from pnpe_core.kernels.rows import Rows, span, squared_distance
-from pnpe_core.simd import LEAST_EXPONENT, aligned, exp2, filled, fma, lane_count, largest, load, store
+from pnpe_core.simd import (
+    LEAST_EXPONENT,
+    aligned,
+    exp2,
+    filled,
+    fma,
+    lane_count,
+    largest,
+    load,
+    prefetch,
+    store,
+)
 
 TILE = 16
 # An `rbf` exponent cancels when both rows are far from the centre. Past these values of |z|^2 / 2, it is
@@ -270,7 +281,9 @@ def evaluate(
                 _add_weighted(tile, count, weights, first, scratch, sums)
             else:
                 for p in range(count):
-                    store(block, (first + p) * block.shape[1] + start, load(tile, p * lanes))
+                    at = (first + p) * block.shape[1] + start
+                    store(block, at, load(tile, p * lanes))
+                    prefetch(block, at + TILE * block.shape[1])  # the processor does not foresee this stride
         for output in range(len(products)):
             for lane in range(len(members)):
                 products[output, start + lane] += sums[output, lane]
