@@ -67,7 +67,7 @@ class Bench:
         try:
             while len(results) < len(variants):
                 ours.recv()  # the fit begins
-                if not ours.poll(self.limit):
+                if not ours.poll(self.limit + _REPEAT_SECONDS):  # quick repeats must not pass for a slow fit
                     break
                 ours.recv()  # it has ended
                 results.append(ours.recv())

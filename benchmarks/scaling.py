@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.cases import CASES, CORE, LARGE
 from benchmarks.measuring import Bench, Result
@@ -51,6 +52,9 @@ def threads(bench: Bench) -> None:
         row(case.name, seconds(one), seconds(every), times(one, every))
     mean = mean_times((bench.fit("pnpe", case, n_jobs=1), bench.fit("pnpe", case)) for case in CORE)
     row("core cases, geometric mean", "", "", mean)
+    with threadpool_limits(1):
+        alone = _product_rate()
+    row("a bare matrix product", "", "", _product_rate() / alone)
 
 
 def memory(bench: Bench) -> None:
