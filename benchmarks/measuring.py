@@ -19,8 +19,10 @@ from benchmarks.cases import Case, Data
 from benchmarks.checker import Fitted, judge
 
 Settings = dict[str, Any]
+Entry = tuple[str, Settings]  # a trainer's name, and what it is given
 
 _MOST_REPEATS, _REPEAT_SECONDS = 7, 3.0
+_TURNS = 2
 _WARMING_ROWS = 300
 _SINGLE_ROWS = 100
 
@@ -54,6 +56,15 @@ class Bench:
         if (key := repr((trainer, case, settings))) not in self._known:
             [self._known[key]] = self.fit_each(trainer, case, [settings], predict=True)
         return self._known[key]
+
+    def in_turn(self, case: Case, first: Entry, second: Entry) -> tuple[Result, Result]:
+        """The best of alternating turns: a machine's speed drifts by more than close rivals differ."""
+        turns = [
+            [self.fit_each(trainer, case, [settings])[0] for trainer, settings in (first, second)]
+            for _ in range(_TURNS)
+        ]
+        one, other = (min(results, key=lambda result: result.seconds) for results in zip(*turns, strict=True))
+        return one, other
 
     def fit_each(
         self, trainer: str, case: Case, variants: Sequence[Settings], predict: bool = False

@@ -1,27 +1,26 @@
 """The tables that take the method apart: what Newton, pre-extraction and the smoothing each contribute."""
 
-from benchmarks.cases import CASES, CORE, STIFF
-from benchmarks.measuring import Bench
+from benchmarks.cases import CASES, CORE, STIFF, Case
+from benchmarks.measuring import Bench, Result
 from benchmarks.tables import gap, header, mean_times, percent, row, seconds, times
 
 _PAPER_CASES = [
     CASES[name] for name in ("vehicle-2", "spam", "shuttle", "shuttle-hard", "magic", "letter", "a9a")
 ]
-_TIGHT = {"tol": 1e-6}
 
 
 def newton(bench: Bench) -> None:
-    header("Newton's part", "case", "tol", "with, s", "gap", "without, s", "gap", "without / with")
-    for case, settings in [
-        *((CASES[name], _TIGHT) for name in ("spam", "magic", "magic-hard")),
-        (STIFF, {}),
-        *((case, {}) for case in CORE),
-    ]:
-        on, off = (bench.fit(trainer, case, **settings) for trainer in ("pnpe", "pnpe without Newton"))
-        tol = f"{settings.get('tol', 1e-3):.0e}"
-        row(case.name, tol, seconds(on), gap(on), seconds(off), gap(off), times(off, on))
-    mean = mean_times((bench.fit("pnpe without Newton", case), bench.fit("pnpe", case)) for case in CORE)
-    row("core cases, geometric mean", *[""] * 5, mean)
+    header("Newton's part", "case", "tol", "gap with", "gap without", "seconds without / with")
+
+    def compare(case: Case, tol: float) -> tuple[Result, Result]:
+        return bench.in_turn(case, ("pnpe without Newton", {"tol": tol}), ("pnpe", {"tol": tol}))
+
+    for case, tol in [*((CASES[name], 1e-6) for name in ("spam", "magic", "magic-hard")), (STIFF, 1e-3)]:
+        off, on = compare(case, tol)
+        row(case.name, f"{tol:.0e}", gap(on), gap(off), times(off, on))
+    pairs = [compare(case, 1e-3) for case in CORE]
+    off, on = (max(results, key=lambda result: result.gap) for results in zip(*pairs, strict=True))
+    row("core cases: worst gap, geometric mean", "1e-03", gap(on), gap(off), mean_times(pairs))
 
 
 def paper(bench: Bench) -> None:

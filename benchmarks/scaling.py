@@ -46,15 +46,15 @@ def _product_rate() -> float:
 
 
 def threads(bench: Bench) -> None:
-    header("Threads", "case", "one, s", "all, s", "one / all")
+    header("Threads", "case", "one / all")
+    pairs = {}
     for case in (*CORE, CASES["letter-26"], CASES["usps-10"], CASES["mnist"]):
-        one, every = bench.fit("pnpe", case, n_jobs=1), bench.fit("pnpe", case)
-        row(case.name, seconds(one), seconds(every), times(one, every))
-    mean = mean_times((bench.fit("pnpe", case, n_jobs=1), bench.fit("pnpe", case)) for case in CORE)
-    row("core cases, geometric mean", "", "", mean)
+        pairs[case] = bench.in_turn(case, ("pnpe", {"n_jobs": 1}), ("pnpe", {}))
+        row(case.name, times(*pairs[case]))
+    row("core cases, geometric mean", mean_times(pairs[case] for case in CORE))
     with threadpool_limits(1):
         alone = _product_rate()
-    row("a bare matrix product", "", "", _product_rate() / alone)
+    row("a bare matrix product", _product_rate() / alone)
 
 
 def memory(bench: Bench) -> None:
