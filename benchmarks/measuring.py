@@ -77,11 +77,12 @@ class Bench:
         results: list[Result] = []
         try:
             while len(results) < len(variants):
-                ours.recv()  # the fit begins
-                if not ours.poll(self.limit + _REPEAT_SECONDS):  # quick repeats must not pass for a slow fit
+                ours.recv()  # the first fit begins
+                if not ours.poll(self.limit):
                     break
-                ours.recv()  # it has ended
-                results.append(ours.recv())
+                while (message := ours.recv()) is None:  # a repeat has ended
+                    pass
+                results.append(message)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(worker.pid or 0, signal.SIGKILL)  # with any program that it started
@@ -106,9 +107,11 @@ def _work(
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
         before = _megabytes("VmRSS")
         parent.send(None)
-        seconds, model = _best_time(lambda: make(**settings).fit(given.X, given.y))  # noqa: B023
+        seconds, model = _best_time(
+            lambda: make(**settings).fit(given.X, given.y),  # noqa: B023
+            after_each=lambda: parent.send(None),
+        )
         peak = _megabytes("VmHWM")
-        parent.send(None)
         result = _judged(Result(seconds), model, data, settings)
         if trainer != "SVMlight":
             result = replace(result, peak_mb=peak, added_mb=peak - before)
@@ -116,12 +119,13 @@ def _work(
         parent.send(result)
 
 
-def _best_time(action: Callable[[], Any]) -> tuple[float, Any]:
+def _best_time(action: Callable[[], Any], after_each: Callable[[], None] = lambda: None) -> tuple[float, Any]:
     times: list[float] = []
     while len(times) < _MOST_REPEATS and sum(times) < _REPEAT_SECONDS:
         began = time.perf_counter()
         outcome = action()
         times.append(getattr(outcome, "seconds_", time.perf_counter() - began))
+        after_each()
     return min(times), outcome
 
 

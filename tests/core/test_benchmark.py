@@ -32,4 +32,4 @@ def test_trainers_are_judged_alike(folder):
 
 
 def test_a_fit_past_the_limit_is_stopped_and_says_so(folder):
-    assert Bench(folder, 0, None, folder / "plot.png").fit("LIBSVM", CASE).stopped
+    assert Bench(folder, 0, None, folder / "plot.png").fit("LIBSVM", CASE, C=1e6).stopped
