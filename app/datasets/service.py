@@ -27,12 +27,18 @@ _LISTED_INDICES = 1000
 def create(database: Database, settings: Settings, order: DatasetOrder) -> Dataset:
     """Runs in a reading process."""
     data = order.path.read_bytes()
-    table = read_table(data, order.options, Limits.of(settings))
+
+    def read() -> tuple[Table, Profile]:
+        table = read_table(data, order.options, Limits.of(settings))
+        return table, profile_table(table)
+
     with ThreadPoolExecutor(1) as other_core, ExitStack() as stack:
-        profiling = other_core.submit(profile_table, table)
+        reading = other_core.submit(read)
         digest = sha256(data).hexdigest()
+        if reading.done():
+            reading.result()  # an early refusal does not wait for the file to be stored
         blob_id = stack.enter_context(blobs.staged(database, data))
-        profile = profiling.result()
+        table, profile = reading.result()
         row = DatasetRow(
             id=new_id("ds"),
             name="".join(filter(str.isprintable, order.name[:MAX_NAME_LENGTH])) or "dataset",

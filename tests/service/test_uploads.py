@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import openpyxl
@@ -264,3 +266,13 @@ def test_each_limit_is_named(tmp_path):
         for content in (gzip.compress(bomb), as_zip(bomb=bomb)):
             refused(server.upload(content), 413, "too_large", "unpacked", "PNPE_MAX_UPLOAD_MB")
         assert server.dataset("a,b\n" + "1,2\n" * 100)["rows"] == 100
+
+
+def test_a_file_refused_at_its_last_line_leaves_nothing_stored(tmp_path):
+    with Server(tmp_path, workers=0) as server:
+        answer = server.upload("a,b\n" + "1,2\n" * 200_000 + "1,2,3\n")
+        assert answer.status_code == 422
+        assert "200002" in answer.json()["detail"].replace(",", "")
+    [path] = tmp_path.rglob("pnpe.sqlite")
+    with closing(sqlite3.connect(path)) as database:
+        assert database.execute("SELECT count(*) FROM blob_chunks").fetchone() == (0,)
