@@ -3,14 +3,17 @@
 import gzip
 import io
 import json
-import sqlite3
 from contextlib import closing
 from datetime import timedelta
 
 import openpyxl
 import pandas as pd
 import pytest
+from sqlalchemy import func, select
 
+from app.db.blobs import ChunkRow
+from app.db.engine import Database
+from app.settings import Settings
 from tests.service.samples import IRIS, as_xlsx, as_zip, customers
 from tests.service.server import Server, ok, refused
 
@@ -270,9 +273,7 @@ def test_each_limit_is_named(tmp_path):
 
 def test_a_file_refused_at_its_last_line_leaves_nothing_stored(tmp_path):
     with Server(tmp_path, workers=0) as server:
-        answer = server.upload("a,b\n" + "1,2\n" * 200_000 + "1,2,3\n")
-        assert answer.status_code == 422
-        assert "200002" in answer.json()["detail"].replace(",", "")
-    [path] = tmp_path.rglob("pnpe.sqlite")
-    with closing(sqlite3.connect(path)) as database:
-        assert database.execute("SELECT count(*) FROM blob_chunks").fetchone() == (0,)
+        refused(server.upload("a,b\n" + "1,2\n" * 200_000 + "1,2,3\n"), 422, "unreadable_file", "Line 200002")
+    settings = Settings(data_dir=tmp_path / "pnpe-data", database_url=None)
+    with closing(Database(settings)) as database, database.transaction() as session:
+        assert session.scalar(select(func.count()).select_from(ChunkRow)) == 0
