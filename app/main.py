@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.concurrency import contextmanager_in_threadpool
 
+from app.console import routes as console
 from app.datasets import routes as datasets
 from app.errors import Problem
 from app.evaluations import routes as evaluations
@@ -41,6 +42,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
     )
     for resource in (datasets, jobs, models, evaluations, predictions, health):
         app.include_router(resource.router)
+    console.install(app)
     install_handlers(app)
     app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
     if settings.api_key is not None:

@@ -16,8 +16,8 @@ from app.training.scoring import judge_table
 
 def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:
     model_id = models.find_id(database, order.model)
-    classifier, report = models.load(database, model_id)
-    judged = judge_table(classifier, datasets.load_table(database, order.dataset_id), "The dataset")
+    model, report = models.load(database, model_id)
+    judged = judge_table(model, datasets.load_table(database, order.dataset_id), "The dataset")
     row = EvaluationRow(
         id=new_id("evl"),
         model_id=model_id,

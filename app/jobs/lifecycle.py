@@ -11,9 +11,9 @@ from app.db.base import now
 from app.db.engine import Database
 from app.errors import Problem
 from app.ids import new_id
-from app.jobs.schemas import JobProgress
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
+from app.training.progress import JobProgress
 from app.training.report import Report
 
 MAX_ATTEMPTS = 3

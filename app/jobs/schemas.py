@@ -4,19 +4,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Problem
+from app.training.progress import JobProgress
 from app.training.request import TrainRequest
-
-
-class JobProgress(BaseModel):
-    phase: Literal["validation", "final"]
-    stage: str
-    problem: int
-    problems: int
-    primal: float | None
-    dual: float | None
-    gap: float | None
-    support_vectors: int
-    elapsed: float
 
 
 class Job(BaseModel):

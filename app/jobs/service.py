@@ -6,28 +6,22 @@ import time
 from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 
-from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
 from app.errors import Conflict
 from app.ids import new_id
-from app.jobs import lifecycle
+from app.jobs import lifecycle, planning
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
-from app.training import plan
 from app.training.request import TrainRequest
 
 _POLL_SECONDS = 0.05
 
 
 def submit(database: Database, queue: JobQueue, request: TrainRequest, idempotency_key: str | None) -> Job:
-    name, data = datasets.load_profile(database, request.dataset_id)
-    test_id = request.test_dataset_id
-    request, schema = plan.resolve(
-        request, name, data, None if test_id is None else datasets.load_profile(database, test_id)[1]
-    )
+    request, schema = planning.resolve(database, request)
     row = JobRow(id=new_id("job"), request=request.model_dump(), idempotency_key=idempotency_key)
     try:
         with database.transaction() as session:

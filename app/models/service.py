@@ -16,7 +16,7 @@ from app.errors import Conflict, NotFound, quoted
 from app.ids import is_id, is_model_name
 from app.models.schemas import LiveRequest, Model
 from app.models.tables import ModelRow, NameRow
-from app.training.classifier import Classifier
+from app.training.model import TrainedModel
 from app.training.report import Report
 
 
@@ -47,14 +47,14 @@ def list_page(database: Database, request: PageRequest) -> Page[Model]:
     return read_page(database, ModelRow, request, _describe)
 
 
-def load(database: Database, model_id: str) -> tuple[Classifier, Report]:
+def load(database: Database, model_id: str) -> tuple[TrainedModel, Report]:
     with database.transaction() as session:
         row = ModelRow.get(session, model_id)
         report = Report.model_validate(row.report)
         data = blobs.read(session, row.blob_id)
     if not data:
         raise ModelRow.not_found(model_id)
-    return Classifier.from_bytes(data), report
+    return TrainedModel.from_bytes(data), report
 
 
 def validation_rows(database: Database, reference: str) -> Iterator[bytes]:

@@ -14,11 +14,9 @@ from app.training.scoring import Scored
 def predict_file(database: Database, settings: Settings, order: FileOrder) -> FileReceipt:
     """Writes all of the answer before any is sent, so that a fault in the last row is still an error."""
     model_id = models.find_id(database, order.model)
-    classifier, report = models.load(database, model_id)
-    table = read_table(
-        order.input.read_bytes(), order.options, Limits.of(settings), classifier.schema.expected
-    )
-    scored = Scored.of(classifier, table)
+    model, report = models.load(database, model_id)
+    table = read_table(order.input.read_bytes(), order.options, Limits.of(settings), model.schema.expected)
+    scored = Scored.of(model, table)
     with order.output.open("w", encoding="utf-8", newline="") as output:
         write_predictions(output, scored)
     return FileReceipt(

@@ -6,11 +6,10 @@ from functools import lru_cache
 
 from app.db.engine import Database
 from app.errors import Invalid
-from app.features.inputs import as_warnings
-from app.features.rows import read_rows
 from app.models import service as models
+from app.predictions.answers import answer
 from app.predictions.schemas import Predictions
-from app.training.classifier import Classifier
+from app.training.model import TrainedModel
 
 _LOADED_MODELS = 16
 
@@ -23,16 +22,8 @@ class Predictor:
 
     def predict(self, reference: str, rows: Sequence[object]) -> Predictions:
         model_id = models.find_id(self._database, reference)
-        classifier, cautions = self._loaded(model_id)
-        inputs, remarks = read_rows(classifier.schema, rows)
-        codes, scores = classifier.predict(inputs)
-        return Predictions(
-            model_id=model_id,
-            predictions=[classifier.manifest.classes[code] for code in codes],
-            scores=scores.tolist(),
-            probabilities=None,
-            warnings=cautions + as_warnings(remarks + classifier.manifest.pipeline.remarks(inputs)),
-        )
+        model, cautions = self._loaded(model_id)
+        return answer(model_id, model, cautions, rows)
 
     def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
         try:
@@ -41,6 +32,6 @@ class Predictor:
             raise Invalid("invalid_row", f"Each `x` must be one CSV row ({error}).") from None
         return self.predict(reference, rows)
 
-    def _load(self, model_id: str) -> tuple[Classifier, list[str]]:
-        classifier, report = models.load(self._database, model_id)
-        return classifier, report.cautions()
+    def _load(self, model_id: str) -> tuple[TrainedModel, list[str]]:
+        model, report = models.load(self._database, model_id)
+        return model, report.cautions()

@@ -14,7 +14,7 @@ from app.features.pipeline import Pipeline
 from app.features.scaling import Scale
 from app.features.schema import IndexedSparse, Schema
 from app.tabular.table import Coded
-from app.training.classifier import Classifier, Manifest
+from app.training.model import Manifest, TrainedModel
 from app.training.request import Params
 from pnpe_core import SVC, Progress
 
@@ -35,7 +35,7 @@ class Examples:
 
 def fit(
     examples: Examples, scale: Scale, params: Params, callback: Callable[[Progress], None]
-) -> tuple[Classifier, list[str]]:
+) -> tuple[TrainedModel, list[str]]:
     """The model, and warnings about the fit."""
     spellings = examples.labels.levels
     present, codes = np.unique(examples.labels.codes, return_inverse=True)
@@ -63,7 +63,7 @@ def fit(
         classes=[examples.classes[code] for code in present],
         spellings=[spellings[code] for code in present],
     )
-    return Classifier(manifest, svc, np.unique(examples.digests)), advice
+    return TrainedModel(manifest, svc, np.unique(examples.digests)), advice
 
 
 def _gamma(values: Matrix, rule: str) -> float:

@@ -26,7 +26,7 @@ def as_text(cell: str) -> str:
 
 
 def write_predictions(output: TextIO, scored: Scored, extra: dict[str, np.ndarray] | None = None) -> None:
-    spellings = scored.classifier.manifest.spellings
+    spellings = scored.model.manifest.spellings
     scores = scored.scores.reshape(len(scored.rows), -1).T
     score_names = ["score"] if len(scores) == 1 else [f"score_{spelling}" for spelling in spellings]
     warnings = np.full(len(scored.rows), "", dtype=object)

@@ -11,15 +11,15 @@ from app.features.inputs import Inputs, Remark, as_warnings
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.words import Lookup
 from app.tabular.table import Coded, Table
-from app.training.classifier import Classifier
 from app.training.metrics import MAX_CLASSES, Evaluation, evaluate
+from app.training.model import TrainedModel
 
 
 @dataclass(frozen=True)
 class Scored:
     """`rows` are positions in `table`. The other arrays, and the remarks' rows, follow `rows`."""
 
-    classifier: Classifier
+    model: TrainedModel
     table: Table
     rows: np.ndarray
     inputs: Inputs
@@ -28,16 +28,16 @@ class Scored:
     remarks: list[Remark]
 
     @classmethod
-    def of(cls, classifier: Classifier, table: Table, where: str = "The file") -> Self:
-        inputs, remarks = classifier.schema.read(table, where)
-        return cls.of_inputs(classifier, table, np.arange(table.rows), inputs, remarks)
+    def of(cls, model: TrainedModel, table: Table, where: str = "The file") -> Self:
+        inputs, remarks = model.schema.read(table, where)
+        return cls.of_inputs(model, table, np.arange(table.rows), inputs, remarks)
 
     @classmethod
     def of_inputs(
-        cls, classifier: Classifier, table: Table, rows: np.ndarray, inputs: Inputs, remarks: list[Remark]
+        cls, model: TrainedModel, table: Table, rows: np.ndarray, inputs: Inputs, remarks: list[Remark]
     ) -> Self:
-        remarks = remarks + classifier.manifest.pipeline.remarks(inputs)
-        return cls(classifier, table, rows, inputs, *classifier.predict(inputs), remarks)
+        remarks = remarks + model.manifest.pipeline.remarks(inputs)
+        return cls(model, table, rows, inputs, *model.predict(inputs), remarks)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Judged:
 
 def judge(scored: Scored, labels: Coded) -> Judged:
     """`labels` follow the scored rows."""
-    manifest = scored.classifier.manifest
+    manifest = scored.model.manifest
     find = Lookup(manifest.spellings)
     labels = labels.without(lambda text: find(text) < 0 and is_mark(text))
     spelled = list(labels.counts())
@@ -83,10 +83,10 @@ def judge(scored: Scored, labels: Coded) -> Judged:
     return Judged(scored, truth, metrics, warnings)
 
 
-def judge_table(classifier: Classifier, table: Table, where: str) -> Judged:
+def judge_table(model: TrainedModel, table: Table, where: str) -> Judged:
     """Compares a model with a dataset other than its own."""
-    labels = classifier.schema.read_labels(table, where)
-    spellings = classifier.manifest.spellings
+    labels = model.schema.read_labels(table, where)
+    spellings = model.manifest.spellings
     find = Lookup(spellings)
     if (spelled := list(labels.counts())) and all(find(text) < 0 for text in spelled):
         raise Invalid(
@@ -94,9 +94,9 @@ def judge_table(classifier: Classifier, table: Table, where: str) -> Judged:
             f"{where} has the labels {listed(spelled)}, but the classes are {listed(spellings)}. "
             "Spell them alike.",
         )
-    scored = Scored.of(classifier, table, where)
+    scored = Scored.of(model, table, where)
     judged = judge(scored, labels)
-    if seen := np.isin(row_digests(scored.inputs), classifier.trained_on).sum():
+    if seen := np.isin(row_digests(scored.inputs), model.trained_on).sum():
         judged.warnings.append(
             f"{seen:,} of {table.rows:,} scored rows are identical to rows that the model was trained on, "
             "which may flatter the metrics."

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -18,22 +17,21 @@ from app.tabular.notation import Notation
 from app.tabular.profile import Profile
 from app.tabular.table import Coded, Table
 from app.training import split
-from app.training.classifier import Classifier
 from app.training.fit import Examples, fit
 from app.training.metrics import Metrics
+from app.training.model import TrainedModel
 from app.training.plan import check_class_count
+from app.training.progress import Phase
 from app.training.report import Report
 from app.training.request import Params, TrainRequest
 from app.training.scoring import Judged, Scored, judge, judge_table
 from app.training.selection import choose_schema, leak_warnings
 from pnpe_core import Progress
 
-Phase = Literal["validation", "final"]
-
 
 @dataclass(frozen=True)
 class Trained:
-    classifier: Classifier
+    model: TrainedModel
     report: Report
     validation: Judged | None
 
@@ -52,32 +50,32 @@ def train(
     rows, examples = _examples(schema, table, notes)
     parts = _split(request, examples, table, profile, rows, notes)
 
-    def fit_on(some: Examples, phase: Phase, seconds: float | None) -> Classifier:
+    def fit_on(some: Examples, phase: Phase, seconds: float | None) -> TrainedModel:
         budgeted = params.model_copy(update={"max_seconds": seconds})
-        classifier, advice = fit(some, request.scale, budgeted, partial(on_progress, phase))
+        model, advice = fit(some, request.scale, budgeted, partial(on_progress, phase))
         notes[:0] = (
             advice
             if phase == "final"
             else [f"In the fit that the metrics come from: {text}" for text in advice]
         )
-        return classifier
+        return model
 
     budget = params.max_seconds
     judged, training_rows = None, len(rows)
     if parts is None:
-        classifier = fit_on(examples, "final", budget)
+        model = fit_on(examples, "final", budget)
         if test_table is not None:
-            judged = judge_table(classifier, test_table, "The test dataset")
+            judged = judge_table(model, test_table, "The test dataset")
     else:
         phase: Phase = "validation" if request.refit else "final"
-        classifier = fit_on(examples[parts.training], phase, budget and budget / (1 + request.refit))
+        model = fit_on(examples[parts.training], phase, budget and budget / (1 + request.refit))
         held_out = examples[parts.held_out]
         judged = judge(
-            Scored.of_inputs(classifier, table, rows[parts.held_out], held_out.inputs, []), held_out.labels
+            Scored.of_inputs(model, table, rows[parts.held_out], held_out.inputs, []), held_out.labels
         )
         if request.refit:
             # A budget that is already spent still has to yield a model.
-            classifier = fit_on(
+            model = fit_on(
                 examples, "final", budget and max(budget - (time.monotonic() - started), budget / 4)
             )
         else:
@@ -87,16 +85,16 @@ def train(
         task="classification",
         features=schema.features,
         columns={field.name: field.type for field in schema.fields},
-        classes=classifier.manifest.classes,
-        params=params.model_copy(update={"gamma": float(classifier.svc.gamma_) or params.gamma}),
+        classes=model.manifest.classes,
+        params=params.model_copy(update={"gamma": float(model.svc.gamma_) or params.gamma}),
         training_rows=training_rows,
-        support_vectors=len(classifier.svc.support_),
+        support_vectors=len(model.svc.support_),
         metrics=Metrics(validation=judged.metrics if judged else None),
-        certificate=classifier.svc.certificate_.as_dict(),
+        certificate=model.svc.certificate_.as_dict(),
         warnings=list(dict.fromkeys(notes + (judged.warnings if judged else []))),
         request=request,
     )
-    return Trained(classifier, report, judged)
+    return Trained(model, report, judged)
 
 
 def _examples(schema: Schema, table: Table, notes: list[str]) -> tuple[np.ndarray, Examples]:

@@ -1,19 +1,14 @@
-"""The `pnpe` command. Heavy imports wait inside the commands, so that --help is instant."""
+"""The commands that run the service."""
 
 import logging
 from typing import Annotated
 
 import typer
 
-cli = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+commands = typer.Typer()
 
 
-@cli.callback()
-def pnpe() -> None:
-    """Train certified kernel SVMs and serve their predictions."""
-
-
-@cli.command()
+@commands.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8000,
@@ -36,11 +31,3 @@ def serve(
     logging.getLogger("app").setLevel(logging.INFO)
     # Requests that wait for a job would otherwise hold up a shutdown.
     uvicorn.run(create_app(settings, workers), host=host, port=port, timeout_graceful_shutdown=3)
-
-
-def main() -> None:
-    cli()
-
-
-if __name__ == "__main__":
-    main()

@@ -31,7 +31,7 @@ class Manifest(BaseModel):
 
 
 @dataclass(frozen=True)
-class Classifier:
+class TrainedModel:
     """The SVM is trained on positions in the manifest's `classes`, so that labels keep their type."""
 
     manifest: Manifest
