@@ -17,7 +17,8 @@ from app.predictions import routes as predictions
 from app.runtime import running
 from app.settings import Settings
 from app.web import health
-from app.web.guards import LimitBody, RequireKey, refuse_stray_query
+from app.web.access import CheckAccess
+from app.web.guards import LimitBody, refuse_stray_query
 from app.web.problems import MEDIA_TYPE, install_handlers
 
 
@@ -45,6 +46,5 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
     console.install(app)
     install_handlers(app)
     app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
-    if settings.api_key is not None:
-        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
+    app.add_middleware(CheckAccess, settings=settings)
     return app

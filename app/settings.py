@@ -1,30 +1,61 @@
 """The PNPE_* environment variables."""
 
+import re
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 1 << 20
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="PNPE_", env_ignore_empty=True, allow_inf_nan=False)
+    model_config = SettingsConfigDict(
+        env_prefix="PNPE_", env_ignore_empty=True, allow_inf_nan=False, hide_input_in_errors=True
+    )
 
     data_dir: Path = Path("pnpe-data")
     database_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None
+    predict_key: SecretStr | None = None
+    allow_no_key: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode] = []
     max_upload_mb: PositiveFloat = 512
     max_rows: PositiveInt = 20_000_000
     max_columns: PositiveInt = 50_000
     max_cells: PositiveInt = 200_000_000
     max_cell_bytes: PositiveInt = MEGABYTE
+    max_predict_rows: PositiveInt = 100_000
+    max_grid_size: PositiveInt = 400
+    max_queued_jobs: PositiveInt = 1000
     memory_mb: PositiveInt | None = None
     threads: PositiveInt | None = None
 
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _from_commas(cls, hosts: object) -> object:
+        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+
+    @field_validator("api_key", "predict_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and not re.fullmatch(r"\S(.*\S)?", key.get_secret_value()):
+            raise ValueError("a key is one line, with no space at either end")
+        return key
+
+    @field_validator("predict_key")
+    @classmethod
+    def _is_a_second_key(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        if key is not None and info.data.get("api_key") in (None, key):
+            raise ValueError("this key may only predict, so set PNPE_API_KEY too, to another key")
+        return key
+
     def for_child(self, database_url: str) -> dict[str, object]:
         """What a child process needs, as JSON."""
-        return self.model_dump(mode="json", exclude={"api_key"}) | {"database_url": database_url}
+        return self.model_dump(mode="json", exclude={"api_key", "predict_key"}) | {
+            "database_url": database_url
+        }
 
     @property
     def max_upload_bytes(self) -> int:

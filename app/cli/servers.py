@@ -20,6 +20,7 @@ def serve(
 
     from app.main import create_app
     from app.settings import Settings
+    from app.web.access import is_loopback
 
     try:
         settings = Settings()
@@ -27,6 +28,13 @@ def serve(
         for fault in error.errors():
             typer.echo(f"PNPE_{str(fault['loc'][0]).upper()}: {fault['msg']}", err=True)
         raise typer.Exit(2) from None
+    if not (is_loopback(host) or settings.api_key or settings.allow_no_key):
+        typer.echo(
+            f"Anyone who can reach {host} could use the service. Set PNPE_API_KEY, "
+            "or PNPE_ALLOW_NO_KEY=true if something else guards it.",
+            err=True,
+        )
+        raise typer.Exit(2)
     logging.basicConfig(format="%(levelname)s:     %(message)s")  # lines up with uvicorn's
     logging.getLogger("app").setLevel(logging.INFO)
     # Requests that wait for a job would otherwise hold up a shutdown.

@@ -11,6 +11,7 @@ from app.db.base import now
 from app.db.engine import Database
 from app.errors import Problem
 from app.ids import new_id
+from app.jobs import events
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
 from app.training.progress import JobProgress
@@ -28,6 +29,7 @@ def start(database: Database, job_id: str) -> bool:
         ):
             return False
         if JobRow.get(session, job_id).attempts <= MAX_ATTEMPTS:
+            events.append(session, job_id, "status", [{"status": "running"}])
             return True
     detail = (
         f"The training process died {MAX_ATTEMPTS} times, most likely for lack of memory. "
@@ -40,7 +42,8 @@ def start(database: Database, job_id: str) -> bool:
 def hand_back(database: Database, job_id: str) -> None:
     """An orderly shutdown is not the job's fault, so it costs no attempt."""
     with database.transaction() as session:
-        _change(session, job_id, status="queued", attempts=JobRow.attempts - 1, progress=None)
+        if _change(session, job_id, status="queued", attempts=JobRow.attempts - 1, progress=None):
+            events.append(session, job_id, "status", [{"status": "queued"}])
 
 
 def status(database: Database, job_id: str) -> str | None:
@@ -48,9 +51,11 @@ def status(database: Database, job_id: str) -> str | None:
         return session.scalar(select(JobRow.status).where(JobRow.id == job_id))
 
 
-def record_progress(database: Database, job_id: str, progress: JobProgress) -> None:
+def record_progress(database: Database, job_id: str, reports: list[JobProgress]) -> None:
+    payloads = [report.model_dump(mode="json") for report in reports]
     with database.transaction() as session:
-        _change(session, job_id, progress=progress.model_dump(mode="json"))
+        if _change(session, job_id, progress=payloads[-1]):
+            events.append(session, job_id, "progress", payloads)
 
 
 def succeed(

@@ -1,15 +1,24 @@
-from typing import Annotated
+import json
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import EventSourceResponse, format_sse_event
 
 from app.db.pages import Page, PageRequest
-from app.jobs import service
+from app.jobs import events, service
 from app.jobs.schemas import Job, Wait
 from app.training.request import TrainRequest
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["jobs"])
+
+_EVENTS_ANSWER: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}},
+    204: {"description": "`Last-Event-ID` is that of the `end` event."},
+}
 
 
 @router.post("/train", status_code=202)
@@ -34,6 +43,27 @@ def list_jobs(runtime: CurrentRuntime, page: Annotated[PageRequest, Query()]) ->
 @router.get("/jobs/{job_id}")
 async def get_job(runtime: CurrentRuntime, job_id: str, query: Annotated[Wait, Query()]) -> Job:
     return await service.wait_for(runtime.database, job_id, query.wait)
+
+
+@router.get("/jobs/{job_id}/events", response_class=StreamingResponse, responses=_EVENTS_ANSWER)
+def follow_job(
+    runtime: CurrentRuntime, job_id: str, last_event_id: Annotated[int, Header(ge=0, lt=10**9)] = 0
+) -> Response:
+    """Server-sent events from the job's start: `status` and `progress`, then `end` with the job."""
+    if events.is_over(runtime.database, job_id, last_event_id):
+        return Response(status_code=204)  # tells an EventSource not to connect again
+    return EventSourceResponse(
+        _encoded(events.follow(runtime.database, job_id, last_event_id)),
+        headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
+    )
+
+
+async def _encoded(stream: AsyncIterator[events.Event | None]) -> AsyncIterator[bytes]:
+    async for event in stream:
+        if event is None:
+            yield format_sse_event(comment="waiting")
+        else:
+            yield format_sse_event(id=str(event.number), event=event.name, data_str=json.dumps(event.data))
 
 
 @router.post("/jobs/{job_id}/cancel")

@@ -1,10 +1,10 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import String
+from sqlalchemy import ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.db.base import Resource
+from app.db.base import Base, Resource
 
 UNFINISHED = ("queued", "running")
 
@@ -24,3 +24,16 @@ class JobRow(Resource):
     error: Mapped[dict[str, Any] | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    run_id: Mapped[str | None] = mapped_column(String(40))  # the latest attempt; earlier ones must stop
+    last_event: Mapped[int] = mapped_column(server_default="0")
+
+
+class EventRow(Base):
+    """A job's history. Numbers are taken under the job's lock, so they commit in order."""
+
+    __tablename__ = "job_events"
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(String(16))
+    data: Mapped[dict[str, Any]]

@@ -1,19 +1,15 @@
-"""Checks that stand in front of every route."""
-
-from secrets import compare_digest
+"""Checks on the form and size of every request."""
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.errors import Invalid, Problem, listed
+from app.errors import Invalid, listed
 from app.settings import MEGABYTE
-from app.web.problems import problem_response
 
 MAX_JSON_BYTES = 64 * MEGABYTE
 _FORM_OVERHEAD_BYTES = 1 << 16
-_OPEN_PATHS = ("/health", "/ready")
 
 
 async def refuse_stray_query(request: Request) -> None:
@@ -24,22 +20,6 @@ async def refuse_stray_query(request: Request) -> None:
             f"This route takes no query, but got {listed(list(request.query_params))}. "
             "Send its fields in the body.",
         )
-
-
-class RequireKey:
-    def __init__(self, app: ASGIApp, key: str) -> None:
-        self._app, self._key = app, key.encode()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
-        if scope["type"] == "http" and scope["path"] not in _OPEN_PATHS and not self._has_key(scope):
-            detail = "Send the service's PNPE_API_KEY in the header `Authorization: Bearer KEY`."
-            app = problem_response(Problem.of(401, "unauthorized", detail), {"WWW-Authenticate": "Bearer"})
-        await app(scope, receive, send)
-
-    def _has_key(self, scope: Scope) -> bool:
-        scheme, _, key = Headers(scope=scope).get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and compare_digest(key.strip().encode("latin-1"), self._key)
 
 
 class LimitBody:
@@ -67,7 +47,7 @@ class LimitBody:
         await self._app(scope, receive_within_limit, send)
 
     def _limit(self, path: str) -> tuple[int, str]:
-        if path != "/datasets" and not path.endswith("/predictions"):
+        if path not in ("/datasets", "/models") and not path.endswith("/predictions"):
             return MAX_JSON_BYTES, f"The body is over {MAX_JSON_BYTES // MEGABYTE} MB. Send it in parts."
         megabytes = self._max_upload_bytes / MEGABYTE
         advice = f"The file is over {megabytes:g} MB. Send fewer rows, or raise PNPE_MAX_UPLOAD_MB."

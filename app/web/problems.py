@@ -16,10 +16,12 @@ logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _HTTP_CODES = {404: "route_not_found", 405: "method_not_allowed", 413: "too_large"}
+_STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "2"}}
 _MOST_FAULTS = 5
 
 
 def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_STATUS_HEADERS.get(problem.status, {}), **(headers or {})}
     return Response(json.dumps(problem.model_dump()), problem.status, headers, MEDIA_TYPE)
 
 

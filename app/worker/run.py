@@ -1,44 +1,17 @@
 """Runs one job from its row to its model, inside the training process."""
 
 import logging
-import time
-
-from sqlalchemy.exc import OperationalError
+from functools import partial
 
 from app.db.engine import Database
 from app.errors import Problem, ServiceError
 from app.jobs import lifecycle
 from app.jobs import service as jobs
 from app.settings import Settings
-from app.training.progress import JobProgress
 from app.worker.job import train_job
+from app.worker.progress import ProgressWriter
 
 logger = logging.getLogger(__name__)
-
-_PROGRESS_SECONDS = 0.25
-
-
-class _ProgressWriter:
-    """Passes a few of the solver's many reports on to the job's row."""
-
-    def __init__(self, database: Database, job_id: str) -> None:
-        self._database, self._job_id = database, job_id
-        self._latest: JobProgress | None = None
-        self._due = 0.0
-
-    def __call__(self, progress: JobProgress) -> None:
-        self._latest = progress
-        if time.monotonic() >= self._due:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._latest is None:
-            return
-        try:
-            lifecycle.record_progress(self._database, self._job_id, self._latest)
-        except OperationalError:
-            logger.warning("Could not record the progress of %s", self._job_id, exc_info=True)
-        self._due = time.monotonic() + _PROGRESS_SECONDS
 
 
 def run_job(database: Database, settings: Settings, job_id: str) -> None:
@@ -57,7 +30,6 @@ def run_job(database: Database, settings: Settings, job_id: str) -> None:
 
 def _train_and_store(database: Database, settings: Settings, job_id: str) -> None:
     request = jobs.get(database, job_id).request
-    progress = _ProgressWriter(database, job_id)
-    outcome = train_job(database, settings, request, progress)
-    progress.flush()
+    with ProgressWriter(partial(lifecycle.record_progress, database, job_id)) as progress:
+        outcome = train_job(database, settings, request, progress)
     lifecycle.succeed(database, job_id, *outcome)

@@ -1,5 +1,6 @@
 """A real `pnpe serve` process, and a client for it."""
 
+import json
 import os
 import socket
 import subprocess
@@ -94,6 +95,17 @@ class Server(httpx.Client):
 
     def ended(self, job):
         return ok(self.get(f"/jobs/{job['id']}", params={"wait": PATIENCE_SECONDS}))
+
+    def events(self, job, after=None):
+        """Yields the id, name and data of each server-sent event."""
+        headers = {} if after is None else {"Last-Event-ID": str(after)}
+        with self.stream("GET", f"/jobs/{job['id']}/events", headers=headers) as response:
+            assert response.headers["content-type"].startswith("text/event-stream")
+            fields = {}
+            for line in response.iter_lines():
+                name, _, fields[name] = line.partition(": ")
+                if not line and "data" in fields:
+                    yield int(fields["id"]), fields["event"], json.loads(fields.pop("data"))
 
     def model_of(self, job):
         job = self.ended(job)

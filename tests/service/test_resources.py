@@ -1,9 +1,9 @@
-"""Lists, versions, deletion and the guards in front of every route."""
+"""Lists, versions and deletion."""
 
 import pytest
 
 from tests.service.samples import IRIS, SETOSA
-from tests.service.server import Server, ok, refused
+from tests.service.server import ok, refused
 
 
 def test_health_and_schema(server):
@@ -56,14 +56,3 @@ def test_a_model_outlives_its_dataset_and_job_until_it_is_deleted(server):
         assert server.delete(path).status_code == 204
         assert server.get(path).status_code == 404
     refused(server.predict(model, [SETOSA]), 404, "model_not_found")
-
-
-def test_a_key_and_a_size_limit_guard_the_service(tmp_path):
-    with Server(tmp_path, workers=0, api_key="secret", max_upload_mb=0.01) as server:
-        refused(server.get("/models"), 401, "unauthorized")
-        refused(server.get("/models", headers={"Authorization": "Bearer other"}), 401, "unauthorized")
-        server.headers["Authorization"] = "Bearer secret"
-        for copies in (4, 100):
-            refused(server.upload(IRIS * copies), 413, "too_large", "PNPE_MAX_UPLOAD_MB")
-        assert ok(server.get("/datasets"))["items"] == []
-        assert server.dataset(IRIS)["rows"] == 150
