@@ -2,7 +2,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
 
-from app.training.metrics import Evaluation
+from app.training.metrics.schemas import ClassificationEvaluation
 
 
 class EvaluationRequest(BaseModel):
@@ -22,5 +22,5 @@ class _Identity(BaseModel):
     created_at: datetime
 
 
-class StoredEvaluation(Evaluation, _Identity):
+class StoredEvaluation(ClassificationEvaluation, _Identity):
     warnings: list[str]

@@ -10,7 +10,7 @@ from app.training.model import TrainedModel
 
 def answer(model_id: str, model: TrainedModel, cautions: list[str], rows: Sequence[object]) -> Predictions:
     inputs, remarks = read_rows(model.schema, rows)
-    codes, scores = model.predict(inputs)
+    codes, scores, _ = model.predict(inputs)
     return Predictions(
         model_id=model_id,
         predictions=[model.manifest.classes[code] for code in codes],

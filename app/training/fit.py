@@ -41,7 +41,7 @@ def fit(
     present, codes = np.unique(examples.labels.codes, return_inverse=True)
     pipeline = Pipeline.fit(examples.schema, examples.inputs, scale)
     matrix = pipeline.encode(examples.inputs)
-    arguments = params.model_dump(exclude={"probability"})
+    arguments = params.model_dump(exclude={"probability", "decision", "epsilon", "nu"})
     if isinstance(params.class_weight, dict):
         arguments["class_weight"] = dict(
             enumerate(class_weights(params.class_weight, spellings)[present].tolist())

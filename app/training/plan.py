@@ -9,7 +9,7 @@ from app.features.schema import Schema
 from app.ids import MAX_NAME_LENGTH, is_model_name
 from app.tabular.cells.words import match_names, usual_spellings
 from app.tabular.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
-from app.training.metrics import MAX_CLASSES
+from app.training.metrics.classes import MAX_CLASSES
 from app.training.request import Split, TrainRequest
 from app.training.selection import choose_schema
 
@@ -40,7 +40,7 @@ def resolve(
             "ignore": _ignored(request.ignore, data, target),
             "validation": validation,
             "split": request.split and _split(request.split, validation, data, target),
-            "params": request.params.model_copy(update={"random_state": seed}),
+            "params": request.params.model_copy(update={"random_state": seed, "C": request.params.C or 1.0}),
         }
     )
     schema, _ = choose_schema(resolved, data)

@@ -6,9 +6,16 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from app.training.report import Candidate
 from pnpe_core import Progress
 
-Phase = Literal["validation", "final"]
+Phase = Literal["search", "validation", "final"]
+
+
+class SearchState(BaseModel):
+    metric: str
+    candidates: list[Candidate]
+    planned: int
 
 
 class JobProgress(BaseModel):
@@ -21,6 +28,7 @@ class JobProgress(BaseModel):
     gap: float | None
     support_vectors: int
     elapsed: float
+    search: SearchState | None = None
 
     @classmethod
     def of(cls, phase: Phase, progress: Progress) -> Self:

@@ -11,7 +11,8 @@ from app.features.inputs import Inputs, Remark, as_warnings
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.words import Lookup
 from app.tabular.table import Coded, Table
-from app.training.metrics import MAX_CLASSES, Evaluation, evaluate
+from app.training.metrics.classes import MAX_CLASSES, evaluate
+from app.training.metrics.schemas import Evaluation
 from app.training.model import TrainedModel
 
 
@@ -37,7 +38,7 @@ class Scored:
         cls, model: TrainedModel, table: Table, rows: np.ndarray, inputs: Inputs, remarks: list[Remark]
     ) -> Self:
         remarks = remarks + model.manifest.pipeline.remarks(inputs)
-        return cls(model, table, rows, inputs, *model.predict(inputs), remarks)
+        return cls(model, table, rows, inputs, *model.predict(inputs)[:2], remarks)
 
 
 @dataclass(frozen=True)

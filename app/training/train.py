@@ -18,7 +18,7 @@ from app.tabular.profile import Profile
 from app.tabular.table import Coded, Table
 from app.training import split
 from app.training.fit import Examples, fit
-from app.training.metrics import Metrics
+from app.training.metrics.schemas import Metrics
 from app.training.model import TrainedModel
 from app.training.plan import check_class_count
 from app.training.progress import Phase
@@ -86,11 +86,11 @@ def train(
         features=schema.features,
         columns={field.name: field.type for field in schema.fields},
         classes=model.manifest.classes,
-        params=params.model_copy(update={"gamma": float(model.svc.gamma_) or params.gamma}),
+        params=params.model_copy(update={"gamma": float(model.svm.gamma_) or params.gamma}),
         training_rows=training_rows,
-        support_vectors=len(model.svc.support_),
+        support_vectors=len(model.svm.support_),
         metrics=Metrics(validation=judged.metrics if judged else None),
-        certificate=model.svc.certificate_.as_dict(),
+        certificate=model.svm.certificate_.as_dict(),
         warnings=list(dict.fromkeys(notes + (judged.warnings if judged else []))),
         request=request,
     )

@@ -88,18 +88,8 @@ def test_a_failed_job_carries_a_problem(server):
         ({"name": "a@1"}, 422, "invalid_request", "name"),
         ({"params": {"C": 0}}, 422, "invalid_request", "params.C"),
         ({"params": {"C": 1e300}}, 422, "invalid_request", "params.C"),
-        ({"params": {"decision": "probability"}}, 422, "invalid_request", "params.decision"),
         ({"params": {"gama": 1}}, 422, "invalid_request", "params.gama"),
         ({"params": {"class_weight": {"rose": 2}}}, 422, "unknown_class", "rose"),
-        ({"params": {"probability": True}}, 422, "invalid_request", "probability"),
-        ({"task": "regression"}, 422, "invalid_request", "task"),
-        ({"task": "novelty"}, 422, "invalid_request", "task"),
-        ({"search": "auto"}, 422, "invalid_request", "search"),
-        ({"from_model": "iris"}, 422, "invalid_request", "from_model"),
-        ({"weight": "w"}, 422, "invalid_request", "weight"),
-        ({"positive_class": "setosa"}, 422, "invalid_request", "positive_class"),
-        ({"threshold": 0.3}, 422, "invalid_request", "threshold"),
-        ({"dataset_id": ["a", "b"]}, 422, "invalid_request", "dataset_id"),
     ],
 )
 def test_a_bad_request_is_refused_before_it_is_queued(server, iris, request_, status, code, word):

@@ -1,42 +1,23 @@
 """How well a model does on rows that it was not trained on."""
 
 import numpy as np
-from pydantic import BaseModel
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_auc_score
 
 from app.features.labels import Label
+from app.training.metrics.schemas import ClassificationEvaluation, ClassMetrics
 
 MAX_CLASSES = 1000
 
 
-class ClassMetrics(BaseModel):
-    label: Label
-    precision: float
-    recall: float
-    f1: float
-    support: int
-
-
-class Evaluation(BaseModel):
-    rows: int
-    accuracy: float
-    balanced_accuracy: float
-    roc_auc: float | None
-    per_class: list[ClassMetrics]
-    confusion_matrix: list[list[int]]
-
-
-class Metrics(BaseModel):
-    validation: Evaluation | None = None
-
-
-def evaluate(truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, labels: list[Label]) -> Evaluation:
+def evaluate(
+    truth: np.ndarray, predicted: np.ndarray, scores: np.ndarray, labels: list[Label]
+) -> ClassificationEvaluation:
     """`truth` and `predicted` are positions in `labels`, which starts with the model's classes."""
     codes = np.arange(len(labels))
     precision, recall, f1, support = precision_recall_fscore_support(
         truth, predicted, labels=codes, zero_division=0
     )
-    return Evaluation(
+    return ClassificationEvaluation(
         rows=len(truth),
         accuracy=np.mean(truth == predicted),
         balanced_accuracy=recall[support > 0].mean(),
