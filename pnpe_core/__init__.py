@@ -1,9 +1,23 @@
 """Kernel support vector machines trained by PN-pe: arrays in, a certified model out."""
 
+from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.svc import SVC
+from pnpe_core.estimators.svr import SVR
 from pnpe_core.model_file import ModelFileError, dump_model, load_model
 from pnpe_core.progress import Progress
 from pnpe_core.solver.certificate import Certificate
 from pnpe_core.warming import warm_up
 
-__all__ = ["SVC", "Certificate", "ModelFileError", "Progress", "dump_model", "load_model", "warm_up"]
+__all__ = [
+    "SVC",
+    "SVR",
+    "Certificate",
+    "KernelMachine",
+    "ModelFileError",
+    "OneClassSVM",
+    "Progress",
+    "dump_model",
+    "load_model",
+    "warm_up",
+]

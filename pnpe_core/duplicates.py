@@ -20,15 +20,29 @@ class Merged(NamedTuple):
     before: Floats  # the bounds of its earlier copies, summed
     bounds: Floats  # the bound to solve with: 0 unless the row stands for itself
 
-    def share_out(self, rows: Indices, alphas: Floats, evenly: bool) -> Floats:
-        """Divide the coefficients of `first[rows]` among the copies: `evenly`, or earliest first."""
-        own, whole = self.own[rows], self.bounds[self.first[rows]]
-        shares = alphas * (own / whole) if evenly else alphas - self.before[rows]
-        return np.where(alphas >= whole, own, np.minimum(np.maximum(shares, 0.0), own))
+    def share_out(
+        self, leaders: Indices, beta: Floats, members: Indices, evenly: bool
+    ) -> tuple[Indices, Floats]:
+        """Divide the coefficients of the sorted `leaders` among the `members` that they stand for.
+
+        The shares are even, or the earliest copies get theirs first. Return the rows with a share, and it.
+        """
+        if not len(leaders) or (self.own[leaders] == self.bounds[leaders]).all():
+            return leaders, beta
+        places = np.minimum(np.searchsorted(leaders, self.first[members]), len(leaders) - 1)
+        is_active = leaders[places] == self.first[members]
+        rows, beta = members[is_active], beta[places[is_active]]
+        own, whole, size = self.own[rows], self.bounds[self.first[rows]], np.abs(beta)
+        shares = size * (own / whole) if evenly else size - self.before[rows]
+        shares = np.where(size >= whole, own, np.minimum(np.maximum(shares, 0.0), own))
+        return rows[shares > 0], np.copysign(shares, beta)[shares > 0]
 
 
-def merge(rows: Rows, labels: Indices, bounds: Floats) -> Merged:
-    first = _first_copies(rows, np.where(bounds > 0, labels, -1))  # a row with no weight stands for no other
+def first_copies(rows: Rows, labels: Indices, weights: Floats) -> Indices:
+    return _first_copies(rows, np.where(weights > 0, labels, -1))  # a row with no weight stands for no other
+
+
+def merge(first: Indices, bounds: Floats) -> Merged:
     return Merged(first, bounds, *_accumulate(first, bounds))
 
 

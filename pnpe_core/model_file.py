@@ -2,6 +2,7 @@
 
 import io
 import json
+import operator
 import zipfile
 from dataclasses import asdict
 from typing import Any
@@ -9,12 +10,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pnpe_core.estimators import checks
+from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.svc import SVC
+from pnpe_core.estimators.svr import SVR
 from pnpe_core.kernels.functions import KERNEL_NAMES, Kernel
-from pnpe_core.multiclass import Model
+from pnpe_core.kernels.gram import PRECOMPUTED
 from pnpe_core.solver.certificate import Certificate
+from pnpe_core.tasks.task import Model
 
-FORMAT, VERSION = "pnpe-model", 1
+FORMAT, VERSION = "pnpe-model", 2
+_ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}
 _SPARSE_TYPES = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
@@ -22,35 +29,46 @@ class ModelFileError(ValueError):
     """The bytes are not a model that this release can read."""
 
 
-def dump_model(svc: SVC) -> bytes:
-    vectors, params = svc.support_vectors_, svc.get_params()
-    if isinstance(svc.class_weight, dict):
-        params["class_weight"] = list(svc.class_weight.items())  # JSON would turn the keys into text
-    if isinstance(svc.random_state, np.random.RandomState):
+def dump_model(estimator: Any) -> bytes:
+    """Store a fitted SVC, SVR or OneClassSVM. Of a search, store its `best_estimator_`."""
+    kinds = [name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)]
+    if not kinds or callable(estimator.kernel):
+        raise ValueError("A model file holds an SVC, SVR or OneClassSVM whose kernel is not a function.")
+    estimator._check_fitted()
+    vectors, params, classes = (
+        estimator.support_vectors_,
+        estimator.get_params(),
+        getattr(estimator, "classes_", np.zeros(0)),
+    )
+    if isinstance(params.get("class_weight"), dict):
+        params["class_weight"] = list(params["class_weight"].items())  # JSON would turn the keys into text
+    if isinstance(estimator.random_state, np.random.RandomState):
         params["random_state"] = None
     manifest = {
         "format": FORMAT,
         "version": VERSION,
-        "estimator": "SVC",
+        "estimator": kinds[0],
         "params": params,
-        "kernel": asdict(svc._kernel),
-        "classes": svc.classes_.tolist() if svc.classes_.dtype == object else None,
-        "feature_names": list(svc.feature_names_in_) if hasattr(svc, "feature_names_in_") else None,
-        "shape_fit": svc.shape_fit_,
+        "kernel": asdict(estimator._kernel),
+        "classes": classes.tolist() if classes.dtype == object else None,
+        "feature_names": list(estimator.feature_names_in_)
+        if hasattr(estimator, "feature_names_in_")
+        else None,
+        "shape_fit": estimator.shape_fit_,
         "sparse": type(vectors).__name__ if sparse.issparse(vectors) else None,
-        "certificate": svc.certificate_.as_dict(),
+        "certificate": estimator.certificate_.as_dict(),
     }
-    coefficients: Any = svc.dual_coef_
     arrays: dict[str, Any] = {
         "manifest": np.frombuffer(json.dumps(manifest, default=np.generic.item).encode(), np.uint8),
-        "class_weight": svc.class_weight_,
-        "support": svc.support_,
-        "counts": svc.n_support_,
-        "coefficients": coefficients.toarray() if manifest["sparse"] else coefficients,
-        "intercepts": svc.intercept_,
+        "class_weight": getattr(estimator, "class_weight_", np.zeros(0)),
+        "support": estimator.support_,
+        "counts": estimator.n_support_,
+        "coefficients": estimator.dual_coef_.toarray() if manifest["sparse"] else estimator.dual_coef_,
+        "intercepts": estimator.intercept_,
+        "sigmoids": estimator._model.sigmoids,
     }
     if manifest["classes"] is None:
-        arrays["classes"] = svc.classes_
+        arrays["classes"] = classes
     if manifest["sparse"]:
         arrays |= {"vectors": vectors.data, "indices": vectors.indices, "starts": vectors.indptr}
     else:
@@ -60,7 +78,8 @@ def dump_model(svc: SVC) -> bytes:
     return buffer.getvalue()
 
 
-def load_model(data: bytes) -> SVC:
+def load_model(data: bytes) -> Any:
+    """The estimator that was stored. The bytes need not be trusted."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as members:
             if sum(member.file_size for member in members.infolist()) > len(data):
@@ -72,43 +91,76 @@ def load_model(data: bytes) -> SVC:
             if manifest["version"] > VERSION:
                 raise ValueError("a later release wrote it; upgrade pnpe")
             return _restore(manifest, dict(archive))
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+    except Exception as error:  # damage can surface as almost any error of zipfile, NumPy or SciPy
         raise ModelFileError(f"This is not a pnpe model that can be read: {error}.") from error
 
 
-def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> SVC:
-    params, kernel = manifest["params"], Kernel(**manifest["kernel"])
-    if isinstance(params["class_weight"], list):
+def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelMachine:
+    params, given = manifest["params"], Kernel(**manifest["kernel"])
+    kernel = Kernel(given.name, float(given.gamma), int(given.degree), float(given.coef0))
+    if isinstance(params.get("class_weight"), list):
         params["class_weight"] = dict(params["class_weight"])
+    estimator = _ESTIMATORS[manifest["estimator"]](**params)
+    checks.check_parameters(estimator)
     classes = arrays["classes"] if manifest["classes"] is None else np.array(manifest["classes"], object)
+    sign = -1.0 if len(classes) == 2 else 1.0
     model = Model(
         arrays["support"].astype(np.int64),
         arrays["counts"].astype(np.int64),
-        arrays["coefficients"].astype(np.float64),
-        arrays["intercepts"].astype(np.float64),
+        sign * arrays["coefficients"].astype(np.float64),
+        sign * arrays["intercepts"].astype(np.float64),
         Certificate.from_dict(manifest["certificate"]),
+        arrays.get("sigmoids", np.zeros((0, 2))).astype(np.float64),
     )
-    height, width = manifest["shape_fit"]
-    vectors = arrays["vectors"].astype(np.float64)
+    height, width = map(operator.index, manifest["shape_fit"])
+    vectors = values = arrays["vectors"].astype(np.float64)
     if manifest["sparse"]:
-        parts = vectors, arrays["indices"], arrays["starts"]
+        parts = values, arrays["indices"], arrays["starts"]
         vectors = _SPARSE_TYPES[manifest["sparse"]](parts, shape=(len(model.support), width))
         vectors.check_format(full_check=True)
-    _check_shapes(model, kernel, len(classes), vectors.shape, width)
-    svc = SVC(**params)
-    svc.shape_fit_, svc.n_features_in_ = (height, width), width
+        vectors = checks.canonical(vectors)
+    _check_shapes(estimator, model, classes, vectors.shape, (height, width))
+    _check_values(estimator, model, kernel, values)
+    estimator.shape_fit_, estimator.n_features_in_ = (height, width), width
     if manifest["feature_names"] is not None:
-        svc.feature_names_in_ = np.array(manifest["feature_names"], object)
-    svc._take(kernel, classes, arrays["class_weight"], vectors, model)
-    return svc
+        estimator.feature_names_in_ = np.array(manifest["feature_names"], object)
+    if isinstance(estimator, SVC):
+        estimator.classes_, estimator.class_weight_ = classes, arrays["class_weight"]
+    estimator._take(kernel, vectors, model)
+    return estimator
 
 
-def _check_shapes(model: Model, kernel: Kernel, classes: int, vectors: tuple[int, ...], width: int) -> None:
+def _check_shapes(
+    estimator: KernelMachine,
+    model: Model,
+    classes: np.ndarray,
+    vectors: tuple[int, ...],
+    fitted: tuple[int, int],
+) -> None:
     """The compiled loops check no index, so the parts must agree before they get there."""
-    count = len(model.support)
-    shapes = vectors, model.counts.shape, model.coefficients.shape, model.intercepts.shape
-    expected = (count, width), (classes,), (classes - 1, count), (classes * (classes - 1) // 2,)
-    if shapes != expected or classes < 2 or model.counts.min() < 0 or sum(model.counts.tolist()) != count:
+    count, sides = len(model.support), max(len(classes), 2)
+    pairs = sides * (sides - 1) // 2
+    expected = [
+        (vectors, (0, 0) if estimator.kernel == "precomputed" else (count, fitted[1])),
+        (model.support.shape, (count,)),
+        (classes.shape, (sides if isinstance(estimator, SVC) else 0,)),
+        (model.counts.shape, (max(len(classes), 1),)),
+        (model.coefficients.shape, (sides - 1, count)),
+        (model.intercepts.shape, (pairs,)),
+        (model.sigmoids.shape, (pairs if estimator._calibrates else 0, 2)),
+    ]
+    fits = all(shape == wanted for shape, wanted in expected) and fitted[1] > 0
+    is_inside = ((model.support >= 0) & (model.support < fitted[0])).all()
+    if not (fits and is_inside and model.counts.min() >= 0 and sum(model.counts.tolist()) == count):
         raise ValueError("its arrays do not fit together")
-    if kernel.name not in KERNEL_NAMES or not (kernel.degree >= 0 and kernel.gamma >= 0):
+
+
+def _check_values(estimator: KernelMachine, model: Model, kernel: Kernel, vectors: np.ndarray) -> None:
+    numbers = vectors, model.coefficients, model.intercepts, model.sigmoids, [kernel.gamma, kernel.coef0]
+    if not all(np.isfinite(part).all() for part in numbers):
+        raise ValueError("it holds NaN or infinity")
+    is_known = kernel.name in KERNEL_NAMES or kernel == PRECOMPUTED
+    if not (
+        is_known and kernel.name == estimator.kernel and 0 <= kernel.degree < 2**31 and kernel.gamma >= 0
+    ):
         raise ValueError("its kernel is not valid")

@@ -25,12 +25,21 @@ def pair_numbers(classes: int) -> Indices:
     return (numbers + numbers.T)[~np.eye(classes, dtype=bool)].reshape(classes, classes - 1)
 
 
+def pair_sums(values: Matrix, coefficients: Floats, counts: Indices) -> Matrix:
+    """For each pair, the sum of its coefficients times `values`, which has a row for each support vector."""
+    numbers = pair_numbers(max(len(counts), 2))[np.repeat(np.arange(len(counts)), counts)].T
+    places = numbers.ravel(), np.tile(np.arange(coefficients.shape[1]), len(coefficients))
+    shape = len(coefficients) * (len(coefficients) + 1) // 2, coefficients.shape[1]
+    return sparse.csr_matrix((coefficients.ravel(), places), shape) @ values
+
+
 class Predictor:
     """Takes scikit-learn's layout: vectors grouped by class, with a coefficient for each other class."""
 
     def __init__(
         self, kernel: Kernel, vectors: Matrix, coefficients: Floats, counts: Indices, intercepts: Floats
     ) -> None:
+        counts = np.append(counts, 0) if len(counts) == 1 else counts  # no classes are like one pair
         self._parts = kernel, vectors, coefficients, counts, intercepts
         self._kernel, self._vectors, self._coefficients, self._counts, self._intercepts = self._parts
 

@@ -16,7 +16,7 @@ from pnpe_core.solver.certificate import relative_gap
 class Progress:
     """The objectives are estimates, unlike the certificate's. During pre-extraction they are a sample's."""
 
-    stage: str  # "pre-extraction" or "newton"
+    stage: str  # "pre-extraction", "newton" or "calibration"
     problem: int  # counted from 0
     problems: int
     primal: float
@@ -32,10 +32,8 @@ Callback = Callable[[Progress], object]
 class Monitor:
     """Shared by the threads of one fit. The callback is never called by two at once."""
 
-    def __init__(
-        self, problems: int, callback: Callback | None, max_seconds: float | None, began: float
-    ) -> None:
-        self._problems, self._callback, self._began = problems, callback, began
+    def __init__(self, callback: Callback | None, max_seconds: float | None, began: float) -> None:
+        self.problems, self._callback, self._began = 1, callback, began
         self._deadline = math.inf if max_seconds is None else began + max_seconds
         self._lock = threading.Lock()
         self.reason: str | None = None
@@ -57,7 +55,7 @@ class Monitor:
             elapsed = time.monotonic() - self._began
             vectors = int(np.count_nonzero(beta))
             progress = Progress(
-                stage, problem, self._problems, dual + gap, dual, relative_gap(dual, gap), vectors, elapsed
+                stage, problem, self.problems, dual + gap, dual, relative_gap(dual, gap), vectors, elapsed
             )
             try:
                 if self._callback(progress):

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from pnpe_core.arrays import Floats, Matrix
-from pnpe_core.kernels.engine import KernelEngine
 from pnpe_core.kernels.functions import KERNEL_NAMES
+from pnpe_core.kernels.gram import Engine
 
 _LARGEST_KERNEL_VALUE = 1e42  # beyond it, float64 cannot resolve a margin of 1 at any sensible C
 _LARGEST_BOUND, _LEAST_BOUND = 1e30, 1e-30
@@ -38,7 +38,12 @@ _POSITIVE = _is_positive, "a finite number above 0"
 _POSITIVE_OR_NONE = lambda value: value is None or _is_positive(value), "None or a finite number above 0"
 _RULES = {
     "C": _POSITIVE,
-    "kernel": _one_of(*KERNEL_NAMES),
+    "kernel": (
+        lambda value: callable(value) or (isinstance(value, str) and value in (*KERNEL_NAMES, "precomputed")),
+        f"one of {', '.join(map(repr, KERNEL_NAMES))} and 'precomputed', or a function",
+    ),
+    "epsilon": (lambda value: _is_finite(value) and value >= 0, "a finite number, 0 or more"),
+    "nu": (lambda value: _is_finite(value) and 0 < value <= 1, "a number above 0, up to 1"),
     "degree": (
         lambda value: isinstance(value, Integral) and 0 <= int(value) < 2**31,
         "a whole number, 0 or more",
@@ -50,7 +55,12 @@ _RULES = {
         "'scale', 'auto' or a finite number, 0 or more",
     ),
     "coef0": (_is_finite, "a finite number"),
-    "probability": (lambda value: not value, "False: this release gives scores, not probabilities"),
+    "probability": (lambda value: value in (True, False), "True or False"),
+    "decision": _one_of("score", "probability"),
+    "threshold": (
+        lambda value: value is None or (_is_finite(value) and 0 < value < 1),
+        "None or a number between 0 and 1",
+    ),
     "tol": _POSITIVE,
     "class_weight": (
         lambda value: (
@@ -72,7 +82,7 @@ _RULES = {
 
 def check_parameters(estimator: Any) -> None:
     for name, (is_valid, wanted) in _RULES.items():
-        if not is_valid(value := getattr(estimator, name)):
+        if hasattr(estimator, name) and not is_valid(value := getattr(estimator, name)):
             raise ValueError(f"The parameter {name} is {value!r}, but must be {wanted}.")
 
 
@@ -94,6 +104,25 @@ def rows_to_score(estimator: Any, X: Any) -> Matrix:
     )
 
 
+def kernel_values(values: Matrix, shape: tuple[int, int]) -> Floats:
+    values = np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+    if values.shape != shape:
+        raise ValueError(
+            f"The kernel's matrix has shape {values.shape}, but must be {shape}: square, to train."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel's matrix holds NaN or infinity.")
+    return values
+
+
+def training_rows(estimator: Any, *data: Any, **options: bool) -> Any:
+    """X, or X and y."""
+    accept_sparse = False if estimator.kernel == "precomputed" else "csr"
+    return validate_data(
+        estimator, *data, accept_sparse=accept_sparse, dtype=np.float64, order="C", **options
+    )
+
+
 def row_weights(sample_weight: Any, count: int) -> Floats:
     if sample_weight is None:
         return np.ones(count)
@@ -103,7 +132,7 @@ def row_weights(sample_weight: Any, count: int) -> Floats:
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("Every sample_weight must be finite, and none negative.")
     if not weights.any():
-        raise ValueError("Every sample_weight is zero. At least two classes need rows with weight.")
+        raise ValueError("Every sample_weight is zero. Some rows need weight.")
     return np.full(count, weights)
 
 
@@ -116,7 +145,7 @@ def check_bounds(bounds: Floats) -> None:
         )
 
 
-def check_magnitudes(engine: KernelEngine) -> None:
+def check_magnitudes(engine: Engine) -> None:
     if not engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
         raise ValueError(
             f"The {engine.kernel.name} kernel overflows on this data: "
@@ -138,7 +167,7 @@ def resolve_gamma(gamma: float | str, kernel: str, X: Matrix) -> float:
             "gamma='scale' is set by the differences between the columns' means, which dwarf the spread "
             "within the columns. Scale the features, or give gamma a number.",
             UserWarning,
-            stacklevel=3,
+            stacklevel=5,
         )
     return 1 / (X.shape[1] * (within + between)) if within + between > 1e-300 else 1.0
 

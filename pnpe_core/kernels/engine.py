@@ -38,7 +38,7 @@ class KernelEngine:
     """Kernel values against the rows of one matrix. It holds no state that a call changes."""
 
     def __init__(self, kernel: Kernel, matrix: Matrix, spare_bytes: float = np.inf) -> None:
-        self.kernel = kernel
+        self.kernel, self.definite = kernel, kernel.definite
         self.copied_bytes = 0
         self._kept_columns: Indices | None = None
         if sparse.issparse(matrix) and matrix.shape[1] > max(_WIDE, matrix.nnz // 16):
@@ -109,6 +109,9 @@ class KernelEngine:
         """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values."""
         if self.kernel.name == "linear":
             return linear.project(self.rows, rows, linear.weight_vector(self.rows, columns, weights))
+        if (is_repeat := rows[1:] == rows[:-1]).any():  # regression names each row twice running
+            is_first = np.append(True, ~is_repeat)
+            return self.product(rows[is_first], columns, weights, precision, meter)[np.cumsum(is_first) - 1]
         is_large = len(rows) * len(columns) > max(_PRODUCT_TO_MAP * self.rows.height, _LEAST_PRODUCT_TO_MAP)
         reach = self._reach if is_large else EVERYWHERE
         places: Indices | slice = slice(None)

@@ -52,5 +52,5 @@ class Certificate:
         )
 
 
-def relative_gap(dual: float, gap: float) -> float:
-    return gap / max(abs(dual), abs(dual + gap), 1e-300)
+def relative_gap(dual: float, gap: float, floor: float = 1e-300) -> float:
+    return gap / max(abs(dual), abs(dual + gap), floor)

@@ -19,6 +19,7 @@ from pnpe_core.solver.residuals import Residuals
 from pnpe_core.solver.run import Run
 
 _SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
+FOLD_GOAL = Goal(gap=0.01, violation=0.2, ample=0.01)
 _MISLED = 3.0  # how far past its goal a solved band may turn out to be before float32 is given up
 _ALLOWANCE = 8  # work in a band, as a multiple of the cost of drawing the next
 _PATIENCE = 3
@@ -51,7 +52,15 @@ class Level:
         self.residuals = Residuals(problem, run)
         self.standing = Standing(np.inf, np.inf, 0.0, guess.free)
         self.converged = False
-        self._relative_goal = Goal(run.tol, violation_bound(run.tol)) if is_final else _SAMPLE_GOAL
+        self.fixed_bias: float | None = None  # to certify, in place of the best one
+        self._certifies = is_final and run.certifies
+        self._relative_goal = (
+            Goal(run.tol, violation_bound(run.tol))
+            if self._certifies
+            else FOLD_GOAL
+            if is_final
+            else _SAMPLE_GOAL
+        )
         self._expected_vectors = guess.vectors
         self._guessed_distances = np.abs(guess.errors)  # from the margin
         self._everything = np.arange(len(problem))
@@ -98,8 +107,8 @@ class Level:
             if run.precision is np.float32 and (idle > 1 or result.faltered):
                 self._use_float64()
                 best, idle, excess = np.inf, 0, self._look_at(everything if passed else watched)
-            ready = excess <= 1 and (result.may_be_last or not self.is_final)
-            if ready and self.is_final:
+            ready = excess <= 1 and (result.may_be_last or not self._certifies)
+            if ready and self._certifies:
                 passed, excess = True, self.certify()
             elif not passed and (ready or idle >= _PATIENCE):
                 passed, excess = True, self._look_at(everything)
@@ -133,7 +142,7 @@ class Level:
 
     def _goal(self) -> Goal:
         dual = self.dual
-        size = max(abs(dual), min(abs(dual + self.standing.gap), 2 * abs(dual)))
+        size = max(abs(dual), min(abs(dual + self.standing.gap), 2 * abs(dual)), self.problem.floor)
         return self._relative_goal._replace(gap=self._relative_goal.gap * size)
 
     def _look_at(self, chosen: Indices, bias: float | None = None) -> float:
@@ -160,6 +169,7 @@ class Level:
 
     def _round(self, chosen: Indices, watched: int) -> _Result:
         dual, results = abs(self.dual), []
+        dual = dual and max(dual, self.problem.floor)
         for part in working_set.bands(self.problem.rows[chosen], self.run):
             share = len(part) / len(chosen)
             results.append(self._improve(chosen[part], share * dual, watched))
@@ -179,7 +189,10 @@ class Level:
         block = run.workspace.block(len(chosen), run.precision)
         run.engine.fill_block(rows, block, run.meter)
         run.work += costs.filling(len(chosen), run)
-        lean = band_goal.lean(beta, lower, upper, goal) * problem.sides[chosen]
+        # Past half the tube, leaning would pay the two copies of a row to pull against each other.
+        lean = (
+            min(band_goal.lean(beta, lower, upper, goal), problem.tube / 2 or np.inf) * problem.sides[chosen]
+        )
         band = Band(
             run,
             rows,
@@ -193,7 +206,7 @@ class Level:
             goal,
         )
         allowance = _ALLOWANCE * costs.redrawing(band, watched, start.free)
-        outcome = solve_band(band, may_be_last and self.is_final, allowance)
+        outcome = solve_band(band, may_be_last and self._certifies, allowance)
         self.beta[chosen], step = band.beta, band.beta - beta
         self.residuals.follow(chosen, band, step, self.beta)
         reached = self.residuals.gradient[chosen]
@@ -212,5 +225,5 @@ class Level:
         self.residuals.make_exact(np.ones(len(self.problem), bool), self.beta)
 
     def _report(self) -> None:
-        stage = "newton" if self.is_final else "pre-extraction"
+        stage = self.run.stage or ("newton" if self.is_final else "pre-extraction")
         self.run.monitor.report(stage, self.run.number, self.dual, self.standing.gap, self.beta)

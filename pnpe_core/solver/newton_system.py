@@ -39,7 +39,7 @@ class NewtonSystem:
         if self._factor is None or not self._factor.adapt(free):
             self._factor = None
             # Iterations stay in the plane of the sum, where an indefinite kernel often is definite.
-            can_factorise = run.engine.kernel.definite and BorderedFactor.fits(size, band)
+            can_factorise = run.engine.definite and BorderedFactor.fits(size, band)
             price = costs.factorising(size) / costs.combining(size, band) if can_factorise else np.inf
             if min(self._most_iterations, _SOLVES_PER_FACTOR * run.iterations) <= price:
                 return self._iterate(

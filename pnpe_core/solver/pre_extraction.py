@@ -28,26 +28,26 @@ def samples(problem: Problem, seed: int, row_work: float) -> Iterator[tuple[Indi
     if len(problem) <= first_rows:
         return
     random = np.random.default_rng(seed)
-    sides = [random.permutation((problem.sides == side).nonzero()[0]) for side in (-1, 1)]
-    sides = [side for side in sides if len(side)]
+    strata = [random.permutation(stratum) for stratum in _strata(problem) if len(stratum)]
     depth = int(np.ceil(np.log(len(problem) / first_rows) / np.log(_GROWTH)))
     for divisor in (_GROWTH**level for level in range(depth, 0, -1)):
-        stretch = np.zeros(len(problem))
-        for side in sides:
-            part = side[: max(len(side) // divisor, _LEAST_PER_SIDE)]
-            stretch[part] = problem.ranges[side].sum() / problem.ranges[part].sum() / np.sqrt(divisor)
+        # A fixed sum above 0 sets the size of the scores, so it stays as it is.
+        stretch, restraint = np.zeros(len(problem)), 1.0 if problem.total else np.sqrt(divisor)
+        for stratum in strata:
+            part = stratum[: max(len(stratum) // divisor, _LEAST_PER_SIDE)]
+            stretch[part] = problem.ranges[stratum].sum() / problem.ranges[part].sum() / restraint
         chosen = (stretch > 0).nonzero()[0]
         yield (
             chosen,
-            replace(
-                problem,
-                rows=problem.rows[chosen],
-                targets=problem.targets[chosen],
-                lower=(problem.lower * stretch)[chosen],
-                upper=(problem.upper * stretch)[chosen],
-                total=problem.total / np.sqrt(divisor),
-            ),
+            replace(problem, lower=problem.lower * stretch, upper=problem.upper * stretch).part(chosen),
         )
+
+
+def _strata(problem: Problem) -> list[Indices]:
+    """Positions to sample from, each stratum by itself. The two copies of a row go together."""
+    if problem.tube:
+        return [np.arange(len(problem)).reshape(-1, 2)]
+    return [(problem.sides == side).nonzero()[0] for side in (-1, 1)]
 
 
 def cold_guess(problem: Problem) -> Guess:
@@ -70,7 +70,7 @@ def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
     errors = np.empty(len(problem))
     errors[places], errors[new] = previous.errors, problem.targets[new] - scores - previous.standing.bias
     if previous.standing.free <= (1 - _MOSTLY_BOUNDED) * len(support):
-        beta = _vertex(problem, errors)
+        beta = vertex(problem, errors)
     else:
         beta = np.zeros(len(problem))
         beta[places[support]] = weights
@@ -79,7 +79,7 @@ def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
     return Guess(beta, errors, int(_VECTOR_GROWTH * len(support)), int(_FREE_GROWTH * previous.standing.free))
 
 
-def _vertex(problem: Problem, errors: Floats) -> Floats:
+def vertex(problem: Problem, errors: Floats) -> Floats:
     """Put each row on the bound that its error points to, after the shift of bias that best meets the sum."""
     errors -= weighted_quantile(errors.copy(), problem.ranges.copy(), problem.upper.sum() - problem.total)
     return np.where(errors > 0, problem.upper, np.where(errors < 0, problem.lower, 0.0))

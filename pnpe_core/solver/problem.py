@@ -5,9 +5,10 @@
 
 For classification beta = y * alpha, the targets are the labels and the total is 0. D is the diagonal
 huber / (upper - lower): it is the dual of smoothing the hinge over a fixed width, and 0 for the true SVM.
+The modules in `tasks` say how regression and novelty detection take this form.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,9 +25,31 @@ class Problem:
     upper: Floats  # at least 0, and above `lower`
     total: float = 0.0
     huber: float = 0.0
+    tube: float = 0.0  # if not 0, each row comes twice running, with its target this much lower, then higher
+    unit: float = 1.0  # the error that counts as one margin; a power of two, so that scaling by it is exact
+    floor: float = 1e-300  # an objective below this is rounding, and the gap is judged against this instead
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def part(self, chosen: Indices) -> "Problem":
+        arrays = self.rows, self.targets, self.lower, self.upper
+        rows, targets, lower, upper = (array[chosen] for array in arrays)
+        return replace(self, rows=rows, targets=targets, lower=lower, upper=upper)
+
+    def in_margin_units(self) -> "Problem":
+        if (unit := self.unit) == 1:
+            return self
+        arrays = self.targets / unit, self.lower / unit, self.upper / unit
+        return Problem(
+            self.rows,
+            *arrays,
+            self.total / unit,
+            self.huber / unit,
+            self.tube / unit,
+            1.0,
+            self.floor / unit**2,
+        )
 
     @cached_property
     def ranges(self) -> Floats:

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from pnpe_core.arrays import Floats, Precision
-from pnpe_core.kernels.engine import KernelEngine, Meter
+from pnpe_core.kernels.engine import Meter
+from pnpe_core.kernels.gram import Engine
 from pnpe_core.progress import Monitor
 from pnpe_core.simd import aligned, padded
 
@@ -36,6 +37,7 @@ class Workspace:
     """One thread's memory."""
 
     def __init__(self, budget_bytes: float) -> None:
+        self.budget_bytes = budget_bytes
         self.factor_bytes = _FACTOR_SHARE * budget_bytes
         self._block_bytes = _BLOCK_SHARE * budget_bytes
         self._blocks, self._factors = _Buffer(self._block_bytes), _Buffer(self.factor_bytes)
@@ -54,14 +56,16 @@ class Workspace:
 
 @dataclass
 class Run:
-    engine: KernelEngine
+    engine: Engine
     workspace: Workspace
     monitor: Monitor
     meter: Meter
     tol: float
     pre_extraction: PreExtraction
     seed: int
+    certifies: bool = True  # a fold's fit does not: it needs neither Newton's last step nor float64
     number: int = 0  # of this problem, among those of the fit
+    stage: str = ""  # to report, in place of the level's own
     newton_steps: int = 0
     pair_steps: int = 0
     work: float = 0.0  # done inside bands, in the units of `costs`

@@ -1,27 +1,49 @@
 """The solver's entry: samples, then the whole problem, then the certificate."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import Indices
 from pnpe_core.solver.certificate import Certificate, relative_gap
 from pnpe_core.solver.gap import assess
 from pnpe_core.solver.level import Guess, Level
 from pnpe_core.solver.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solver.problem import Problem, restore_sum
 from pnpe_core.solver.run import Run
+from pnpe_core.solver.solution import Solution, Start
+from pnpe_core.solver.warm_start import warm_guess
 
 _USABLE_GAP = 0.5
 
 
-class Solution(NamedTuple):
-    beta: Floats
-    bias: float
-    certificate: Certificate
+def solve(problem: Problem, run: Run, start: Start | None = None) -> tuple[Solution, Start]:
+    """The solution, and the same with every row's score, for a solve that follows."""
+    if not problem.total and not (problem.lower.any() and problem.upper.any()):
+        return _one_sided(problem)
+    unit, scaled = problem.unit, problem.in_margin_units()
+    if start and (guess := warm_guess(scaled, start, unit, run)):
+        level = Level(scaled, guess, run, is_final=True)
+        level.solve()
+    else:
+        level = _solve_by_samples(scaled, run)
+    if run.certifies and not level.converged:
+        level.certify(level.fixed_bias)
+    step = 2 if problem.tube else 1
+    rows, beta = problem.rows[::step], unit * level.beta.reshape(-1, step).sum(axis=1)
+    solution = Solution(
+        rows[beta != 0], beta[beta != 0], unit * level.standing.bias, _certificate(level, unit)
+    )
+    scores = unit * (scaled.targets - level.errors)[::step]
+    return solution, Start(solution.rows, solution.beta, solution.bias, rows, scores)
 
 
-def solve(problem: Problem, run: Run) -> Solution:
+def _one_sided(problem: Problem) -> tuple[Solution, Start]:
+    """Only 0 is feasible. A class with no weight loses to any other."""
+    rows, beta, bias = problem.rows[:0], np.zeros(0), float(np.sign(problem.targets.sum()))
+    certificate = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
+    return Solution(rows, beta, bias, certificate), Start.of(rows, beta, bias, 1.0)
+
+
+def _solve_by_samples(problem: Problem, run: Run) -> Level:
     stages = [] if run.pre_extraction == "none" else list(samples(problem, run.seed, run.engine.row_work))
     done: tuple[Indices, Level] | None = None
     for chosen, part in [*stages, (np.arange(len(problem)), problem)]:
@@ -35,11 +57,7 @@ def solve(problem: Problem, run: Run) -> Solution:
         done = chosen, level
     assert done is not None
     chosen, level = done
-    if not level.is_final:
-        level = _promote(level, chosen, problem)
-    elif not level.converged:
-        level.certify()
-    return Solution(level.beta, level.standing.bias, _certificate(level))
+    return level if level.is_final else _promote(level, chosen, problem)
 
 
 def _promote(sample: Level, chosen: Indices, problem: Problem) -> Level:
@@ -50,24 +68,27 @@ def _promote(sample: Level, chosen: Indices, problem: Problem) -> Level:
     np.clip(beta, problem.lower, problem.upper, out=beta)
     restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
     level = Level(problem, Guess(beta, problem.targets.copy(), 0, 0), sample.run, is_final=True)
-    level.certify(shrink * sample.standing.bias)
+    level.fixed_bias = shrink * sample.standing.bias
+    level.standing = level.standing._replace(bias=level.fixed_bias)
     return level
 
 
-def _certificate(level: Level) -> Certificate:
+def _certificate(level: Level, unit: float) -> Certificate:
     problem, run, beta, standing = level.problem, level.run, level.beta, level.standing
     gradient = level.residuals.gradient
     if problem.huber:  # the certificate speaks of the true hinge, whatever was solved
         gradient = gradient + problem.smoothing * beta
         standing = assess(beta, gradient, problem.lower, problem.upper, standing.bias)
-    dual = float(beta @ (problem.targets + gradient)) / 2
+    # Where a row's two copies cancel, the model holds only their sum, which is nearer the optimum.
+    cancelled = 2 * problem.tube * float(np.minimum(beta[::2], -beta[1::2]).sum()) if problem.tube else 0.0
+    dual, gap = float(beta @ (problem.targets + gradient)) / 2 + cancelled, max(standing.gap - cancelled, 0.0)
     return Certificate(
-        primal=dual + standing.gap,
-        dual=dual,
-        gap=relative_gap(dual, standing.gap),
+        primal=(dual + gap) * unit**2,
+        dual=dual * unit**2,
+        gap=relative_gap(dual, gap, problem.floor),
         violation=level.standing.violation,
         converged=level.converged,
-        proved=level.converged and run.engine.kernel.definite,
+        proved=level.converged and run.certifies and run.engine.definite,
         newton_steps=run.newton_steps,
         pair_steps=run.pair_steps,
         kernel_evaluations=run.meter.evaluations,

@@ -1,0 +1,60 @@
+"""The novelty detector."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OutlierMixin
+
+from pnpe_core.arrays import Floats
+from pnpe_core.duplicates import Merged
+from pnpe_core.estimators import checks
+from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
+from pnpe_core.kernels.gram import Engine
+from pnpe_core.progress import Callback
+from pnpe_core.tasks.novelty import Novelty
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneClassSVM(OutlierMixin, KernelMachine):
+    """Tells rows like the training rows (1) from novel ones (-1). Trained by PN-pe to a certified gap.
+
+    It takes the parameters of `sklearn.svm.OneClassSVM` and of `KernelMachine`.
+    """
+
+    nu: float = 0.5
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        callback: Callback | None = None,
+        from_model: KernelMachine | None = None,
+        support_rows: Any = None,
+    ) -> Self:
+        """Train. `y` is ignored."""
+        return super().fit(X, y, sample_weight, callback, from_model, support_rows)
+
+    def outputs(self, X: Any) -> Outputs:
+        scores = self.decision_function(X)
+        return Outputs(np.where(scores >= 0, 1, -1), scores, None)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Negative for a novel row."""
+        return self._pair_scores(X)[:, 0]
+
+    def score_samples(self, X: Any) -> Floats:
+        return self.decision_function(X) + self.offset_
+
+    @property
+    def offset_(self) -> Floats:
+        return -self.intercept_
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+        X = checks.training_rows(self, X)
+        weights = checks.row_weights(sample_weight, X.shape[0])
+        return Examples(checks.canonical(X), np.zeros(len(weights), np.int64), weights, weights)
+
+    def _task(self, examples: Examples, merged: Merged, engine: Engine) -> Novelty:
+        return Novelty(merged, float(self.huber or 0), float(self.nu), engine)

@@ -1,0 +1,40 @@
+"""The support vector regressor."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from pnpe_core.duplicates import Merged
+from pnpe_core.estimators import checks
+from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
+from pnpe_core.kernels.gram import Engine
+from pnpe_core.tasks.regression import Regression
+
+_LARGEST_TARGET = 1e30
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVR(RegressorMixin, KernelMachine):
+    """A kernel SVM regressor, trained by PN-pe to a certified duality gap.
+
+    It takes the parameters of `sklearn.svm.SVR` and of `KernelMachine`.
+    """
+
+    C: float = 1.0
+    epsilon: float = 0.1
+
+    def outputs(self, X: Any) -> Outputs:
+        values = self._pair_scores(X)[:, 0]
+        return Outputs(values, values, None)
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+        X, y = checks.training_rows(self, X, y, y_numeric=True)
+        if not np.abs(y := y.astype(np.float64)).max() <= _LARGEST_TARGET:
+            raise ValueError(f"Every target must be a number of at most {_LARGEST_TARGET:g}. Scale them.")
+        weights = checks.row_weights(sample_weight, len(y))
+        return Examples(checks.canonical(X), y, weights, weights)
+
+    def _task(self, examples: Examples, merged: Merged, engine: Engine) -> Regression:
+        return Regression(merged, float(self.huber or 0), examples.targets, float(self.epsilon))

@@ -1,0 +1,90 @@
+"""One against one: a binary problem for each pair of classes, and a vote."""
+
+from itertools import combinations
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.duplicates import Merged
+from pnpe_core.jit import compiled
+from pnpe_core.solver.certificate import Certificate
+from pnpe_core.solver.problem import Problem
+from pnpe_core.solver.solution import Solution, Start
+from pnpe_core.tasks.task import Model, Task
+
+
+class Classification(Task):
+    def __init__(self, merged: Merged, huber: float, labels: Indices, classes: int) -> None:
+        super().__init__(merged, huber)
+        self._labels, self._pairs = labels, list(combinations(range(classes), 2))
+        by_class = np.argsort(labels.astype(np.min_scalar_type(classes)), kind="stable")
+        self._by_class = by_class = by_class[merged.own[by_class] > 0]
+        self._members = np.split(by_class, np.cumsum(np.bincount(labels[by_class], minlength=classes))[:-1])
+        self._leaders = [rows[merged.first[rows] == rows] for rows in self._members]
+
+    @property
+    def sizes(self) -> Floats:
+        return np.array([sum(len(self._leaders[label]) for label in pair) for pair in self._pairs], float)
+
+    def problem(self, number: int) -> Problem:
+        first, second = (self._leaders[label] for label in self._pairs[number])
+        rows, targets = np.concatenate([first, second]), np.ones(len(first) + len(second))
+        targets[len(first) :] = -1
+        signed = targets * self.merged.bounds[rows]
+        return Problem(rows, targets, np.minimum(signed, 0.0), np.maximum(signed, 0.0), huber=self.huber)
+
+    def assemble(self, solutions: list[Solution]) -> Model:
+        shares = []  # of each class in each pair: the line of the coefficients, the rows, and theirs
+        for (first, second), solution in zip(self._pairs, solutions, strict=True):
+            for label, line, own in (
+                (first, second - 1, solution.beta > 0),
+                (second, first, solution.beta < 0),
+            ):
+                parts = solution.rows[own], solution.beta[own], self._members[label]
+                shares.append((line, *self.merged.share_out(*parts, evenly=bool(self.huber))))
+        is_support = np.zeros(len(self._labels), bool)
+        for _, rows, _ in shares:
+            is_support[rows] = True
+        support = self._by_class[is_support[self._by_class]]
+        places = np.empty(len(self._labels), np.int64)
+        places[support] = np.arange(len(support))
+        coefficients = np.zeros((len(self._members) - 1, len(support)))
+        for line, rows, beta in shares:
+            coefficients[line, places[rows]] = beta
+        return Model(
+            support,
+            np.bincount(self._labels[support], minlength=len(self._members)),
+            coefficients,
+            np.array([solution.bias for solution in solutions]),
+            Certificate.of_all([solution.certificate for solution in solutions]),
+        )
+
+    def starts(self, model: Model, stretch: float) -> list[Start]:
+        places = np.split(np.arange(len(model.support)), np.cumsum(model.counts)[:-1])
+        starts = []
+        for (first, second), bias in zip(self._pairs, model.intercepts, strict=True):
+            rows = np.concatenate([places[first], places[second]])
+            beta = np.append(
+                model.coefficients[second - 1, places[first]], model.coefficients[first, places[second]]
+            )
+            starts.append(Start.of(rows[beta != 0], beta[beta != 0], bias, stretch))
+        return starts
+
+
+@compiled
+def class_scores(pair_scores: Floats, classes: int) -> Floats:
+    """Each class's votes, plus its summed scores squeezed into (-1/3, 1/3) so that they only break ties."""
+    scores, sums = np.zeros((len(pair_scores), classes)), np.empty(classes)
+    for row in range(len(pair_scores)):
+        sums[:], pair = 0.0, 0
+        for first in range(classes):
+            for second in range(first + 1, classes):
+                score = pair_scores[row, pair]
+                scores[row, first] += score >= 0
+                scores[row, second] += score < 0
+                sums[first] += score
+                sums[second] -= score
+                pair += 1
+        for label in range(classes):
+            scores[row, label] += sums[label] / (3 * (abs(sums[label]) + 1))
+    return scores

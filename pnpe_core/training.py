@@ -1,0 +1,83 @@
+"""Solves a task's problems, several at once where that pays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from queue import SimpleQueue
+
+import numpy as np
+
+from pnpe_core import calibration
+from pnpe_core.arrays import Floats
+from pnpe_core.kernels.engine import Meter
+from pnpe_core.kernels.gram import Engine
+from pnpe_core.progress import Monitor
+from pnpe_core.solver.run import PreExtraction, Run, Workspace
+from pnpe_core.solver.solution import Start
+from pnpe_core.solver.solve import solve
+from pnpe_core.tasks.task import Model, Task
+from pnpe_core.threads import for_each
+
+_LEAST_WORKSPACE = 16 << 20
+_LEAST_WORK_FOR_THREADS = 2e7  # in a problem: below it the interpreter's lock makes threads a loss
+
+
+@dataclass(frozen=True)
+class Means:
+    """What a fit may use."""
+
+    threads: int
+    workspace: Workspace
+    monitor: Monitor
+    seed: int
+    is_fold: bool = False  # a fold's model is only scored, so it is solved roughly and not certified
+
+
+def train(
+    task: Task,
+    engine: Engine,
+    means: Means,
+    tol: float,
+    pre_extraction: PreExtraction,
+    starts: Sequence[Start] | None,
+    frequencies: Floats | None,
+) -> tuple[Model, list[Start]]:
+    """The model and, for a fold, where its neighbours can start. With `frequencies` it is calibrated."""
+    sizes, budget = task.sizes, means.workspace.budget_bytes
+    lanes = lane_count(sizes**2 * engine.row_work, means.threads, budget)
+    workspaces: SimpleQueue[Workspace] = SimpleQueue()
+    for _ in range(lanes):
+        workspaces.put(means.workspace if lanes == 1 else Workspace(budget / lanes))
+    solutions, onward, sigmoids = {}, {}, np.zeros((0 if frequencies is None else len(sizes), 2))
+
+    def solve_one(number: int) -> None:
+        problem, workspace, meter = task.problem(number), workspaces.get(), Meter(means.threads // lanes)
+        run = Run(
+            engine,
+            workspace,
+            means.monitor,
+            meter,
+            tol,
+            pre_extraction,
+            means.seed,
+            not means.is_fold,
+            number,
+        )
+        try:
+            solutions[number], start = solve(problem, run, starts[number] if starts else None)
+            if means.is_fold:
+                onward[number] = start
+            if frequencies is not None:
+                sigmoids[number] = calibration.calibrate(problem, start, frequencies[problem.rows], run)
+        finally:
+            workspaces.put(workspace)
+
+    for_each(solve_one, np.argsort(-sizes, kind="stable").tolist(), lanes)
+    model = task.assemble([solutions[number] for number in sorted(solutions)])
+    return model._replace(sigmoids=sigmoids), [onward[number] for number in sorted(onward)]
+
+
+def lane_count(work: Floats, threads: int, budget_bytes: float) -> int:
+    """How many pieces of work to do at once. The threads that are left over work inside the pieces."""
+    if work.mean() < _LEAST_WORK_FOR_THREADS:
+        return 1
+    return max(int(min(threads, work.sum() / work.max() / 2, budget_bytes / _LEAST_WORKSPACE)), 1)
