@@ -2,15 +2,17 @@
 
 import typer
 
-from app.cli import servers
+from app.cli import listing, predicting, servers, training
 
 cli = typer.Typer(
     help="Train certified kernel SVMs and serve their predictions.",
+    epilog="All but serve and worker talk to the service at PNPE_URL, with PNPE_API_KEY if it needs one.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-cli.add_typer(servers.commands)
+for module in (servers, training, predicting, listing):
+    cli.add_typer(module.commands)
 
 
 def main() -> None:

@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.service.conftest import iris, iris_model, server  # noqa: F401
+
+PATIENCE_MILLISECONDS = 120_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, server):  # noqa: F811
+    """A tab that fails its test on any console error, any alert and any request to another host.
+
+    Chromium logs a refused request as an error, so a test lists the statuses it expects in `page.refusals`.
+    """
+    origin = f"http://127.0.0.1:{server.port}"
+    faults, urls = [], []
+    with browser.new_context(base_url=origin) as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        context.on("request", lambda request: urls.append(request.url))
+        page = context.new_page()
+        page.refusals = []
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on(
+            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else _alert(dialog, faults)
+        )
+        yield page
+    assert [text for text in faults if not any(f"status of {code}" in text for code in page.refusals)] == []
+    assert urls
+    assert [url for url in urls if not url.startswith((f"{origin}/", f"blob:{origin}/", "data:"))] == []
+
+
+def _alert(dialog, faults):
+    faults.append(f"an alert: {dialog.message}")
+    dialog.dismiss()

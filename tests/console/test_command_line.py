@@ -1,0 +1,169 @@
+"""The commands that are clients of a running service."""
+
+import csv
+import io
+import json
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli
+from tests.service.samples import IRIS, ROOT, noise, two_clusters
+from tests.service.server import ok, until
+
+EXAMPLE = ROOT / "examples" / "iris.csv"
+ENDLESS = {"params": {"C": 1e6, "gamma": 1, "tol": 1e-12}}
+
+
+@pytest.fixture
+def environment(server):
+    return {"PNPE_URL": str(server.base_url), "PNPE_API_KEY": "", "no_proxy": "*"}
+
+
+@pytest.fixture
+def pnpe(environment):
+    def run(*arguments, exit_code=0, **changes):
+        done = CliRunner().invoke(
+            cli, list(map(str, arguments)), env=environment | changes, catch_exceptions=False
+        )
+        assert done.exit_code == exit_code, done.output
+        return done
+
+    return run
+
+
+def written(path, content):
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+    return path
+
+
+def test_train_then_predict(pnpe):
+    trained = pnpe("train", EXAMPLE, "--target", "species", "--name", "cli #1?", "--ignore", "sepal_width")
+    assert "Trained cli #1?@1 on 150 rows" in trained.stdout
+    assert "pnpe predict 'cli #1?' FILE" in trained.stdout
+    assert "\x1b" not in trained.output  # no progress bar in a pipe
+    rows = list(csv.DictReader(io.StringIO(pnpe("predict", "cli #1?", EXAMPLE).stdout)))
+    assert len(rows) == 150
+    assert sum(row["prediction"] == row["species"] for row in rows) >= 140
+    assert json.loads(pnpe("predict", "cli #1?@1", EXAMPLE, "--json").stdout)["rows"] == rows
+
+    [listed] = json.loads(pnpe("models", "--json", "--limit", 1).stdout)
+    assert listed["features"] == ["sepal_length", "petal_length", "petal_width"]
+    assert "cli #1?@1" in pnpe("models").stdout
+    assert listed["request"]["dataset_id"] in pnpe("datasets").stdout
+
+
+def test_options_win_over_the_config(pnpe, tmp_path):
+    file = tmp_path / "latin.csv"
+    file.write_bytes(IRIS.replace("species", "espèce").encode("cp1252"))
+    config = written(tmp_path / "c.json", {"target": "espèce", "name": "loses", "params": {"C": 7}})
+    arguments = "train", file, "--config", config, "--name", "cli-config", "--read", "encoding=cp1252"
+    model = json.loads(pnpe(*arguments, "--json").stdout)
+    assert (model["name"], model["params"]["C"], model["request"]["target"]) == ("cli-config", 7, "espèce")
+    assert "pnpe predict cli-config@2 FILE" in pnpe(*arguments).stdout
+    assert json.loads(pnpe(*arguments, "--promote", "--json").stdout)["live"]
+
+
+def test_a_refusal_exits_with_1_and_leaves_nothing(pnpe, server):
+    before = ok(server.get("/datasets"))
+    done = pnpe("train", EXAMPLE, "--target", "specis", "--json", exit_code=1)
+    assert "Did you mean 'species'?" in done.stderr
+    assert json.loads(done.stdout)["error"]["code"] == "unknown_column"
+    assert ok(server.get("/datasets")) == before
+    assert pnpe("predict", "no-such-model", EXAMPLE, exit_code=1).stdout == ""
+
+
+def test_a_failed_job_exits_with_1(pnpe, tmp_path):
+    overflow = {"scale": "none", "params": {"kernel": "poly", "degree": 900, "gamma": 100}}
+    config = written(tmp_path / "c.json", overflow)
+    done = pnpe("train", EXAMPLE, "--target", "species", "--config", config, "--json", exit_code=1)
+    assert json.loads(done.stdout)["error"]["code"] == "training_failed"
+
+
+@pytest.mark.parametrize("config", ["{", "[]", '{"params": {"C": NaN}}', '{"dataset_id": "ds"}'])
+def test_a_wrong_config_exits_with_2(pnpe, tmp_path, config):
+    assert (
+        "--config" in pnpe("train", EXAMPLE, "--config", written(tmp_path / "c", config), exit_code=2).stderr
+    )
+
+
+def test_without_a_service_it_says_how_to_start_one(pnpe):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        [line] = pnpe("demo", exit_code=3, PNPE_URL=url).stderr.splitlines()
+    assert url in line
+    assert "pnpe serve" in line
+    assert "PNPE_URL" in pnpe("jobs", exit_code=2, PNPE_URL="no address").stderr
+
+
+def test_a_finished_job_cannot_be_cancelled(pnpe, server, iris):
+    job = server.ended(ok(server.submit(iris, target="species", name="cli-done"), 202))
+    assert "already succeeded" in pnpe("cancel", job["id"], exit_code=1).stderr
+
+
+def on_a_terminal(environment, *arguments):
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "app.cli", *map(str, arguments)],
+        env=os.environ | environment | {"TERM": "xterm", "COLUMNS": "120"},
+        stdout=theirs,
+        stderr=theirs,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background run ignores it
+    )
+    os.close(theirs)
+    return process, open(ours, "rb", buffering=0)
+
+
+def rest_of(screen):
+    shown = b""
+    with screen, suppress(OSError):  # Linux's way to say that the program has gone
+        while piece := screen.read(4096):
+            shown += piece
+    return shown.decode(errors="replace")
+
+
+def test_users_text_is_neither_markup_nor_escapes(pnpe, environment, server, tmp_path):
+    retitle = "\x1b]0;owned\x07"
+    file = written(tmp_path / "rows.csv", two_clusters(f"a{retitle}", "[/bold]"))
+    assert "[red]x[blink]:smile:@1" in pnpe("train", file, "--target=y", "--name=[red]x[blink]:smile:").stdout
+    assert "[red]x[blink]:smile:@1" in pnpe("models").stdout
+
+    assert retitle in pnpe("predict", "[red]x[blink]:smile:", file).stdout  # a pipe gets the data unchanged
+    process, screen = on_a_terminal(environment, "predict", "[red]x[blink]:smile:", file)
+    shown = rest_of(screen)
+    assert process.wait() == 0
+    assert "a\\x1b]0;owned" in shown
+    assert retitle not in shown
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "app.cli", "--help"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "httpx", "fastapi", "pydantic", "sqlalchemy"}
+
+
+def test_progress_on_a_terminal_and_cancelling(pnpe, environment, server, iris, tmp_path):
+    file, config = written(tmp_path / "noise.csv", noise(20_000)), written(tmp_path / "c.json", ENDLESS)
+    process, screen = on_a_terminal(environment, "train", file, "--target", "y", "--config", config)
+    try:
+        until(lambda: b"gap" in screen.read(65536))
+        waiting = ok(server.submit(iris, target="species"), 202)
+        assert waiting["id"] in pnpe("jobs").stdout
+        assert json.loads(pnpe("cancel", waiting["id"], "--json").stdout)["status"] == "cancelled"
+    finally:
+        process.send_signal(signal.SIGINT)
+    assert "was cancelled" in rest_of(screen)
+    assert process.wait() == 130
+    assert [job["status"] for job in json.loads(pnpe("jobs", "--json", "--limit=2").stdout)] == [
+        "cancelled"
+    ] * 2
