@@ -1,0 +1,96 @@
+// A job, live: what it is doing, how the fit converges, and how it ended.
+
+import { call, get } from "../api.js";
+import { fill, notify, onClick, view } from "../dom.js";
+import { jobEvents } from "../events.js";
+import { convergenceCharts } from "../parts/convergence.js";
+import { searchPanel } from "../parts/search-map.js";
+import { count, counted, moment, number, purpose } from "../words.js";
+
+const PHASES = {
+  search: "Finding the best settings",
+  validation: "Training a first model, to score it on held-out rows",
+  final: "Training the model",
+};
+const ENDINGS = { succeeded: "The model is ready", failed: "Training failed", cancelled: "Training was cancelled" };
+
+export async function jobPage({ id, go, signal, carried }) {
+  let job = await get(`/jobs/${id}`);
+  const { request } = job;
+  // Whoever watches a job end wants its model. Whoever comes back later wants the charts.
+  const leadsToModel = carried.justStarted || !(job.status in ENDINGS);
+  const charts = convergenceCharts(signal, request.params.tol);
+  const page = view("job", {
+    title: `Training ${request.name}`,
+    about: `${purpose(request)} · submitted ${moment(job.created_at)}`,
+    charts: charts.panels,
+  });
+  let reports = [];
+  let isLost = false;
+  let frame = 0;
+
+  function show() {
+    const ended = job.status in ENDINGS;
+    const progress = reports.at(-1) ?? job.progress;
+    const [status, detail] = ended ? ending(job) : standing(job, progress, isLost);
+    if (page.status.textContent !== status) fill(page.status, status); // or a screen reader would repeat it
+    fill(page.detail, detail);
+    page.bar.hidden = page.cancel.hidden = ended;
+    page.ending.hidden = !ended;
+    page.again.hidden = !ended || job.status === "succeeded";
+    page.model.hidden = !job.model_id;
+    page.model.href = `/console/models/${job.model_id}`;
+    if (progress?.problems > 1) page.bar.value = progress.problem / progress.problems;
+    else page.bar.removeAttribute("value");
+    if (job.error) notify(page.error, job.error.detail);
+    fill(page.search, progress?.search?.candidates.length > 0 && searchPanel(progress.search));
+    page.charts.hidden = !charts.show(reports, ended);
+  }
+
+  async function follow() {
+    for await (const { event, data } of jobEvents(id, signal)) {
+      isLost = event === "lost";
+      if (event === "progress") reports.push(data);
+      if (event === "end") job = data;
+      if (event === "status") {
+        reports = []; // a job that another worker takes over starts afresh
+        if (!(job.status in ENDINGS)) job = { ...job, status: data.status, progress: null };
+      }
+      // A replay brings hundreds of events at once, and one drawing will do.
+      cancelAnimationFrame(frame);
+      frame = requestAnimationFrame(() => signal.aborted || show());
+    }
+    if (leadsToModel && job.model_id) await go(`/console/models/${job.model_id}`);
+  }
+
+  onClick(page.cancel, page.error, () => call("POST", `/jobs/${id}/cancel`));
+  onClick(page.remove, page.error, async () => {
+    if (!confirm("Delete this job? Any model that it made stays.")) return;
+    await call("DELETE", `/jobs/${id}`);
+    await go("/console/jobs", {}, { replace: true });
+  });
+  page.again.onclick = () => go(`/console/datasets/${[request.dataset_id].flat()[0]}`, { request });
+  show();
+  follow().catch((error) => notify(page.error, error.message));
+  return page.root;
+}
+
+/** A heading and a line of detail for an unfinished job. */
+function standing(job, progress, isLost) {
+  if (isLost) return ["Waiting for the service", "It does not answer. The job is safe, and this page keeps trying."];
+  if (job.status === "queued") {
+    return ["Waiting for a worker", "Jobs run in turn. If no other job is running, start a worker: pnpe worker."];
+  }
+  if (!progress) return ["Preparing the columns", "You can leave this page. The job goes on."];
+  const { phase, problem, problems, gap, support_vectors: vectors, elapsed } = progress;
+  const facts =
+    phase === "search"
+      ? [`${count(problem)} of ${count(problems)} tried`]
+      : [`Gap ${number(gap, 2)}`, counted(vectors, "support vector")];
+  return [PHASES[phase], [...facts, `${number(elapsed, 2)} s`].join(" · ")];
+}
+
+function ending({ status, started_at: started, finished_at: finished }) {
+  const seconds = number((new Date(finished) - new Date(started)) / 1000, 2);
+  return [ENDINGS[status], started ? `It ran for ${seconds} seconds.` : "It had not started."];
+}
