@@ -1,8 +1,8 @@
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, RootModel
 
-from app.training.metrics.schemas import ClassificationEvaluation
+from app.training.metrics.schemas import ClassificationEvaluation, NoveltyEvaluation, RegressionEvaluation
 
 
 class EvaluationRequest(BaseModel):
@@ -22,5 +22,17 @@ class _Identity(BaseModel):
     created_at: datetime
 
 
-class StoredEvaluation(ClassificationEvaluation, _Identity):
+class StoredClassification(ClassificationEvaluation, _Identity):
     warnings: list[str]
+
+
+class StoredRegression(RegressionEvaluation, _Identity):
+    warnings: list[str]
+
+
+class StoredNovelty(NoveltyEvaluation, _Identity):
+    warnings: list[str]
+
+
+class StoredEvaluation(RootModel[StoredClassification | StoredRegression | StoredNovelty]):
+    """The metrics of the model's task."""

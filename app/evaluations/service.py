@@ -11,13 +11,14 @@ from app.ids import new_id
 from app.models import service as models
 from app.models.tables import ModelRow
 from app.settings import Settings
-from app.training.scoring import judge_table
+from app.training.tasks import TASKS
 
 
 def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:
     model_id = models.find_id(database, order.model)
     model, report = models.load(database, model_id)
-    judged = judge_table(model, datasets.load_table(database, order.dataset_id), "The dataset")
+    table = datasets.load_table(database, order.dataset_id)
+    judged = TASKS[model.manifest.task].judge_table(model, table, "The dataset")
     row = EvaluationRow(
         id=new_id("evl"),
         model_id=model_id,
@@ -39,11 +40,5 @@ def list_page(database: Database, reference: str, request: PageRequest) -> Page[
 
 
 def _describe(row: EvaluationRow) -> StoredEvaluation:
-    return StoredEvaluation(
-        id=row.id,
-        model_id=row.model_id,
-        dataset_id=row.dataset_id,
-        created_at=row.created_at,
-        warnings=row.warnings,
-        **row.metrics,
-    )
+    about = {name: getattr(row, name) for name in ("id", "model_id", "dataset_id", "created_at", "warnings")}
+    return StoredEvaluation.model_validate(about | row.metrics)

@@ -3,6 +3,7 @@
 from hashlib import blake2b
 
 import numpy as np
+import pandas as pd
 
 from app.features.inputs import Inputs
 from app.tabular.cells.words import fold
@@ -18,6 +19,12 @@ def row_digests(inputs: Inputs) -> np.ndarray:
         entries = inputs.sparse.tocoo()
         np.add.at(digests, entries.row, _mix(_mix(entries.col.astype(np.uint64)) ^ _float_bits(entries.data)))
     return digests
+
+
+def example_keys(digests: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Unlike the digests, these tell identical rows apart: by their target, and then by their order."""
+    keys = _mix(digests ^ _mix(_float_bits(targets.astype(float))))
+    return keys + pd.Series(keys).groupby(keys, sort=False).cumcount().to_numpy(np.uint64)
 
 
 def _word_bits(text: str) -> int:

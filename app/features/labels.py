@@ -9,7 +9,7 @@ from app.errors import Invalid, listed, quoted
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.numbers import parse_plain
 from app.tabular.cells.words import Lookup, describe_spellings, usual_spellings
-from app.tabular.table import Coded, Column
+from app.tabular.table import Coded, Column, spell
 
 Label: TypeAlias = bool | int | float | str
 
@@ -32,6 +32,19 @@ def _order(text: str) -> tuple[bool, float, str]:
     """Numbers in numeric order, then words in alphabetical order."""
     number = parse_plain(text)
     return number is None, number or 0, text
+
+
+def with_positive_class(labels: Coded, positive: Label) -> Coded:
+    """Two classes, with that one second."""
+    position = Lookup(labels.levels)(spell(positive))
+    if position < 0:
+        raise Invalid(
+            "unknown_class",
+            f"`positive_class` is {quoted(positive)}, but the classes are {listed(labels.levels)}.",
+        )
+    return (
+        labels if position else Coded(labels.levels[::-1], np.where(labels.codes < 0, -1, 1 - labels.codes))
+    )
 
 
 def class_weights(by_label: dict[str, float], spellings: list[str]) -> np.ndarray:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from scipy.sparse import coo_matrix, csr_matrix, hstack, vstack
 
 from app.errors import Invalid, listed, quoted
-from app.features.inputs import Inputs, Remark, Values
+from app.features.inputs import Inputs, Remark, Values, as_warnings
 from app.tabular.cells.missing import is_mark
 from app.tabular.cells.numbers import parse_plain, plain_numbers
 from app.tabular.cells.words import match_names
@@ -153,11 +153,25 @@ class Schema(BaseModel):
         )
 
     def read_labels(self, table: Table, where: str = "The file") -> Coded:
+        target, name = self._locate_target(table, where)
+        labels = words_of(table.column(name), [*target.missing_marks, *(table.read_as.missing or ())])
+        return labels.without(is_mark) if target.type in ("numeric", "datetime") else labels
+
+    def read_numbers(self, table: Table, where: str, warnings: list[str]) -> np.ndarray:
+        """A numeric target, with NaN for none."""
+        target, name = self._locate_target(table, where)
+        remarks: list[Remark] = []
+        values = read_field(target, table, name, Notation(table), remarks)
+        assert isinstance(values, np.ndarray)
+        warnings += as_warnings(
+            each._replace(fact="not a number, so the row was skipped") for each in remarks
+        )
+        return values
+
+    def _locate_target(self, table: Table, where: str) -> tuple[Field, str]:
         assert self.target is not None
         name = self.target.name
-        name = table.names[0] if table.indices else self.locate([name], table.names, where)[name]
-        labels = words_of(table.column(name), [*self.target.missing_marks, *(table.read_as.missing or ())])
-        return labels.without(is_mark) if self.target.type in ("numeric", "datetime") else labels
+        return self.target, table.names[0] if table.indices else self.locate([name], table.names, where)[name]
 
 
 def read_field(field: Field, table: Table, name: str, notation: Notation, remarks: list[Remark]) -> Values:

@@ -30,7 +30,9 @@ async def train(
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
 ) -> Job:
     """Check a training request and queue it."""
-    job = await run_in_threadpool(service.submit, runtime.database, runtime.queue, request, idempotency_key)
+    job = await run_in_threadpool(
+        service.submit, runtime.database, runtime.settings, runtime.queue, request, idempotency_key
+    )
     response.headers["Location"] = f"/jobs/{job.id}"
     return await service.wait_for(runtime.database, job.id, query.wait)
 

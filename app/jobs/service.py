@@ -15,13 +15,20 @@ from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
+from app.settings import Settings
 from app.training.request import TrainRequest
 
 _POLL_SECONDS = 0.05
 
 
-def submit(database: Database, queue: JobQueue, request: TrainRequest, idempotency_key: str | None) -> Job:
-    request, schema = planning.resolve(database, request)
+def submit(
+    database: Database,
+    settings: Settings,
+    queue: JobQueue,
+    request: TrainRequest,
+    idempotency_key: str | None,
+) -> Job:
+    request, schema = planning.resolve(database, settings, request)
     row = JobRow(id=new_id("job"), request=request.model_dump(), idempotency_key=idempotency_key)
     try:
         with database.transaction() as session:

@@ -10,11 +10,11 @@ from app.training.model import TrainedModel
 
 def answer(model_id: str, model: TrainedModel, cautions: list[str], rows: Sequence[object]) -> Predictions:
     inputs, remarks = read_rows(model.schema, rows)
-    codes, scores, _ = model.predict(inputs)
+    predicted, scores, probabilities = model.predict(inputs)
     return Predictions(
         model_id=model_id,
-        predictions=[model.manifest.classes[code] for code in codes],
+        predictions=model.manifest.in_own_terms(predicted),
         scores=scores.tolist(),
-        probabilities=None,
+        probabilities=None if probabilities is None else probabilities.tolist(),
         warnings=cautions + as_warnings(remarks + model.manifest.pipeline.remarks(inputs)),
     )

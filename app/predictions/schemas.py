@@ -6,8 +6,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.features.labels import Label
 from app.tabular.options import ReadOptions
 
-MAX_ROWS = 100_000
-
 
 class PredictQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -17,12 +15,13 @@ class PredictQuery(BaseModel):
 
 
 class PredictRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"model": "iris", "rows": [[5.1, 3.5, 1.4, 0.2]]}]}
+    )
 
     model: str
     rows: list[Any] = Field(
         min_length=1,
-        max_length=MAX_ROWS,
         description="Each an object keyed by column name, or a list in the order of `features`.",
     )
 

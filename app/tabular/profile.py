@@ -130,7 +130,7 @@ def _summarise_values(profile: ColumnProfile, column: Column, inferred: Inferred
     if not len(present):
         return
     if profile.type == "datetime":
-        profile.min, profile.max = _spell_date(present[0]), _spell_date(present[-1])
+        profile.min, profile.max = spell_date(present[0]), spell_date(present[-1])
         return
     profile.min, profile.max, profile.mean = float(present[0]), float(present[-1]), float(present.mean())
     profile.integers = bool((present == np.rint(present)).all())
@@ -149,7 +149,7 @@ def _numbers_rows(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarra
     return bool(consecutive and (distinct > 200 or (distinct > 10 and ordered[0] in (0, 1))))
 
 
-def _spell_date(seconds: float) -> str | None:
+def spell_date(seconds: float) -> str | None:
     try:
         return (datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)).isoformat()
     except OverflowError:

@@ -1,69 +1,92 @@
 """One fit: the feature pipeline, then the solver."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from app.errors import Invalid, listed
+from app.errors import Invalid
 from app.features.arrays import Matrix
+from app.features.digests import example_keys, row_digests
 from app.features.inputs import Inputs
-from app.features.labels import Label, class_weights
 from app.features.pipeline import Pipeline
-from app.features.scaling import Scale
-from app.features.schema import IndexedSparse, Schema
-from app.tabular.table import Coded
+from app.features.schema import IndexedSparse
+from app.training.data.examples import Examples
 from app.training.model import Manifest, TrainedModel
-from app.training.request import Params
-from pnpe_core import SVC, Progress
+from app.training.request import Params, TrainRequest
+from app.training.tasks import Task, foreign_params
+from app.training.tasks.base import Problem
+from pnpe_core import Progress
 
 
-@dataclass(frozen=True)
-class Examples:
-    """Labelled rows. The levels of `labels` are the spellings of `classes`."""
-
-    schema: Schema
-    inputs: Inputs
-    digests: np.ndarray
-    labels: Coded
-    classes: list[Label]
-
-    def __getitem__(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.schema, self.inputs[rows], self.digests[rows], self.labels[rows], self.classes)
+class Fitted(NamedTuple):
+    model: TrainedModel
+    advice: list[str]
 
 
 def fit(
-    examples: Examples, scale: Scale, params: Params, callback: Callable[[Progress], None]
-) -> tuple[TrainedModel, list[str]]:
-    """The model, and warnings about the fit."""
-    spellings = examples.labels.levels
-    present, codes = np.unique(examples.labels.codes, return_inverse=True)
-    pipeline = Pipeline.fit(examples.schema, examples.inputs, scale)
+    task: Task,
+    examples: Examples,
+    request: TrainRequest,
+    start: TrainedModel | None,
+    callback: Callable[[Progress], None],
+) -> Fitted:
+    """`start` is an earlier model whose support vectors the solver may begin with."""
+    counted = examples[examples.weighted]
+    problem = task.pose(examples, request)
+    pipeline = Pipeline.fit(examples.schema, counted.inputs, request.scale)
+    manifest = Manifest(task=task.name, inputs=examples.schema, pipeline=pipeline, **problem.manifest)
     matrix = pipeline.encode(examples.inputs)
-    arguments = params.model_dump(exclude={"probability", "decision", "epsilon", "nu"})
-    if isinstance(params.class_weight, dict):
-        arguments["class_weight"] = dict(
-            enumerate(class_weights(params.class_weight, spellings)[present].tolist())
+    arguments = estimator_arguments(task, request.params, problem)
+    if isinstance(examples.schema.sparse, IndexedSparse) and isinstance(request.params.gamma, str):
+        arguments["gamma"] = _gamma(matrix[:, :-1], request.params.gamma)
+    keys = example_keys(examples.digests, examples.targets.numbers)
+    warm: dict[str, Any] = {}
+    if start is not None and can_start(manifest, start):
+        warm = {"from_model": start.svm, "support_rows": support_rows(start, examples)}
+    with engine_advice() as advice:
+        svm = task.estimator(**arguments).fit(
+            matrix, problem.y, sample_weight=examples.weights, callback=callback, **warm
         )
-    if isinstance(examples.schema.sparse, IndexedSparse) and isinstance(params.gamma, str):
-        arguments["gamma"] = _gamma(matrix[:, :-1], params.gamma)
+    model = TrainedModel(manifest, svm, np.unique(counted.digests), keys[svm.support_])
+    return Fitted(model, advice + problem.advice)
+
+
+def estimator_arguments(task: Task, params: Params, problem: Problem) -> dict[str, Any]:
+    return params.model_dump(exclude=set(foreign_params(task))) | problem.arguments
+
+
+@contextmanager
+def engine_advice() -> Iterator[list[str]]:
+    """Collects the engine's warnings, and turns its refusals into problems."""
+    advice: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            svc = SVC(**arguments).fit(matrix, codes, callback=callback)
+            yield advice
         except ValueError as error:
             raise Invalid("training_failed", str(error)) from error
-    advice = [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
-    if absent := [spellings[code] for code in np.setdiff1d(np.arange(len(spellings)), present)]:
-        advice.append(f"Every row of {listed(absent)} was held out, so it is never predicted.")
-    manifest = Manifest(
-        inputs=examples.schema,
-        pipeline=pipeline,
-        classes=[examples.classes[code] for code in present],
-        spellings=[spellings[code] for code in present],
-    )
-    return TrainedModel(manifest, svc, np.unique(examples.digests)), advice
+    advice += [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
+
+
+def can_start(manifest: Manifest, earlier: TrainedModel) -> bool:
+    return (earlier.manifest.task, earlier.manifest.classes) == (manifest.task, manifest.classes)
+
+
+def support_rows(model: TrainedModel, examples: Examples) -> np.ndarray | None:
+    """The example that each of the model's support vectors is, or -1. None if its file does not tell."""
+    if model.support_keys is None:
+        return None
+    digests, inputs = examples.digests, examples.inputs
+    if (names := [field.name for field in model.schema.fields]) != list(inputs.values):
+        shared = {name: inputs.values[name] for name in names if name in inputs.values}
+        digests = row_digests(Inputs(inputs.rows, shared, inputs.sparse))
+    keys, rows = np.unique(example_keys(digests, examples.targets.numbers), return_index=True)
+    found = pd.Index(keys).get_indexer(pd.Index(model.support_keys))
+    return np.where(found < 0, -1, rows[found])
 
 
 def _gamma(values: Matrix, rule: str) -> float:

@@ -15,7 +15,7 @@ from app.features.labels import Label
 from app.features.pipeline import Pipeline
 from app.features.schema import Schema
 from app.training.request import TaskName
-from pnpe_core import SVC, dump_model, load_model
+from pnpe_core import KernelMachine, dump_model, load_model
 
 FILE_VERSION = 2
 _BATCH_ROWS = 20_000
@@ -33,19 +33,26 @@ class Manifest(BaseModel):
     target_offset: float = 0.0
     target_scale: float = 1.0
 
+    def in_own_terms(self, predicted: np.ndarray) -> list[Label]:
+        return [self.classes[code] for code in predicted.tolist()] if self.classes else predicted.tolist()
+
 
 class Outputs(NamedTuple):
     predicted: np.ndarray  # positions in the classes or, for regression, numbers
     scores: np.ndarray
     probabilities: np.ndarray | None
 
+    def take(self, rows: np.ndarray) -> "Outputs":
+        probabilities = None if self.probabilities is None else self.probabilities[rows]
+        return Outputs(self.predicted[rows], self.scores[rows], probabilities)
+
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """The SVM is trained on positions in the manifest's `classes`, so that labels keep their type."""
+    """A classifier is trained on positions in the manifest's `classes`, so that labels keep their type."""
 
     manifest: Manifest
-    svm: SVC
+    svm: KernelMachine
     trained_on: np.ndarray  # the digests of the training rows
     support_keys: np.ndarray | None = None  # find the support vectors among a later fit's rows
 
@@ -54,18 +61,29 @@ class TrainedModel:
         return self.manifest.inputs
 
     def predict(self, inputs: Inputs) -> Outputs:
-        batches = np.array_split(np.arange(inputs.rows), inputs.rows // _BATCH_ROWS + 1)
         try:
             with np.errstate(over="ignore"):
-                encoded = (self.manifest.pipeline.encode(inputs[rows]) for rows in batches)
-                scores = np.concatenate([self.svm.decision_function(matrix) for matrix in encoded])
+                predicted, scores, probabilities = self._svm_outputs(inputs)
+                if self.manifest.task == "regression":
+                    predicted = scores = self.manifest.target_offset + self.manifest.target_scale * scores
         except ValueError as error:
             raise Invalid("invalid_value", str(error)) from error
-        if overflowed := np.argwhere(~np.isfinite(scores))[:1].tolist():
-            raise Invalid(
-                "invalid_value", f"Row {overflowed[0][0] + 1} overflows the kernel. Check its values."
-            )
-        return Outputs(self.svm.labels_from_scores(scores), scores, None)
+        if not np.isfinite(scores).all():
+            row = np.argwhere(~np.isfinite(scores))[0, 0]
+            raise Invalid("invalid_value", f"Row {row + 1} overflows the kernel. Check its values.")
+        if self.manifest.task == "novelty":
+            predicted = np.searchsorted(self.manifest.classes, predicted)
+        return Outputs(predicted, scores, probabilities)
+
+    def _svm_outputs(self, inputs: Inputs) -> Outputs:
+        if inputs.rows <= _BATCH_ROWS:
+            return Outputs(*self.svm.outputs(self.manifest.pipeline.encode(inputs)))
+        batches = np.array_split(np.arange(inputs.rows), inputs.rows // _BATCH_ROWS + 1)
+        labels, scores, probabilities = zip(
+            *(self._svm_outputs(inputs[rows]) for rows in batches), strict=True
+        )
+        joined = None if probabilities[0] is None else np.concatenate(probabilities)
+        return Outputs(np.concatenate(labels), np.concatenate(scores), joined)
 
     def to_bytes(self) -> bytes:
         """A zip of the manifest as JSON, the digests in little-endian order, and the engine's model file."""

@@ -26,18 +26,10 @@ def as_text(cell: str) -> str:
 
 
 def write_predictions(output: TextIO, scored: Scored, extra: dict[str, np.ndarray] | None = None) -> None:
-    spellings = scored.model.manifest.spellings
-    scores = scored.scores.reshape(len(scored.rows), -1).T
-    score_names = ["score"] if len(scores) == 1 else [f"score_{spelling}" for spelling in spellings]
     warnings = np.full(len(scored.rows), "", dtype=object)
     for row, facts in by_row(scored.remarks).items():
         warnings[row] = as_text(". ".join(facts))
-    added = {
-        "prediction": np.array(list(map(as_text, spellings)), dtype=object)[scored.predicted],
-        **dict(zip(score_names, scores, strict=True)),
-        **(extra or {}),
-        "warnings": warnings,
-    }
+    added = {**_output_columns(scored), **(extra or {}), "warnings": warnings}
     columns = scored.table.columns
     writer = csv.writer(output)
     writer.writerow(map(as_text, [*_apart_from(list(columns), list(added)), *added]))
@@ -51,9 +43,22 @@ def write_predictions(output: TextIO, scored: Scored, extra: dict[str, np.ndarra
 
 
 def write_validation(output: TextIO, judged: Judged) -> None:
-    scored = judged.scored
-    correct = np.select([judged.truth < 0, judged.truth == scored.predicted], ["", "true"], "false")
-    write_predictions(output, scored, {"correct": correct, "row": scored.rows + 1})
+    write_predictions(output, judged.scored, {**judged.verdicts, "row": judged.scored.rows + 1})
+
+
+def _output_columns(scored: Scored) -> dict[str, np.ndarray]:
+    predicted, scores, probabilities = scored.outputs
+    spellings = scored.model.manifest.spellings
+
+    def by_class(prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"{prefix}_{spelling}": column for spelling, column in zip(spellings, values.T, strict=True)}
+
+    labels = np.array(list(map(as_text, spellings)), dtype=object)
+    return {
+        "prediction": labels[predicted] if spellings else predicted,
+        **({"score": scores} if scores.ndim == 1 else by_class("score", scores)),
+        **({} if probabilities is None else by_class("probability", probabilities)),
+    }
 
 
 def _apart_from(names: Sequence[str], ours: Sequence[str]) -> list[str]:

@@ -49,7 +49,7 @@ class Source(BaseModel):
 
 class Report(BaseModel):
     task: TaskName
-    task_reason: str | None = Field(default=None, description="Why `auto` chose the task.")
+    task_reason: str | None = Field(default=None, description="Why `auto` chooses this task, if it does.")
     features: list[str]
     columns: dict[str, ColumnType] = Field(description="The features in use, apart from sparse ones.")
     feature_summaries: list[FeatureSummary] = []

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -24,6 +25,7 @@ MAX_JOINED_DATASETS = 100
 TaskName = Literal["classification", "regression", "novelty"]
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+_EXAMPLE: JsonValue = {"dataset_id": "ds_...", "target": "species", "params": {"probability": True}}
 
 
 def _or_else(advice: str) -> WrapValidator:
@@ -138,7 +140,7 @@ class Split(BaseModel):
 
 
 class TrainRequest(BaseModel):
-    model_config = _STRICT
+    model_config = _STRICT | ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     dataset_id: DatasetIds | None = Field(
         default=None, description="A list's rows are joined. Required, unless `from_model` gives it."

@@ -1,32 +1,45 @@
-"""A whole training job: hold rows out, fit, score, and fit again on everything."""
+"""A whole training job: hold rows out, search, fit, score, and fit again on everything."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from app.errors import Invalid, listed, quoted
-from app.features.digests import row_digests
-from app.features.labels import as_classes, typed_labels
-from app.features.schema import Field, Schema, read_field
-from app.tabular.cells.words import fold
-from app.tabular.notation import Notation
 from app.tabular.profile import Profile
-from app.tabular.table import Coded, Table
-from app.training import split
-from app.training.fit import Examples, fit
+from app.tabular.table import Table
+from app.training.data.examples import Examples
+from app.training.data.holdout import hold_out
+from app.training.data.selection import choose_schema, leak_warnings
+from app.training.data.summaries import summarise
+from app.training.fit import can_start, fit, support_rows
+from app.training.metrics.importance import permutation_importance
 from app.training.metrics.schemas import Metrics
 from app.training.model import TrainedModel
-from app.training.plan import check_class_count
-from app.training.progress import Phase
-from app.training.report import Report
+from app.training.planning.choice import choose_task
+from app.training.progress import JobProgress, Phase, Reporter
+from app.training.report import Report, Source
 from app.training.request import Params, TrainRequest
-from app.training.scoring import Judged, Scored, judge, judge_table
-from app.training.selection import choose_schema, leak_warnings
-from pnpe_core import Progress
+from app.training.scoring import Judged, Scored
+from app.training.tasks import TASKS
+
+_LEAST_SHARE = 0.02  # a budget that is already spent still has to yield a model
+_IMPORTANCE_SHARE_OF_FIT, _LEAST_IMPORTANCE_SECONDS = 0.5, 0.5
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a request names, loaded."""
+
+    table: Table
+    profile: Profile
+    test_table: Table | None
+    sources: list[Source]
+    parent: TrainedModel | None  # `from_model`
 
 
 @dataclass(frozen=True)
@@ -39,112 +52,133 @@ class Trained:
 def train(
     request: TrainRequest,
     params: Params,
-    table: Table,
-    profile: Profile,
-    test_table: Table | None,
-    on_progress: Callable[[Phase, Progress], None],
+    materials: Materials,
+    on_progress: Callable[[JobProgress], None],
+    started: float,
 ) -> Trained:
-    """`request` has been through `plan.resolve`; `params` are its own, within this worker's limits."""
-    started = time.monotonic()
-    schema, notes = choose_schema(request, profile)
-    rows, examples = _examples(schema, table, notes)
-    parts = _split(request, examples, table, profile, rows, notes)
+    """`request` is resolved; `params` are its own, within this worker's limits. The budget counts from
+    `started`, on the monotonic clock."""
+    return _Job(request, params, materials, Reporter(on_progress), started).run()
 
-    def fit_on(some: Examples, phase: Phase, seconds: float | None) -> TrainedModel:
-        budgeted = params.model_copy(update={"max_seconds": seconds})
-        model, advice = fit(some, request.scale, budgeted, partial(on_progress, phase))
-        notes[:0] = (
-            advice
-            if phase == "final"
-            else [f"In the fit that the metrics come from: {text}" for text in advice]
+
+class _Job:
+    def __init__(
+        self, request: TrainRequest, params: Params, materials: Materials, reporter: Reporter, started: float
+    ) -> None:
+        assert request.task != "auto"
+        self.request, self.params, self.materials, self.reporter = request, params, materials, reporter
+        self.task = TASKS[request.task]
+        self.deadline = started + (params.max_seconds or math.inf)
+        self.notes: list[str] = []
+        self.advice: list[str] = []  # the engine's, which comes first
+
+    def run(self) -> Trained:
+        request, parent = self.request, self.materials.parent
+        examples = self._read()
+        training, held_out = hold_out(request, examples, self.notes)
+        refits = request.refit and held_out is not None
+        began = time.monotonic()
+        model = self._fit(training, "validation" if refits else "final", parent, 0.5 if refits else 0.9)
+        fit_seconds = time.monotonic() - began
+        judged = self._judge(model, held_out)
+        metrics = Metrics() if judged is None else self._metrics(judged, training, fit_seconds)
+        if refits:
+            training = examples
+            model = self._fit(examples, "final", self._better_start(model, examples), 1.0)
+        report = Report(
+            task=self.task.name,
+            task_reason=self._task_reason(),
+            features=model.schema.features,
+            columns={field.name: field.type for field in model.schema.fields},
+            feature_summaries=summarise(model.schema, examples.inputs, self.materials.profile),
+            classes=model.manifest.classes,
+            params=self.params.model_copy(update={"gamma": float(model.svm.gamma_) or self.params.gamma}),
+            training_rows=len(training.weighted),
+            support_vectors=len(model.svm.support_),
+            inherited_vectors=self._inherited(model, training),
+            metrics=metrics,
+            certificate=model.svm.certificate_.as_dict(),
+            warnings=list(dict.fromkeys(self.advice + self.notes + (judged.warnings if judged else []))),
+            request=request,
+            datasets=self.materials.sources,
+            release=version("pnpe"),
         )
+        return Trained(model, report, judged)
+
+    def _read(self) -> Examples:
+        request, table, profile = self.request, self.materials.table, self.materials.profile
+        schema, warnings = choose_schema(request, profile)
+        self.notes += warnings
+        targets = self.task.read_targets(schema, table, request, self.notes)
+        examples = Examples.read(request, schema, targets, table, profile, self.notes)
+        self.notes += leak_warnings(schema, examples.inputs, examples.targets.strata)
+        return examples
+
+    def _fit(
+        self, examples: Examples, phase: Phase, start: TrainedModel | None, share: float
+    ) -> TrainedModel:
+        params = self.params.model_copy(
+            update={"max_seconds": self.params.max_seconds and self._seconds(share)}
+        )
+        request = self.request.model_copy(update={"params": params})
+        model, advice = fit(self.task, examples, request, start, partial(self.reporter.fitting, phase))
+        prefix = "" if phase == "final" else "In the fit that the metrics come from: "
+        self.advice[:0] = [prefix + text for text in advice]
         return model
 
-    budget = params.max_seconds
-    judged, training_rows = None, len(rows)
-    if parts is None:
-        model = fit_on(examples, "final", budget)
-        if test_table is not None:
-            judged = judge_table(model, test_table, "The test dataset")
-    else:
-        phase: Phase = "validation" if request.refit else "final"
-        model = fit_on(examples[parts.training], phase, budget and budget / (1 + request.refit))
-        held_out = examples[parts.held_out]
-        judged = judge(
-            Scored.of_inputs(model, table, rows[parts.held_out], held_out.inputs, []), held_out.labels
+    def _judge(self, model: TrainedModel, held_out: Examples | None) -> Judged | None:
+        if held_out is not None:
+            scored = Scored.of_inputs(model, self.materials.table, held_out.rows, held_out.inputs, [])
+            return self.task.judge(scored, held_out.targets.values)
+        test_table = self.materials.test_table
+        return None if test_table is None else self.task.judge_table(model, test_table, "The test dataset")
+
+    def _metrics(self, judged: Judged, training: Examples, fit_seconds: float) -> Metrics:
+        seconds = min(
+            max(_IMPORTANCE_SHARE_OF_FIT * fit_seconds, _LEAST_IMPORTANCE_SECONDS), self._seconds(0.1)
         )
-        if request.refit:
-            # A budget that is already spent still has to yield a model.
-            model = fit_on(
-                examples, "final", budget and max(budget - (time.monotonic() - started), budget / 4)
-            )
-        else:
-            training_rows = len(parts.training)
-
-    report = Report(
-        task="classification",
-        features=schema.features,
-        columns={field.name: field.type for field in schema.fields},
-        classes=model.manifest.classes,
-        params=params.model_copy(update={"gamma": float(model.svm.gamma_) or params.gamma}),
-        training_rows=training_rows,
-        support_vectors=len(model.svm.support_),
-        metrics=Metrics(validation=judged.metrics if judged else None),
-        certificate=model.svm.certificate_.as_dict(),
-        warnings=list(dict.fromkeys(notes + (judged.warnings if judged else []))),
-        request=request,
-    )
-    return Trained(model, report, judged)
-
-
-def _examples(schema: Schema, table: Table, notes: list[str]) -> tuple[np.ndarray, Examples]:
-    """The labelled rows, and their positions in the table."""
-    assert schema.target is not None
-    labels, warnings = as_classes(schema.read_labels(table))
-    check_class_count(schema.target.name, labels.levels, len(labels.levels))
-    notes += warnings
-    rows = np.flatnonzero(labels.codes >= 0)
-    if len(rows) < table.rows:
-        marks = f" (empty or {listed(schema.target.missing_marks)})" if schema.target.missing_marks else ""
-        notes.append(f"Skipped {table.rows - len(rows):,} of {table.rows:,} rows for having no label{marks}.")
-    inputs = schema.read(table)[0][rows]
-    notes += leak_warnings(schema, inputs, labels.codes[rows])
-    classes = typed_labels(labels.levels, table.column(schema.target.name))
-    return rows, Examples(schema, inputs, row_digests(inputs), labels[rows], classes)
-
-
-def _split(
-    request: TrainRequest,
-    examples: Examples,
-    table: Table,
-    profile: Profile,
-    rows: np.ndarray,
-    notes: list[str],
-) -> split.Parts | None:
-    if request.validation == 0:
-        return None
-    share, codes = request.validation, examples.labels.codes
-    if request.split is None:
-        parts = split.at_random(examples.digests, codes, share, request.seed)
-    else:
-        name = request.split.column
-        values = read_field(Field.of(name, profile.by_name()[name]), table, name, Notation(table), [])[rows]
-        if request.split.time is not None and isinstance(values, np.ndarray):
-            parts = split.by_time(examples.digests, values, share)
-        else:
-            parts = split.by_group(examples.digests, codes, _group_numbers(values), share, request.seed)
-        if len(np.unique(codes[parts.training])) < 2:
-            raise Invalid(
-                "one_class", f"Split by {quoted(name)}, training has only one class. Lower `validation`."
-            )
-    notes += parts.warnings
-    if len(parts.held_out) == 0:
-        notes.append(
-            "There are too few different rows or groups to hold any out, so the model has no metrics."
+        measure = self.task.importance_measure(judged)
+        return Metrics(
+            validation=judged.metrics,
+            baseline=self.task.baseline(training, judged),
+            importance=measure and permutation_importance(judged, measure, self.request.seed, seconds),
         )
-        return None
-    return parts
+
+    def _better_start(self, validated: TrainedModel, examples: Examples) -> TrainedModel:
+        """For the refit: the parent, if it solved the same problem on more of these rows."""
+        parent = self.materials.parent
+        if parent is None or _recipe(parent) != _recipe(validated):
+            return validated
+        return max(validated, parent, key=lambda model: np.isin(examples.digests, model.trained_on).sum())
+
+    def _inherited(self, model: TrainedModel, training: Examples) -> int:
+        parent = self.materials.parent
+        if parent is None:
+            if self.request.from_model is not None:
+                self.notes.append("`from_model` was deleted meanwhile, so training started afresh.")
+            return 0
+        if not can_start(model.manifest, parent):
+            self.notes.append("`from_model` has another task or other classes, so training started afresh.")
+            return 0
+        rows = support_rows(parent, training)
+        return 0 if rows is None else int(np.count_nonzero(rows >= 0))
+
+    def _task_reason(self) -> str | None:
+        if self.request.target is None:
+            return None
+        chosen, reason = choose_task(self.materials.profile.by_name()[self.request.target])
+        return reason if chosen == self.task.name else None
+
+    def _seconds(self, share: float) -> float:
+        """That share of what is left of `max_seconds`."""
+        left = self.deadline - time.monotonic()
+        return max(share * left, _LEAST_SHARE * (self.params.max_seconds or 0))
 
 
-def _group_numbers(values: np.ndarray | Coded) -> np.ndarray:
-    return pd.factorize(values.map(fold, None, object) if isinstance(values, Coded) else values)[0]
+def _recipe(model: TrainedModel) -> list[Any]:
+    """A gamma that follows the data moves a little with every row."""
+    params = model.svm.get_params()
+    shaping = [
+        params.get(name) for name in ("C", "kernel", "degree", "coef0", "epsilon", "nu", "class_weight")
+    ]
+    return [model.manifest.classes, f"{model.svm.gamma_:.1e}", *shaping]

@@ -2,18 +2,24 @@
 
 import gzip
 import io
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from app.datasets import service as datasets
 from app.db.engine import Database
+from app.errors import NotFound
+from app.models import service as models
 from app.settings import Settings
+from app.tabular.joining.profiles import Part, join_profiles
+from app.tabular.joining.tables import join_tables
 from app.training.output import write_validation
 from app.training.progress import JobProgress
-from app.training.report import Report
+from app.training.report import Report, Source
 from app.training.request import Params, TrainRequest
 from app.training.scoring import Judged
-from app.training.train import train
+from app.training.train import Materials, train
 
 
 class Outcome(NamedTuple):
@@ -25,15 +31,31 @@ class Outcome(NamedTuple):
 def train_job(
     database: Database, settings: Settings, request: TrainRequest, on_progress: Callable[[JobProgress], None]
 ) -> Outcome:
-    table = datasets.load_table(database, request.dataset_id)
-    _, profile = datasets.load_profile(database, request.dataset_id)
-    test_table = datasets.load_table(database, request.test_dataset_id) if request.test_dataset_id else None
+    started = time.monotonic()
     params = _within_limits(request.params, settings)
-    trained = train(
-        request, params, table, profile, test_table, lambda *report: on_progress(JobProgress.of(*report))
-    )
+    trained = train(request, params, _load(database, request), on_progress, started)
     validation = _packed_csv(trained.validation) if trained.validation else None
     return Outcome(trained.model.to_bytes(), validation, trained.report)
+
+
+def _load(database: Database, request: TrainRequest) -> Materials:
+    parts = [Part(each, datasets.load_profile(database, each)[1]) for each in request.training_ids]
+    profile = join_profiles(parts, request.ignore)
+    tables = [datasets.load_table(database, part.id) for part in parts]
+    described = [datasets.get(database, each) for each in request.dataset_ids]
+    parent = None
+    if request.from_model is not None:
+        with suppress(NotFound):  # its request was inherited when the job was queued
+            parent = models.load(database, request.from_model)[0]
+    return Materials(
+        table=join_tables(tables, [part.profile for part in parts], profile),
+        profile=profile,
+        test_table=datasets.load_table(database, request.test_dataset_id)
+        if request.test_dataset_id
+        else None,
+        sources=[Source.model_validate(each, from_attributes=True) for each in described],
+        parent=parent,
+    )
 
 
 def _packed_csv(judged: Judged) -> bytes:

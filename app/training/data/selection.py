@@ -15,17 +15,18 @@ _FEWEST_ROWS_TO_JUDGE = 20
 
 def choose_schema(request: TrainRequest, profile: Profile) -> tuple[Schema, list[str]]:
     """The schema for a resolved request, and warnings about the columns."""
-    target = Field.of(str(request.target), profile.by_name()[str(request.target)])
+    is_novelty = request.task == "novelty"
+    target = None if is_novelty else Field.of(str(request.target), profile.by_name()[str(request.target)])
     if profile.indices:
         indexed = IndexedSparse(start=profile.indices.start, stop=profile.indices.stop)
         return Schema(columns=[], named_features=[], fields=[], sparse=indexed, target=target), []
-    unwanted = {request.target, *request.ignore}
+    unwanted = {request.target, request.weight, *request.ignore}
     features = [column for column in profile.columns if column.name not in unwanted]
     if not features:
         raise Invalid("no_features", "No column is left to learn from. Take one out of `ignore`.")
     sparse_names = [column.name for column in features if column.sparse]
     used, warnings = _informative(
-        [column for column in features if not column.sparse], bool(sparse_names), profile.rows
+        [column for column in features if not column.sparse], bool(sparse_names), profile.rows, is_novelty
     )
     schema = Schema(
         columns=[column.name for column in profile.columns],
@@ -38,10 +39,12 @@ def choose_schema(request: TrainRequest, profile: Profile) -> tuple[Schema, list
 
 
 def _informative(
-    columns: list[ColumnProfile], has_others: bool, rows: int
+    columns: list[ColumnProfile], has_others: bool, rows: int, is_novelty: bool
 ) -> tuple[list[ColumnProfile], list[str]]:
     # One value and some gaps, as in a column of ticks, is two values.
     constant = {column.name for column in columns if column.distinct + (0 < column.missing < rows) < 2}
+    if is_novelty:  # another value in such a column is just what it looks for
+        constant -= {column.name for column in columns if column.distinct}
     identifiers = {column.name for column in columns if column.identifier}
     used = [column for column in columns if column.name not in constant and column.name not in identifiers]
     if not used and not has_others:

@@ -4,63 +4,77 @@ import re
 from difflib import get_close_matches
 
 from app.errors import Invalid, listed, quoted
-from app.features.labels import class_weights
 from app.features.schema import Schema
 from app.ids import MAX_NAME_LENGTH, is_model_name
-from app.tabular.cells.words import match_names, usual_spellings
+from app.tabular.cells.words import match_names
 from app.tabular.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
-from app.training.metrics.classes import MAX_CLASSES
+from app.training.data.selection import choose_schema
+from app.training.planning.choice import choose_task
+from app.training.planning.parameters import resolve_params, resolve_search
 from app.training.request import Split, TrainRequest
-from app.training.selection import choose_schema
+from app.training.tasks import TASKS, Task
 
 _EXTENSIONS = re.compile(r"(?i)(\.(csv|tsv|txt|data|libsvm|svm|xlsx?|parquet|jsonl?|ndjson|arff|gz|zip))+$")
 
 
 def resolve(
-    request: TrainRequest, dataset_name: str, data: Profile, test: Profile | None
+    request: TrainRequest, dataset_name: str, data: Profile, test: Profile | None, max_grid_size: int
 ) -> tuple[TrainRequest, Schema]:
-    if request.target is None and data.default_target is None:
-        raise Invalid(
-            "target_required", f"Set `target` to the column to predict: {listed(list(data.by_name()))}."
-        )
-    [target] = _columns(
-        data, [str(data.default_target) if request.target is None else request.target], "target"
-    )
-    _check_task(request, target, data.rows)
-    _check_classes(request, target)
+    target = _target(request, data)
+    task, reason = _task(request, target, data.rows)
     if test is not None and request.validation and "validation" in request.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or `test_dataset_id`, not both.")
     validation = request.validation if test is None else 0.0
-    seed = request.seed if request.params.random_state is None else request.params.random_state
     resolved = request.model_copy(
         update={
-            "target": target.name,
+            "target": target and target.name,
             "name": request.name or _model_name(dataset_name),
-            "task": "classification",
+            "task": task.name,
             "ignore": _ignored(request.ignore, data, target),
+            "weight": None if request.weight is None else _weight(request.weight, data, target),
             "validation": validation,
             "split": request.split and _split(request.split, validation, data, target),
-            "params": request.params.model_copy(update={"random_state": seed, "C": request.params.C or 1.0}),
+            "params": resolve_params(request, task, reason),
+            "search": target and resolve_search(request, task, target, max_grid_size),
         }
     )
+    resolved = task.resolve(resolved, target)
     schema, _ = choose_schema(resolved, data)
     if test is not None and not (test.indices and data.indices):
-        schema.locate([*schema.used, target.name], list(test.by_name()), "The test dataset")
+        needed = schema.used + ([schema.target.name] if schema.target else [])
+        schema.locate(needed, list(test.by_name()), "The test dataset")
     return resolved, schema
 
 
-def check_class_count(target: str, some_classes: list[str], count: int) -> None:
-    if count < 2:
-        held = f"only one class, {listed(some_classes)}" if some_classes else "fewer than two labels"
+def _target(request: TrainRequest, data: Profile) -> ColumnProfile | None:
+    """For novelty, the column of labels to leave out, if there is one."""
+    if request.target is not None:
+        return _columns(data, [request.target], "target")[0]
+    usual = None if data.default_target is None else data.by_name()[data.default_target]
+    if request.task == "novelty":
+        return usual if usual and (data.indices or usual.type == "categorical") else None
+    if usual is None:
         raise Invalid(
-            "one_class", f"The target {quoted(target)} has {held}. Training needs at least two classes."
+            "target_required",
+            f"Set `target` to the column to predict: {listed(list(data.by_name()))}. "
+            "To find unusual rows instead, set `task` to novelty.",
         )
-    if count > MAX_CLASSES:
+    return usual
+
+
+def _task(request: TrainRequest, target: ColumnProfile | None, rows: int) -> tuple[Task, str | None]:
+    """With the reason, if the choice was ours."""
+    if request.task != "auto":
+        return TASKS[request.task], None
+    assert target is not None
+    name, reason = choose_task(target)
+    if name == "classification" and target.distinct > max(MAX_LISTED_VALUES, (rows - target.missing) / 2):
         raise Invalid(
             "too_many_classes",
-            f"The target {quoted(target)} has {count:,} classes, over the limit of {MAX_CLASSES:,}. "
-            "Check that it is the right column.",
+            f"The target {quoted(target.name)} has {target.distinct:,} different values in {rows:,} rows. "
+            "Check that it is the right column. If they are classes, set `task` to classification.",
         )
+    return TASKS[name], reason
 
 
 def _model_name(dataset_name: str) -> str:
@@ -84,53 +98,42 @@ def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]
     return [columns[matches[name]] for name in names]
 
 
-def _check_task(request: TrainRequest, target: ColumnProfile, rows: int) -> None:
-    """Unless told, the target has to look like classes."""
-    if request.task != "auto" or target.distinct < 2:
-        return
-    many = target.distinct > MAX_LISTED_VALUES
-    override = "If they are classes, set `task` to classification."
-    if target.type == "numeric" and (many or not target.integers):
-        raise Invalid(
-            "unsupported_task",
-            f"The target {quoted(target.name)} holds fractions or more than {MAX_LISTED_VALUES} different "
-            f"numbers, which calls for regression, and this release only classifies. {override}",
-        )
-    if many and 2 * target.distinct > rows - target.missing:
-        raise Invalid(
-            "too_many_classes",
-            f"The target {quoted(target.name)} has {target.distinct:,} different values in {rows:,} rows. "
-            f"Check that it is the right column. {override}",
-        )
+def _weight(name: str, data: Profile, target: ColumnProfile | None) -> str:
+    [column] = _columns(data, [name], "weight")
+    if column is target:
+        raise Invalid("invalid_request", "`weight` names the target. Name another column.")
+    if column.type != "numeric":
+        fault = f"is {column.type}"
+    elif column.missing > (target.missing if target else 0):
+        fault = f"has no number in {column.missing:,} of its rows"
+    elif float(column.min or 0) < 0:
+        fault = f"goes down to {column.min:g}"
+    elif not column.max:
+        fault = "is 0 in every row"
+    else:
+        return column.name
+    raise Invalid(
+        "invalid_weight",
+        f"`weight`: column {quoted(column.name)} {fault}. Give each row a positive number, "
+        "or 0 to leave it out.",
+    )
 
 
-def _check_classes(request: TrainRequest, target: ColumnProfile) -> None:
-    counts = {each.value: each.count for each in target.top}
-    if len(counts) < target.distinct:  # the profile does not list them all
-        check_class_count(target.name, [], target.distinct)
-        return
-    counts |= dict.fromkeys(target.strays, 1)
-    classes = sorted(set(usual_spellings(counts).values()))
-    check_class_count(target.name, classes, len(classes))
-    if isinstance(request.params.class_weight, dict):
-        class_weights(request.params.class_weight, classes)
-
-
-def _ignored(names: list[str], data: Profile, target: ColumnProfile) -> list[str]:
+def _ignored(names: list[str], data: Profile, target: ColumnProfile | None) -> list[str]:
     if names and data.indices:
         raise Invalid("invalid_request", "`ignore` does not apply to LIBSVM text. Leave it out.")
     ignored = [column.name for column in _columns(data, names, "ignore")]
-    if target.name in ignored:
+    if target and target.name in ignored:
         raise Invalid("invalid_request", f"`ignore` names the target, {quoted(target.name)}. Take it out.")
     return ignored
 
 
-def _split(split: Split, validation: float, data: Profile, target: ColumnProfile) -> Split:
+def _split(split: Split, validation: float, data: Profile, target: ColumnProfile | None) -> Split:
     if validation == 0:
         raise Invalid("invalid_request", "`split` needs a `validation` above 0, and no `test_dataset_id`.")
     kind = "group" if split.time is None else "time"
     [column] = _columns(data, [split.column], f"split.{kind}")
-    if column.name == target.name:
+    if column is target:
         raise Invalid("invalid_request", f"`split.{kind}` names the target. Name another column.")
     if kind == "time" and column.type not in ("datetime", "numeric"):
         raise Invalid(

@@ -1,5 +1,6 @@
 """Chooses the held-out rows. Identical rows are never both trained on and scored."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,15 +19,18 @@ def at_random(digests: np.ndarray, codes: np.ndarray, share: float, seed: int) -
     return _parts(_hold_out(pd.factorize(digests)[0], codes, codes, share, seed), digests)
 
 
-def by_group(digests: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Parts:
+def linked_groups(digests: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """`groups` numbers them from 0. A row with -1 is a group of its own."""
     groups = pd.factorize(np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups))[0]
     # Groups that share a row go together, unless that chains most of them into one.
     rows = groups.max() + 1 + pd.factorize(digests)[0]
     links = sparse.coo_matrix((np.ones(len(groups)), (groups, rows)), shape=(rows.max() + 1,) * 2)
     joined = connected_components(links, directed=False)[1][groups]
-    if np.bincount(joined).max() <= len(joined) / 2:
-        groups = joined
+    return joined if np.bincount(joined).max() <= len(joined) / 2 else groups
+
+
+def by_group(digests: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Parts:
+    groups = linked_groups(digests, groups)
     held_out = _hold_out(groups, codes, codes, share, seed)
     if held_out.mean() < share / 2:  # too few groups for each class to give its share
         held_out = _hold_out(groups, codes, np.zeros_like(codes), share, seed, at_least_one=True)
@@ -43,6 +47,16 @@ def by_time(digests: np.ndarray, times: np.ndarray, share: float) -> Parts:
     if undated := np.isnan(times).sum():
         parts.warnings.append(f"Rows with no time were not held out: {undated:,}.")
     return parts
+
+
+def forward_in_time(digests: np.ndarray, times: np.ndarray, count: int) -> list[Parts]:
+    """Up to `count` folds, each of which is trained on all the rows before its own."""
+    ends = np.unique(np.nanquantile(times, np.linspace(0, 1, count + 2)[1:], method="lower"))
+    folds = []
+    for start, end in pairwise(ends):
+        training, held_out, _ = _parts(times > start, digests)
+        folds.append(Parts(training, held_out[times[held_out] <= end], []))
+    return folds
 
 
 def _parts(held_out: np.ndarray, digests: np.ndarray) -> Parts:

@@ -1,0 +1,1 @@
+"""Resolves a training request before it is queued."""

@@ -1,0 +1,102 @@
+"""A numeric target, which the SVM sees standardised."""
+
+from types import MappingProxyType
+
+import numpy as np
+
+from app.errors import Invalid, listed, quoted
+from app.features.inputs import Values
+from app.features.schema import Schema
+from app.tabular.profile import ColumnProfile
+from app.tabular.table import Table
+from app.training.data.examples import Examples, Targets
+from app.training.metrics import numbers as metrics
+from app.training.metrics.importance import Measure
+from app.training.metrics.schemas import Baseline
+from app.training.model import TrainedModel
+from app.training.request import Search, TrainRequest
+from app.training.scoring import Judged, Scored, unlabelled_warnings
+from app.training.tasks.base import Problem, Task
+from pnpe_core import SVR
+
+_MOST_STRATA = 10
+_ROWS_PER_STRATUM = 50
+# The scorers that do not depend on the target's zero, with the power of its unit that they are in.
+_METRIC_POWERS = {
+    "r2": 0,
+    "neg_root_mean_squared_error": 1,
+    "neg_mean_absolute_error": 1,
+    "neg_mean_squared_error": 2,
+    "neg_median_absolute_error": 1,
+    "neg_max_error": 1,
+    "explained_variance": 0,
+    "d2_absolute_error_score": 0,
+}
+
+
+class Regression(Task):
+    name = "regression"
+    estimator = SVR
+    own_fields = ("search",)
+    own_params = MappingProxyType({"C": 1.0, "epsilon": 0.1})
+
+    def resolve(self, request: TrainRequest, target: ColumnProfile | None) -> TrainRequest:
+        assert target is not None
+        if target.type != "numeric":
+            raise Invalid(
+                "unsupported_task",
+                f"Regression needs a target of numbers, but {quoted(target.name)} is {target.type}. "
+                "Change `task`, or make the column numeric with the upload's `types`.",
+            )
+        if target.distinct < 2:
+            raise Invalid(
+                "constant_target",
+                f"The target {quoted(target.name)} never varies, so there is nothing to learn. "
+                "Check that it is the right column.",
+            )
+        return request
+
+    def search_metric(self, search: Search, target: ColumnProfile) -> str:
+        if search.metric is not None and search.metric not in _METRIC_POWERS:
+            raise Invalid(
+                "invalid_request",
+                f"`search.metric`: for regression, give one of {listed(list(_METRIC_POWERS))}.",
+            )
+        return search.metric or "r2"
+
+    def score_unit(self, metric: str, problem: Problem) -> float:
+        return problem.manifest["target_scale"] ** _METRIC_POWERS[metric]
+
+    def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
+        values = schema.read_numbers(table, "The file", notes)
+        present = values[~np.isnan(values)]
+        count = min(_MOST_STRATA, len(present) // _ROWS_PER_STRATUM)
+        strata = np.searchsorted(np.quantile(present, np.linspace(0, 1, count + 1)[1:-1]), values)
+        return Targets(values, np.where(np.isnan(values), -1, strata), [])
+
+    def pose(self, examples: Examples, request: TrainRequest) -> Problem:
+        values = examples.targets.numbers
+        offset = float(np.average(values, weights=examples.shares))
+        scale = float(np.sqrt(np.average((values - offset) ** 2, weights=examples.shares))) or 1.0
+        manifest = {"classes": [], "spellings": [], "target_offset": offset, "target_scale": scale}
+        return Problem((values - offset) / scale, {}, manifest)
+
+    def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
+        return model.schema.read_numbers(table, where, notes)
+
+    def judge(self, scored: Scored, truth: Values) -> Judged:
+        assert isinstance(truth, np.ndarray)
+        known, predicted = np.flatnonzero(~np.isnan(truth)), scored.outputs.predicted
+        warnings = unlabelled_warnings(len(known), len(truth))
+        evaluation = metrics.evaluate(truth[known], predicted[known])
+        residuals = np.full(len(truth), "", dtype=object)
+        residuals[known] = truth[known] - predicted[known]
+        return Judged(scored, known, truth[known], evaluation, {"residual": residuals}, warnings)
+
+    def baseline(self, training: Examples, judged: Judged) -> Baseline:
+        return metrics.baseline(judged.truth, judged.scored.model.manifest.target_offset)
+
+    def importance_measure(self, judged: Judged) -> Measure | None:
+        if not (variance := judged.truth.var()):
+            return None
+        return Measure("r2", lambda truth, outputs: 1 - np.mean((truth - outputs.predicted) ** 2) / variance)
