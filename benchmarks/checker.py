@@ -50,6 +50,34 @@ def judge(fitted: Fitted, X: Any, y: np.ndarray, bounds: Any, kernel: str, **ker
         half_norm = beta @ scores / 2
         losses = np.maximum(0, 1 - signs * (scores + flip * fitted.intercept[number]))
         objectives.append((half_norm + bounds[rows] @ losses, signs @ beta - half_norm))
+    return _verdict(objectives)
+
+
+def judge_regression(
+    fitted: Fitted, X: Any, y: np.ndarray, C: float, epsilon: float, kernel: str, **kernel_params: float
+) -> Verdict:
+    beta, scores = _one_problem(fitted, X, kernel, kernel_params)
+    half_norm, losses = beta @ scores / 2, np.maximum(0, np.abs(y - scores - fitted.intercept[0]) - epsilon)
+    return _verdict([(half_norm + C * losses.sum(), y @ beta - epsilon * np.abs(beta).sum() - half_norm)])
+
+
+def judge_novelty(fitted: Fitted, X: Any, nu: float, kernel: str, **kernel_params: float) -> Verdict:
+    beta, scores = _one_problem(fitted, X, kernel, kernel_params)
+    half_norm, offset = beta @ scores / 2, -fitted.intercept[0]
+    return _verdict(
+        [(half_norm - nu * len(beta) * offset + np.maximum(0, offset - scores).sum(), -half_norm)]
+    )
+
+
+def _one_problem(
+    fitted: Fitted, X: Any, kernel: str, params: dict[str, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    beta = np.zeros(X.shape[0])
+    beta[fitted.support] = fitted.dual_coef[0]
+    return beta, _scores(X, beta, kernel, params)
+
+
+def _verdict(objectives: list[tuple[float, float]]) -> Verdict:
     primals, duals = np.array(objectives).T
     gaps = (primals - duals) / np.maximum(np.maximum(abs(primals), abs(duals)), 1e-300)
     return Verdict(float(primals.sum()), float(duals.sum()), float(gaps.max()))

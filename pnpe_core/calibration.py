@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solver.problem import Problem
 from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Start
+from pnpe_core.solver.solution import Solution, Start
 from pnpe_core.solver.solve import solve
 
 FOLDS = 5
@@ -25,14 +25,14 @@ _BATCH_VALUES = 1 << 20
 
 def calibrate(problem: Problem, solved: Start, frequencies: Floats, run: Run) -> tuple[float, float]:
     """A and B of a problem's sigmoid. Its rows count by their `frequencies`."""
-    if not len(solved.scores):
+    if not len(solved.rows):
         return _CERTAIN
     return fit_sigmoid(_out_of_fold(problem, solved, run), problem.targets > 0, frequencies)
 
 
 def _out_of_fold(problem: Problem, solved: Start, run: Run) -> Floats:
     """A row keeps its score from training if it is alone in its class, or if time runs out."""
-    scores, folds = solved.scores.copy(), np.full(len(problem), -1)
+    scores, folds = np.full(len(problem), np.nan), np.full(len(problem), -1)
     for side in (problem.targets > 0, problem.targets < 0):
         if (count := np.count_nonzero(side)) > 1:
             folds[side] = run.random.permutation(count) % FOLDS
@@ -42,10 +42,14 @@ def _out_of_fold(problem: Problem, solved: Start, run: Run) -> Floats:
         solution, _ = solve(problem.part((~held_out).nonzero()[0]), run, solved)
         if run.monitor.stopped():
             break
-        scores[held_out] = solution.bias + run.engine.product(
-            problem.rows[held_out], solution.rows, solution.beta, run.precision, run.meter
-        )
+        scores[held_out] = _scores(problem.rows[held_out], solution, run)
+    left = np.isnan(scores)
+    scores[left] = _scores(problem.rows[left], solved, run)
     return scores
+
+
+def _scores(rows: Indices, model: Solution | Start, run: Run) -> Floats:
+    return model.bias + run.engine.product(rows, model.rows, model.beta, run.precision, run.meter)
 
 
 def fit_sigmoid(scores: Floats, is_first: np.ndarray, frequencies: Floats) -> tuple[float, float]:

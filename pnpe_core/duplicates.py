@@ -38,8 +38,14 @@ class Merged(NamedTuple):
         return rows[shares > 0], np.copysign(shares, beta)[shares > 0]
 
 
-def first_copies(rows: Rows, labels: Indices, weights: Floats) -> Indices:
-    return _first_copies(rows, np.where(weights > 0, labels, -1))  # a row with no weight stands for no other
+class Copies(NamedTuple):
+    first: Indices  # for each row, the first with the same values and the same label
+    hashes: np.ndarray  # of those values and that label
+
+
+def find_copies(rows: Rows, labels: Indices, weights: Floats) -> Copies:
+    """A label is any 64 bits. A row with no weight stands for no other."""
+    return Copies(*_first_copies(rows, np.where(weights > 0, labels, -1)))
 
 
 def merge(first: Indices, bounds: Floats) -> Merged:
@@ -56,8 +62,7 @@ def _accumulate(first: Indices, bounds: Floats) -> tuple[Floats, Floats]:
 
 
 @compiled
-def _first_copies(rows: Rows, labels: Indices) -> Indices:
-    """For each row, the first row with the same values and the same label."""
+def _first_copies(rows: Rows, labels: Indices) -> tuple[Indices, np.ndarray]:
     size = 2
     while size < 2 * rows.height:
         size *= 2
@@ -66,7 +71,7 @@ def _first_copies(rows: Rows, labels: Indices) -> Indices:
     bits = rows.values.view(np.uint64)
     for row in range(rows.height):
         start, end = span(rows, row)
-        code = np.uint64(labels[row] + 1)
+        code = np.uint64(labels[row] + 1) * np.uint64(0xBF58476D1CE4E5B9)
         for at in range(start, end):
             feature = rows.features[at] if len(rows.starts) else 0
             code = (code ^ bits[at] ^ np.uint64(feature)) * np.uint64(0x9E3779B97F4A7C15)
@@ -82,4 +87,4 @@ def _first_copies(rows: Rows, labels: Indices) -> Indices:
         if table[slot] < 0:
             table[slot] = row
         first[row] = table[slot]
-    return first
+    return first, hashes

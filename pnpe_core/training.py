@@ -1,7 +1,7 @@
 """Solves a task's problems, several at once where that pays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import SimpleQueue
 
 import numpy as np
@@ -18,6 +18,7 @@ from pnpe_core.tasks.task import Model, Task
 from pnpe_core.threads import for_each
 
 _LEAST_WORKSPACE = 16 << 20
+_MOST_PROBLEMS_A_ROW = 10
 _LEAST_WORK_FOR_THREADS = 2e7  # in a problem: below it the interpreter's lock makes threads a loss
 
 
@@ -41,12 +42,13 @@ def train(
     starts: Sequence[Start] | None,
     frequencies: Floats | None,
 ) -> tuple[Model, list[Start]]:
-    """The model and, for a fold, where its neighbours can start. With `frequencies` it is calibrated."""
+    """The model, and where a later fit can start. `frequencies` calibrate it."""
     sizes, budget = task.sizes, means.workspace.budget_bytes
     lanes = lane_count(sizes**2 * engine.row_work, means.threads, budget)
     workspaces: SimpleQueue[Workspace] = SimpleQueue()
     for _ in range(lanes):
         workspaces.put(means.workspace if lanes == 1 else Workspace(budget / lanes))
+    keeps_products = sizes.sum() <= _MOST_PROBLEMS_A_ROW * engine.rows.height
     solutions, onward, sigmoids = {}, {}, np.zeros((0 if frequencies is None else len(sizes), 2))
 
     def solve_one(number: int) -> None:
@@ -64,8 +66,7 @@ def train(
         )
         try:
             solutions[number], start = solve(problem, run, starts[number] if starts else None)
-            if means.is_fold:
-                onward[number] = start
+            onward[number] = start if keeps_products else replace(start, products=None)
             if frequencies is not None:
                 sigmoids[number] = calibration.calibrate(problem, start, frequencies[problem.rows], run)
         finally:

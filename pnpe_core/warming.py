@@ -26,4 +26,5 @@ def warm_up(training: bool = True) -> None:
         y = X[:, 0] + random.normal(size=len(X)) > 0
         for kernel in ("rbf", "linear", "poly"):
             SVC(kernel=kernel, n_jobs=1).fit(X, y)
-            SVC(kernel=kernel, n_jobs=1, pre_extraction="none").fit(X[:400], y[:400])
+            small = SVC(kernel=kernel, n_jobs=1, pre_extraction="none").fit(X[:400], y[:400])
+            SVC(kernel=kernel, n_jobs=1, probability=True).fit(X[:420], y[:420], from_model=small)

@@ -1,23 +1,23 @@
-"""What the estimators share: parameters, the steps of a fit, fitted attributes and scores."""
+"""What the estimators share: the steps of a fit, fitted attributes and scores."""
 
+import copy
 import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 
 from pnpe_core import resources
-from pnpe_core.arrays import Floats, Indices, Matrix
-from pnpe_core.duplicates import Merged, first_copies, merge
+from pnpe_core.arrays import Floats, Matrix
+from pnpe_core.duplicates import Copies, Merged, find_copies, merge
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.earlier import find_rows
+from pnpe_core.estimators.earlier import Trace, find_rows
+from pnpe_core.estimators.parameters import Parameters
 from pnpe_core.kernels.engine import KernelEngine
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.gram import PRECOMPUTED, Engine, GramEngine
@@ -25,7 +25,7 @@ from pnpe_core.predictor import Predictor, pair_sums
 from pnpe_core.progress import Callback, Monitor
 from pnpe_core.solver.certificate import Certificate
 from pnpe_core.solver.level import violation_bound
-from pnpe_core.solver.run import PreExtraction, Workspace
+from pnpe_core.solver.run import Workspace
 from pnpe_core.solver.solution import Start
 from pnpe_core.tasks.task import Model, Task
 from pnpe_core.threads import serial_blas
@@ -54,48 +54,14 @@ class Outputs(NamedTuple):
     probabilities: Floats | None
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class KernelMachine(BaseEstimator, ABC):
-    """Parameters and fitted attributes are scikit-learn's, with these differences.
-
-    Parameters
-    ----------
-    tol : The relative duality gap at which to stop.
-    pre_extraction : "full" (samples and pair sweeps, then Newton), "sample" (no pair steps) or "none".
-    huber : A fixed width over which to smooth the loss. None solves the true problem.
-    memory_mb : The working memory of a fit. None is 2048, or a quarter of the container's memory if less.
-    max_seconds : A time budget. The model that is returned then says how far it got.
-    n_jobs : Threads. None is all that the process has.
-    random_state : Seeds the samples and the folds. None is a fixed seed.
-    shrinking, cache_size, verbose, max_iter : Accepted and ignored.
+class KernelMachine(Parameters, ABC):
+    """The fitted attributes are scikit-learn's, and these.
 
     Attributes
     ----------
     certificate_ : The objectives and the gap of the fitted model.
     gamma_ : The number that `gamma` stood for.
     """
-
-    kernel: str | Callable[[Any, Any], Any] = "rbf"
-    degree: int = 3
-    gamma: float | str = "scale"
-    coef0: float = 0.0
-    tol: float = 1e-3
-    shrinking: bool = True
-    cache_size: float = 200
-    verbose: bool = False
-    max_iter: int = -1
-    random_state: Any = None
-    pre_extraction: PreExtraction = "full"
-    huber: float | None = None
-    memory_mb: float | None = None
-    max_seconds: float | None = None
-    n_jobs: int | None = None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
-        return tags
 
     @abstractmethod
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples: ...
@@ -127,13 +93,13 @@ class KernelMachine(BaseEstimator, ABC):
         examples = self._examples(X, y, sample_weight)
         monitor = Monitor(callback, self.max_seconds, began)
         with serial_blas():
-            engine, first = self._prepare(examples)
+            engine, copies = self._prepare(examples)
             budget = resources.memory_bytes(self.memory_mb)
-            budget = max(budget - engine.copied_bytes - _BYTES_PER_ROW * len(first), budget / 4)
+            budget = max(budget - engine.copied_bytes - _BYTES_PER_ROW * len(copies.first), budget / 4)
             means = Means(resources.thread_count(self.n_jobs), Workspace(budget), monitor, self._seed())
-            task = self._pose(examples, engine, first)
-            starts = None if earlier is None else self._starts(earlier, support_rows, examples, task)
-            self._train(examples, engine, task, means, starts)
+            task = self._pose(examples, engine, copies)
+            starts = earlier and self._starts(earlier, support_rows, examples.X, engine, copies, task)
+            self._train(examples, engine, copies, task, means, starts)
         if not self.certificate_.converged:
             shortfall = _shortfall(self.certificate_, self.tol, was_stopped=monitor.reason is not None)
             message = f"The fit missed tol={self.tol:g}: {shortfall}. {_ADVICE[monitor.reason]}"
@@ -167,18 +133,36 @@ class KernelMachine(BaseEstimator, ABC):
         """With two classes, scikit-learn's scores are positive for the second, and LIBSVM's for the first."""
         return -1.0 if len(self._model.counts) == 2 else 1.0
 
+    def _fit_along_c(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        costs: Sequence[float],
+        means: Means,
+        earlier: "KernelMachine | None",
+        support_rows: Any,
+    ) -> Iterator[Self]:
+        """A model for each C, each started from the one before, until the monitor says to stop."""
+        examples = self._examples(X, y, sample_weight)
+        engine, copies = self._prepare(examples)
+        for cost in costs:
+            model = copy.copy(self).set_params(C=cost)
+            task = model._pose(examples, engine, copies)
+            starts = earlier and model._starts(earlier, support_rows, examples.X, engine, copies, task)
+            model._train(examples, engine, copies, task, means, starts)
+            if means.monitor.reason:
+                return
+            yield model
+            earlier, support_rows = model, model.support_
+
     def _seed(self) -> int:
         return 0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31))
 
-    def _prepare(self, examples: Examples) -> tuple[Engine, Indices]:
-        """The kernel engine, and each row's first copy. Fits that differ only in C share them."""
-        X, engine = examples.X, self._engine(examples.X)
-        checks.check_magnitudes(engine)
-        labels = examples.targets
-        if labels.dtype.kind == "f":
-            labels = np.unique(labels, return_inverse=True)[1]
-        self.shape_fit_ = X.shape
-        return engine, first_copies(engine.rows, labels, examples.weights)
+    def _prepare(self, examples: Examples) -> tuple[Engine, Copies]:
+        """What fits that differ only in C can share."""
+        checks.check_magnitudes(engine := self._engine(examples.X))
+        return engine, find_copies(engine.rows, examples.targets.view(np.int64), examples.weights)
 
     def _engine(self, X: Matrix) -> Engine:
         if callable(self.kernel):
@@ -189,43 +173,56 @@ class KernelMachine(BaseEstimator, ABC):
         kernel = Kernel(self.kernel, gamma, int(self.degree), float(self.coef0))
         return KernelEngine(kernel, X, spare_bytes=resources.memory_bytes(self.memory_mb) / 4)
 
-    def _pose(self, examples: Examples, engine: Engine, first: Indices) -> Task:
+    def _pose(self, examples: Examples, engine: Engine, copies: Copies) -> Task:
         checks.check_bounds(bounds := self._cost * examples.weights)
-        return self._task(examples, merge(first, bounds), engine)
+        return self._task(examples, merge(copies.first, bounds), engine)
 
     def _train(
-        self, examples: Examples, engine: Engine, task: Task, means: Means, starts: Sequence[Start] | None
-    ) -> list[Start]:
+        self,
+        examples: Examples,
+        engine: Engine,
+        copies: Copies,
+        task: Task,
+        means: Means,
+        starts: Sequence[Start] | None,
+    ) -> None:
         means.monitor.problems = len(task.sizes)
-        frequencies = np.bincount(task.merged.first, examples.frequencies) if self._calibrates else None
+        frequencies = np.bincount(copies.first, examples.frequencies) if self._calibrates else None
         model, onward = train(task, engine, means, float(self.tol), self.pre_extraction, starts, frequencies)
         vectors = np.empty((0, 0)) if self.kernel == "precomputed" else examples.X[model.support]
         self._take(engine.kernel, vectors, model)
-        return onward
+        self.shape_fit_ = examples.X.shape
+        self._trace = Trace(copies.hashes, onward) if engine.kernel != PRECOMPUTED else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | ({"_trace": None} if hasattr(self, "_trace") else {})
 
     def _copy_fitted(self) -> "KernelMachine":
         """A model may start from itself, and a fit overwrites its attributes."""
         self._check_fitted()
-        copy = type(self).__new__(type(self))
-        vars(copy).update(vars(self))
-        return copy
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))  # copy.copy would drop the trace, as a pickle does
+        return twin
 
     def _starts(
-        self, earlier: "KernelMachine", support_rows: Any, examples: Examples, task: Task
+        self,
+        earlier: "KernelMachine",
+        support_rows: Any,
+        X: Matrix,
+        engine: Engine,
+        copies: Copies,
+        task: Task,
     ) -> list[Start] | None:
         """None if the earlier model is of no use here."""
         same_classes = np.array_equal(getattr(earlier, "classes_", ()), getattr(self, "classes_", ()))
-        if type(earlier) is not type(self) or not same_classes or earlier._kernel.name != self._kernel_name:
+        if type(earlier) is not type(self) or not same_classes or earlier._kernel.name != engine.kernel.name:
             return None
-        rows = find_rows(earlier.support_vectors_, earlier.support_, examples.X, support_rows)
-        leaders = np.append(task.merged.first, -1)[rows]
-        return [
-            start.moved(leaders) for start in task.starts(earlier._model, self._cost / earlier._fitted_cost)
-        ]
-
-    @property
-    def _kernel_name(self) -> str:
-        return PRECOMPUTED.name if callable(self.kernel) else self.kernel
+        stretch, trace = self._cost / earlier._fitted_cost, earlier._trace
+        if trace and earlier._kernel == engine.kernel and (starts := trace.continued(copies.hashes, stretch)):
+            return starts
+        rows = find_rows(earlier.support_vectors_, earlier.support_, X, support_rows)
+        leaders = np.append(copies.first, -1)[rows]
+        return [start.moved(leaders) for start in task.starts(earlier._model, stretch)]
 
     def _take(self, kernel: Kernel, vectors: Matrix, model: Model) -> None:
         """Become this model, whether it was just trained or read from a file."""
@@ -234,6 +231,7 @@ class KernelMachine(BaseEstimator, ABC):
         coefficients = self._sign * model.coefficients
         self.support_vectors_, self.intercept_ = vectors, self._sign * model.intercepts
         self.dual_coef_ = type(vectors)(coefficients) if sparse.issparse(vectors) else coefficients
+        self._trace: Trace | None = None
         self.certificate_ = certificate = model.certificate
         self.fit_status_ = int(not certificate.converged)
         steps = [part.newton_steps + part.pair_steps for part in certificate.problems or [certificate]]

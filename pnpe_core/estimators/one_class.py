@@ -19,7 +19,7 @@ from pnpe_core.tasks.novelty import Novelty
 class OneClassSVM(OutlierMixin, KernelMachine):
     """Tells rows like the training rows (1) from novel ones (-1). Trained by PN-pe to a certified gap.
 
-    It takes the parameters of `sklearn.svm.OneClassSVM` and of `KernelMachine`.
+    It takes the parameters of `sklearn.svm.OneClassSVM`; `Parameters` lists the differences.
     """
 
     nu: float = 0.5

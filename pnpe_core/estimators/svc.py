@@ -1,7 +1,7 @@
 """The support vector classifier."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -13,38 +13,19 @@ from pnpe_core.arrays import Floats
 from pnpe_core.duplicates import Merged
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
+from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
 from pnpe_core.kernels.gram import Engine
 from pnpe_core.tasks.classification import Classification, class_scores
 
 
-def gives_probabilities(estimator: Any) -> bool:
-    if not (estimator.probability or estimator.decision == "probability" or estimator.threshold is not None):
-        raise AttributeError("Probabilities need probability=True.")
-    return True
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVC(ClassifierMixin, KernelMachine):
+class SVC(ClassifierMixin, KernelMachine, ClassParameters):
     """A kernel SVM classifier, trained by PN-pe to a certified duality gap.
 
-    It takes the parameters of `sklearn.svm.SVC` and of `KernelMachine`, and these.
-
-    Parameters
-    ----------
-    decision : Labels follow the "score", or the "probability": the likeliest class.
-    threshold : With two classes, predict `positive_class` where its probability is at least this.
-    positive_class : The class that `threshold` is about. None is `classes_[1]`.
-    break_ties : Accepted and ignored. The scores always settle a tied vote.
+    It takes the parameters of `sklearn.svm.SVC`; `Parameters` and `ClassParameters` list the differences.
     """
 
     C: float = 1.0
-    class_weight: dict[Any, float] | str | None = None
-    probability: bool = False
-    decision: Literal["score", "probability"] = "score"
-    threshold: float | None = None
-    positive_class: Any = None
-    decision_function_shape: str = "ovr"
-    break_ties: bool = False
 
     def decision_function(self, X: Any) -> Floats:
         """One score a row for two classes; otherwise one for each class ("ovr") or each pair ("ovo")."""

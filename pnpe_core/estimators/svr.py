@@ -19,7 +19,7 @@ _LARGEST_TARGET = 1e30
 class SVR(RegressorMixin, KernelMachine):
     """A kernel SVM regressor, trained by PN-pe to a certified duality gap.
 
-    It takes the parameters of `sklearn.svm.SVR` and of `KernelMachine`.
+    It takes the parameters of `sklearn.svm.SVR`; `Parameters` lists the differences.
     """
 
     C: float = 1.0

@@ -19,7 +19,7 @@ from pnpe_core.solver.residuals import Residuals
 from pnpe_core.solver.run import Run
 
 _SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
-FOLD_GOAL = Goal(gap=0.01, violation=0.2, ample=0.01)
+FOLD_GOAL = Goal(gap=0.02, violation=0.3, ample=0.05)
 _MISLED = 3.0  # how far past its goal a solved band may turn out to be before float32 is given up
 _ALLOWANCE = 8  # work in a band, as a multiple of the cost of drawing the next
 _PATIENCE = 3
@@ -46,10 +46,12 @@ def violation_bound(tol: float) -> float:
 
 
 class Level:
-    def __init__(self, problem: Problem, guess: Guess, run: Run, is_final: bool) -> None:
+    def __init__(
+        self, problem: Problem, guess: Guess, run: Run, is_final: bool, residuals: Residuals | None = None
+    ) -> None:
         self.problem, self.run, self.is_final = problem, run, is_final
         self.beta, self.errors = guess.beta, guess.errors
-        self.residuals = Residuals(problem, run)
+        self.residuals = residuals or Residuals(problem, run)
         self.standing = Standing(np.inf, np.inf, 0.0, guess.free)
         self.converged = False
         self.fixed_bias: float | None = None  # to certify, in place of the best one
@@ -112,9 +114,18 @@ class Level:
                 passed, excess = True, self.certify()
             elif not passed and (ready or idle >= _PATIENCE):
                 passed, excess = True, self._look_at(everything)
-            self.converged = ready and excess <= 1
+            self.converged = bool(ready and excess <= 1)
             if self.converged or idle >= _PATIENCE:
                 return
+
+    def is_solved_already(self) -> bool:
+        """Whether a fold's start needs no work, as when C rises above every coefficient."""
+        if not self._certifies and self.residuals.is_current(self.beta).all():
+            guessed = self.errors.copy(), self.standing
+            self.converged = bool(self._look_at(self._everything) <= 1)
+            if not self.converged:
+                self.errors, self.standing = guessed
+        return self.converged
 
     def certify(self, bias: float | None = None) -> float:
         """Check all rows, in float64 wherever float32 could change the gap. Return the excess."""

@@ -27,6 +27,7 @@ class Problem:
     huber: float = 0.0
     tube: float = 0.0  # if not 0, each row comes twice running, with its target this much lower, then higher
     unit: float = 1.0  # the error that counts as one margin; a power of two, so that scaling by it is exact
+    centre: float = 0.0  # taken from the targets, and owed to the bias
     floor: float = 1e-300  # an objective below this is rounding, and the gap is judged against this instead
 
     def __len__(self) -> int:
@@ -40,16 +41,9 @@ class Problem:
     def in_margin_units(self) -> "Problem":
         if (unit := self.unit) == 1:
             return self
-        arrays = self.targets / unit, self.lower / unit, self.upper / unit
-        return Problem(
-            self.rows,
-            *arrays,
-            self.total / unit,
-            self.huber / unit,
-            self.tube / unit,
-            1.0,
-            self.floor / unit**2,
-        )
+        names = "targets", "lower", "upper", "total", "huber", "tube", "centre"
+        scaled = {name: getattr(self, name) / unit for name in names}
+        return replace(self, unit=1.0, floor=self.floor / unit**2, **scaled)
 
     @cached_property
     def ranges(self) -> Floats:

@@ -11,6 +11,7 @@ from pnpe_core.arrays import Floats, Indices, Precision
 from pnpe_core.solver.band import Band
 from pnpe_core.solver.problem import Problem
 from pnpe_core.solver.run import Run
+from pnpe_core.solver.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
 
@@ -49,6 +50,33 @@ class Residuals:
             self._note_rounding(group, band.rows[moved], step[moved], precision)
             self._versions[group] = self._version_of(beta)
         self.refresh(chosen, beta)
+
+    def is_current(self, beta: Floats) -> np.ndarray:
+        return self._versions == self._version_of(beta)
+
+    def products(self, beta: Floats) -> Products:
+        """Of the rows that are up to date."""
+        problem = self._problem
+        values = problem.targets - problem.smoothing * beta - self.gradient
+        every = Products(problem.rows, values, self.exact, self._error_bound, self._traffic)
+        is_current = self.is_current(beta)
+        if problem.tube:  # one copy of a row will do: the exact one, if either is
+            is_current &= np.repeat(self.exact[1::2], 2) == np.arange(len(beta)) % 2
+        return every.part(is_current)
+
+    def resume(self, group: Indices, known: Products, beta: Floats, gone: Indices, gone_beta: Floats) -> None:
+        """Take over products with `beta` and with the coefficients of rows that have since gone."""
+        problem = self._problem
+        self.gradient[group] -= known.values + (problem.smoothing * beta)[group]
+        self.exact[group], self._error_bound[group], self._traffic[group] = known[2:]
+        self._versions[group] = self._version_of(beta)
+        if len(gone):
+            precision = self._run.precision
+            self.gradient[group] += self._run.engine.product(
+                problem.rows[group], gone, gone_beta, precision, self._run.meter
+            )
+            self.exact[group] &= precision is np.float64
+            self._note_rounding(group, gone, gone_beta, precision)
 
     def make_exact(self, wanted: np.ndarray, beta: Floats) -> None:
         """Keep these rows (a mask) in float64 from their next refresh on."""

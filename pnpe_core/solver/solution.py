@@ -1,13 +1,12 @@
-"""What a solve gives, which is also what a later one can start from."""
+"""What a solve gives, and what a later one can start from."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solver.certificate import Certificate
-
-_NO_ROWS, _NO_SCORES = np.zeros(0, np.int64), np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -20,21 +19,34 @@ class Solution:
     certificate: Certificate
 
 
+class Products(NamedTuple):
+    """K beta for some rows, with what `Residuals` knows of each value's error."""
+
+    rows: Indices
+    values: Floats
+    exact: np.ndarray
+    error_bound: Floats
+    traffic: Floats
+
+    def part(self, chosen: np.ndarray | slice) -> "Products":
+        return Products(*(array[chosen] for array in self))
+
+    def scaled(self, factor: float) -> "Products":
+        return Products(
+            self.rows, factor * self.values, self.exact, factor * self.error_bound, factor * self.traffic
+        )
+
+
 @dataclass(frozen=True)
 class Start:
-    """The solution of a like problem. Rows may repeat, and may be missing from the new one."""
+    """The solution of a like problem. Its rows may repeat, and may be missing from the new one."""
 
     rows: Indices
     beta: Floats
     bias: float
-    scored: Indices
-    scores: Floats  # of the `scored` rows, which spares computing them again
     stretch: float = 1.0  # how much larger the new bounds are
-
-    @classmethod
-    def of(cls, rows: Indices, beta: Floats, bias: float, stretch: float) -> "Start":
-        return cls(rows, beta, bias, _NO_ROWS, _NO_SCORES, stretch)
+    products: Products | None = None  # only for the very same rows and kernel: the certificate rests on them
 
     def moved(self, places: Indices) -> "Start":
-        """For a matrix in which row i is at `places[i]`, or gone if that is -1."""
-        return replace(self, rows=places[self.rows], scored=places[self.scored])
+        """For another matrix, in which row i is at `places[i]`, or gone if that is -1."""
+        return replace(self, rows=places[self.rows], products=None)

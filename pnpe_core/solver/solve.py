@@ -2,45 +2,52 @@
 
 import numpy as np
 
-from pnpe_core.arrays import Indices
+from pnpe_core.arrays import Floats, Indices
+from pnpe_core.solver import small_fold
 from pnpe_core.solver.certificate import Certificate, relative_gap
 from pnpe_core.solver.gap import assess
 from pnpe_core.solver.level import Guess, Level
 from pnpe_core.solver.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solver.problem import Problem, restore_sum
 from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Solution, Start
-from pnpe_core.solver.warm_start import warm_guess
+from pnpe_core.solver.solution import Products, Solution, Start
+from pnpe_core.solver.warm_start import lay_over, warm_level
 
 _USABLE_GAP = 0.5
+_NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
+_UNCERTIFIED = Certificate(np.inf, -np.inf, 1.0, np.inf, False, False, 0, 0, 0)
 
 
 def solve(problem: Problem, run: Run, start: Start | None = None) -> tuple[Solution, Start]:
-    """The solution, and the same with every row's score, for a solve that follows."""
+    """The solution, and the same as a start for a solve that follows."""
     if not problem.total and not (problem.lower.any() and problem.upper.any()):
-        return _one_sided(problem)
+        # Only 0 is feasible. A class with no weight loses to any other.
+        return _answer(
+            problem, np.zeros(len(problem)), float(np.sign(problem.targets.sum())), _NOTHING_TO_SOLVE
+        )
     unit, scaled = problem.unit, problem.in_margin_units()
-    if start and (guess := warm_guess(scaled, start, unit, run)):
-        level = Level(scaled, guess, run, is_final=True)
-        level.solve()
-    else:
+    earlier = start and lay_over(scaled, start, unit, run.engine.rows.height)
+    if small_fold.suits(problem, run) and (
+        swept := small_fold.sweep_whole(scaled, earlier and earlier.beta, run)
+    ):
+        return _answer(problem, *swept, _UNCERTIFIED)
+    if earlier is None:
         level = _solve_by_samples(scaled, run)
+    elif not (level := warm_level(scaled, earlier, run)).is_solved_already():
+        level.solve()
     if run.certifies and not level.converged:
         level.certify(level.fixed_bias)
-    step = 2 if problem.tube else 1
-    rows, beta = problem.rows[::step], unit * level.beta.reshape(-1, step).sum(axis=1)
-    solution = Solution(
-        rows[beta != 0], beta[beta != 0], unit * level.standing.bias, _certificate(level, unit)
-    )
-    scores = unit * (scaled.targets - level.errors)[::step]
-    return solution, Start(solution.rows, solution.beta, solution.bias, rows, scores)
+    products = level.residuals.products(level.beta).scaled(unit)
+    return _answer(problem, level.beta, level.standing.bias, _certificate(level, unit), products)
 
 
-def _one_sided(problem: Problem) -> tuple[Solution, Start]:
-    """Only 0 is feasible. A class with no weight loses to any other."""
-    rows, beta, bias = problem.rows[:0], np.zeros(0), float(np.sign(problem.targets.sum()))
-    certificate = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
-    return Solution(rows, beta, bias, certificate), Start.of(rows, beta, bias, 1.0)
+def _answer(
+    problem: Problem, beta: Floats, bias: float, certificate: Certificate, products: Products | None = None
+) -> tuple[Solution, Start]:
+    """From margin units, and with the two copies of a row as one."""
+    rows, beta = (problem.rows[::2], beta[::2] + beta[1::2]) if problem.tube else (problem.rows, beta)
+    parts = rows[beta != 0], problem.unit * beta[beta != 0], problem.unit * bias + problem.centre
+    return Solution(*parts, certificate), Start(*parts, products=products)
 
 
 def _solve_by_samples(problem: Problem, run: Run) -> Level:

@@ -67,7 +67,7 @@ class Classification(Task):
             beta = np.append(
                 model.coefficients[second - 1, places[first]], model.coefficients[first, places[second]]
             )
-            starts.append(Start.of(rows[beta != 0], beta[beta != 0], bias, stretch))
+            starts.append(Start(rows[beta != 0], beta[beta != 0], bias, stretch))
         return starts
 
 

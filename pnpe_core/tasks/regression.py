@@ -4,15 +4,12 @@ A row comes twice. One copy pulls the fit up towards y - epsilon, with a coeffic
 pulls it down towards y + epsilon, with one from -C to 0. The model holds their sum.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from pnpe_core.arrays import Floats
 from pnpe_core.duplicates import Merged
 from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.solution import Solution, Start
-from pnpe_core.tasks.task import Model, Task, power_of_two_below
+from pnpe_core.tasks.task import Task, power_of_two_below
 
 MARGIN_SHARE = 0.25  # of the spread
 
@@ -27,20 +24,23 @@ class Regression(Task):
     def __init__(self, merged: Merged, huber: float, y: Floats, epsilon: float) -> None:
         super().__init__(merged, huber)
         self._y, self._epsilon = y[self.leaders], epsilon
-        # The coefficients sum to 0, so a shift of the targets moves only the bias, and spares digits.
-        self._centre = float(np.median(self._y))
 
     def problem(self, number: int) -> Problem:
-        rows, y, epsilon = self.leaders, self._y - self._centre, self._epsilon
+        rows, y, epsilon = self.leaders, self._y, self._epsilon
         bounds, unit = self.merged.bounds[rows], power_of_two_below(MARGIN_SHARE * robust_spread(y))
+        # The coefficients sum to 0, so a shift of the targets moves only the bias, and spares digits.
+        y = y - (centre := float(np.median(y)))
         if not epsilon:
-            return Problem(rows, y, -bounds, bounds, huber=2 * self.huber, unit=unit)
+            return Problem(rows, y, -bounds, bounds, huber=2 * self.huber, unit=unit, centre=centre)
         targets = (y[:, None] + [-epsilon, epsilon]).ravel()
         lower, upper = (np.outer(bounds, ends).ravel() for ends in ([0.0, -1.0], [1.0, 0.0]))
-        return Problem(np.repeat(rows, 2), targets, lower, upper, huber=self.huber, tube=epsilon, unit=unit)
-
-    def assemble(self, solutions: list[Solution]) -> Model:
-        return super().assemble([replace(each, bias=each.bias + self._centre) for each in solutions])
-
-    def starts(self, model: Model, stretch: float) -> list[Start]:
-        return super().starts(model._replace(intercepts=model.intercepts - self._centre), stretch)
+        return Problem(
+            np.repeat(rows, 2),
+            targets,
+            lower,
+            upper,
+            huber=self.huber,
+            tube=epsilon,
+            unit=unit,
+            centre=centre,
+        )

@@ -48,8 +48,8 @@ class Task(ABC):
 
     def starts(self, model: Model, stretch: float) -> list[Start]:
         """The reverse of `assemble`. The rows are places in the model's own `support`."""
-        return [Start.of(np.arange(len(model.support)), model.coefficients[0], model.intercepts[0], stretch)]
+        return [Start(np.arange(len(model.support)), model.coefficients[0], model.intercepts[0], stretch)]
 
 
 def power_of_two_below(value: float) -> float:
-    return 2.0 ** np.floor(np.log2(value))
+    return float(2.0 ** np.floor(np.log2(value)))

@@ -5,13 +5,19 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from benchmarks.checker import Fitted, judge
+from benchmarks.checker import Fitted, judge, judge_novelty, judge_regression
 
 
 def overlapping(rows, features=4, seed=0, noise=0.5):
     random = np.random.default_rng(seed)
     X = random.normal(size=(rows, features))
     return X, (X[:, 0] + np.sin(2 * X[:, -1]) + noise * random.normal(size=rows) > 0).astype(int)
+
+
+def curved(rows, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 4))
+    return X, X[:, 0] + np.sin(2 * X[:, -1]) + 0.2 * random.normal(size=rows)
 
 
 def blobs(rows, classes, features=4, seed=0):
@@ -47,6 +53,25 @@ def assert_certified(model, X, y, weights=1.0):
     if len(model.classes_) == 2:
         assert ((coefficients[0] > 0) == (y[model.support_] == model.classes_[1])).all()
         assert abs(coefficients.sum()) <= 1e-12 * np.abs(coefficients).sum()
+
+
+def one_problem_verdict(model, X, y=None):
+    fitted, params = Fitted.of(model), kernel_params(model)
+    if hasattr(model, "nu"):
+        return judge_novelty(fitted, X, model.nu, model.kernel, **params)
+    return judge_regression(fitted, X, y, model.C, model.epsilon, model.kernel, **params)
+
+
+def assert_one_problem_certified(model, X, y=None):
+    """`assert_certified`, for regression and novelty detection."""
+    truth, certificate = one_problem_verdict(model, X, y), model.certificate_
+    beta, is_novelty = Fitted.of(model).dual_coef, hasattr(model, "nu")
+    assert certificate.proved
+    assert -1e-9 <= truth.gap <= model.tol
+    assert abs(certificate.gap - truth.gap) <= 0.05 * model.tol
+    np.testing.assert_allclose(certificate.dual, truth.dual, rtol=0.05 * model.tol)
+    assert ((beta > 0) & (beta <= 1) if is_novelty else np.abs(beta) <= model.C).all()
+    assert abs(beta.sum() - (model.nu * X.shape[0] if is_novelty else 0)) <= 1e-12 * np.abs(beta).sum()
 
 
 def solve_qp(matrix, y, C):

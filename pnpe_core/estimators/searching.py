@@ -1,0 +1,223 @@
+"""Estimators that choose their own parameters by cross-validation."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.model_selection import check_cv
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
+
+from pnpe_core.arrays import Floats
+from pnpe_core.duplicates import find_copies
+from pnpe_core.estimators import checks
+from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.parameters import ClassParameters, Parameters, gives_probabilities
+from pnpe_core.estimators.svc import SVC
+from pnpe_core.estimators.svr import SVR
+from pnpe_core.kernels.functions import KERNEL_NAMES
+from pnpe_core.kernels.rows import as_rows
+from pnpe_core.search import metrics
+from pnpe_core.search.folds import Data, Split, sample_ranks, stratified_splits
+from pnpe_core.search.judge import Judge
+from pnpe_core.search.results import SearchCallback, Selection
+from pnpe_core.search.selection import select
+from pnpe_core.tasks.regression import robust_spread
+from pnpe_core.tasks.task import power_of_two_below
+from pnpe_core.threads import serial_blas
+
+DEFAULT_SECONDS = 300.0
+_AXES = "C", "gamma", "epsilon", "degree", "coef0"
+_SEARCH_SHARE = 0.75  # of max_seconds; the rest is for the final fit
+_SCALE_ROWS = 5000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Search(Parameters):
+    """Takes the estimator's parameters, and these.
+
+    Parameters
+    ----------
+    C, gamma : None lets the search pick the range. A list is searched as it is, and so is one for `epsilon`,
+        `degree` or `coef0`. A single value is fixed.
+    folds : How many, or a scikit-learn splitter, or a list of (train, test) rows.
+    metric : A scikit-learn scorer or its name. None is accuracy, or R squared.
+    transformer : Fitted inside each fold, and then on all rows.
+    max_seconds : For the search and the final fit. None gives the search five minutes, and the fit no limit.
+
+    Attributes
+    ----------
+    best_params_, best_score_, best_estimator_, cv_results_ : As in `GridSearchCV`.
+    selection_ : The same and more, as a `Selection`.
+
+    The fitted attributes of `best_estimator_` are also the search's own.
+    """
+
+    _ESTIMATOR: ClassVar[type[KernelMachine]]
+
+    C: float | Sequence[float] | None = None
+    gamma: Any = None
+    folds: Any = 5
+    metric: Any = None
+    transformer: Any = None
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, callback: Any = None
+    ) -> Self:
+        """`callback` gets a `SearchProgress` after each fold's fit, then the final fit's `Progress`."""
+        began, budget = time.monotonic(), self.max_seconds
+        self.selection_ = selection = self._select(X, y, sample_weight, groups, callback, _SEARCH_SHARE)
+        left = budget and max(budget - (time.monotonic() - began), (1 - _SEARCH_SHARE) * budget)
+        self.transformer_ = None if self.transformer is None else clone(self.transformer).fit(X, y)
+        model = self._template().set_params(**selection.best, max_seconds=left)
+        self.best_estimator_ = model.fit(self._transformed(X), y, sample_weight, callback)
+        candidates = selection.candidates
+        self.best_params_, self.best_score_ = selection.best, candidates[0].score if candidates else np.nan
+        self.cv_results_ = {
+            "params": [candidate.params for candidate in candidates],
+            "mean_test_score": np.array([candidate.score for candidate in candidates]),
+            "std_test_score": np.array([candidate.spread for candidate in candidates]),
+            "rank_test_score": np.arange(len(candidates)) + 1,
+            "n_resources": np.array([candidate.rows for candidate in candidates]),
+        }
+        for message in selection.warnings:
+            warnings.warn(message, UserWarning, stacklevel=2)
+        return self
+
+    def select(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        callback: SearchCallback | None = None,
+    ) -> Selection:
+        """Search, with no final fit. Rows of one group share a fold; by default, identical rows do."""
+        return self._select(X, y, sample_weight, groups, callback, 1.0)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._on_best("predict", X)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not name.endswith("_") or "best_estimator_" not in vars(self):
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.")
+        is_about_input = name in ("n_features_in_", "feature_names_in_") and self.transformer_ is not None
+        return getattr(self.transformer_ if is_about_input else self.best_estimator_, name)
+
+    def _on_best(self, method: str, X: Any) -> np.ndarray:
+        check_is_fitted(self, "best_estimator_")
+        return getattr(self.best_estimator_, method)(self._transformed(X))
+
+    def _transformed(self, X: Any) -> Any:
+        return X if self.transformer_ is None else self.transformer_.transform(X)
+
+    def _template(self) -> KernelMachine:
+        """The estimator, with the parameters that are fixed."""
+        own = {name: getattr(self, name) for name in self._ESTIMATOR().get_params()}
+        is_open = {name: own[name] is None or np.ndim(own[name]) > 0 for name in _AXES if name in own}
+        return self._ESTIMATOR(**{name: value for name, value in own.items() if not is_open.get(name)})
+
+    def _select(self, X: Any, y: Any, weights: Any, groups: Any, callback: Any, share: float) -> Selection:
+        template, grid = self._template(), self._grid()
+        data = self._data(X, y, weights)
+        metric = self.metric or ("accuracy" if is_classifier(self) else "r2")
+        self._suit(template, data, metric)
+        random = np.random.default_rng(template._seed())
+        seconds = DEFAULT_SECONDS if self.max_seconds is None else share * self.max_seconds
+        with serial_blas():
+            judge = Judge(template, data, metric, seconds, callback)
+            splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
+            return select(judge, grid, self._centres(data, ranks), splits, ranks, str(metric))
+
+    def _grid(self) -> dict[str, list[float]]:
+        checks.check_parameters(template := self._template())
+        grid = {name: list(values) for name in _AXES if np.ndim(values := getattr(self, name, None)) > 0}
+        for name, values in grid.items():
+            if not values or any(isinstance(value, str) for value in values):
+                raise ValueError(f"The list for {name} must hold numbers, and at least one.")
+            for value in values:
+                checks.check_parameters(template.set_params(**{name: value}))
+        return {name: [(int if name == "degree" else float)(value) for value in grid[name]] for name in grid}
+
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        if self.transformer is None:
+            X, y = checks.training_rows(self._template(), X, y, y_numeric=not is_classifier(self))
+            X = checks.canonical(X)
+        y = column_or_1d(y)
+        check_consistent_length(X, y)
+        weights = None if sample_weight is None else checks.row_weights(sample_weight, len(y))
+        if is_classifier(self):
+            check_classification_targets(y)
+        strata = np.unique(y, return_inverse=True)[1] if is_classifier(self) else np.zeros(len(y), np.int64)
+        return Data(X, y, weights, strata, self.transformer, self.kernel == "precomputed")
+
+    def _splits(self, data: Data, groups: Any, random: np.random.Generator) -> list[Split]:
+        if not isinstance(self.folds, int | np.integer):
+            splits = check_cv(self.folds).split(data.X, data.y, groups)
+            return [Split(np.unique(train), np.unique(test)) for train, test in splits]
+        if self.folds < 2:
+            raise ValueError(f"The parameter folds is {self.folds}, but must be at least 2.")
+        count = len(data.y)
+        if groups is None and self.transformer is None:
+            groups = find_copies(as_rows(data.X), np.zeros(count, np.int64), np.ones(count)).first
+        groups = np.arange(count) if groups is None else column_or_1d(groups)
+        check_consistent_length(groups, data.y)
+        return stratified_splits(data.strata, groups, int(self.folds), random)
+
+    def _centres(self, data: Data, ranks: Floats) -> dict[str, float]:
+        """For the axes whose range is ours to pick. Powers of two keep the lattice exact."""
+        centres, gamma = {}, 1.0
+        if (self.C is None or self.gamma is None) and self.kernel in KERNEL_NAMES:
+            rows = (ranks * len(ranks) < _SCALE_ROWS).nonzero()[0]
+            X = check_array(data.fold(Split(rows, rows[:1])).train.X, accept_sparse="csr", dtype=np.float64)
+            gamma = checks.resolve_gamma("scale", "linear", X)
+            if self.gamma is None and self.kernel != "linear":
+                centres["gamma"] = power_of_two_below(np.sqrt(2) * gamma)
+        if self.C is None:
+            spread = 1.0 if is_classifier(self) else robust_spread(data.y.astype(np.float64))
+            centres["C"] = power_of_two_below(
+                np.sqrt(2) * spread * (gamma if self.kernel == "linear" else 1.0)
+            )
+        return centres
+
+    def _suit(self, template: KernelMachine, data: Data, metric: Any) -> None:
+        """Check the metric, and spare the folds what it does not need."""
+        if not isinstance(template, SVC):
+            return metrics.check_metric(metric, "regression")
+        if len(classes := np.unique(data.y)) < 2:
+            raise ValueError("Training needs rows of at least two classes, but got 1 class.")
+        metrics.check_metric(metric, "classification", classes)
+        template.probability = (
+            self.metric is not None and metrics.needs_probabilities(metric, classes)
+        ) and (template.probability or not callable(metric))
+        if isinstance(template.class_weight, dict):  # a fold may lack some of the classes that it names
+            template._class_weights(classes, np.ones(len(classes)))
+            template.class_weight = dict.fromkeys(classes.tolist(), 1.0) | template.class_weight
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVCCV(ClassifierMixin, _Search, ClassParameters):
+    """An `SVC` that chooses its parameters by cross-validation."""
+
+    _ESTIMATOR: ClassVar = SVC
+
+    def decision_function(self, X: Any) -> Floats:
+        return self._on_best("decision_function", X)
+
+    @available_if(gives_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        return self._on_best("predict_proba", X)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVRCV(RegressorMixin, _Search):
+    """An `SVR` that chooses its parameters by cross-validation."""
+
+    _ESTIMATOR: ClassVar = SVR
+
+    epsilon: float | Sequence[float] = 0.1

@@ -1,0 +1,70 @@
+"""A search that picks its own ranges.
+
+The candidates lie on a lattice with steps of 4, around values that suit the data's scale. A wide net is
+judged on a small sample. The best quarter go on to one four times as large, and so on up to all the rows. At
+each size the search also walks from the leader to its neighbours, so it can leave the first net.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+
+from pnpe_core.arrays import Floats
+from pnpe_core.search.folds import Split
+from pnpe_core.search.judge import Judge, Point
+
+STEP = 4.0
+FIRST_STEPS = {"C": range(-1, 6), "gamma": range(-3, 3)}  # from the centre
+_FARTHEST_STEPS = {"C": (-5, 8), "gamma": (-8, 6)}
+_FIRST_ROWS, _GROWTH = 2500, 4
+_SAMPLE_FOLDS, _LEAST_SAMPLE_TEST = 2, 3000
+_LEAST_SURVIVORS, _MOST_WALKS = 3, 4
+
+
+def first_net(centres: Mapping[str, float]) -> dict[str, list[float]]:
+    return {name: [centre * STEP**step for step in FIRST_STEPS[name]] for name, centre in centres.items()}
+
+
+def halve(
+    judge: Judge,
+    points: list[Point],
+    centres: Mapping[str, float],
+    splits: Sequence[Split],
+    ranks: Floats,
+    ranked: Callable[[], list[Point]],
+) -> None:
+    """`ranked` gives the points that have been judged, the best first."""
+    shares = [1.0]
+    while shares[0] * len(ranks) > _FIRST_ROWS:
+        shares.insert(0, shares[0] / _GROWTH)
+    for rung, share in enumerate(shares):
+        rows = int((ranks < share).sum())
+        sample = splits if share == 1 else [_sample(split, ranks, share) for split in splits[-_SAMPLE_FOLDS:]]
+        reserve = judge.seconds_left * (1 - 1 / (len(shares) - rung)) * 0.8  # for the larger samples
+        tried, survivors = set(points), max(len(points) // _GROWTH, _LEAST_SURVIVORS)
+        for _ in range(1 + _MOST_WALKS):
+            judge.score(points, sample, rows, judge.seconds_left - reserve)
+            if not ranked():
+                return
+            points = [point for point in _neighbours(ranked()[0], centres) if point not in tried]
+            if not points or judge.seconds_left <= reserve:
+                break
+            tried.update(points)
+        points = ranked()[:survivors]
+
+
+def _sample(split: Split, ranks: Floats, share: float) -> Split:
+    """Scoring is cheap, so a sample is tested on more than its share: that is what tells candidates apart."""
+    test_share = max(share, _LEAST_SAMPLE_TEST / len(split.test))
+    return Split(split.train[ranks[split.train] < share], split.test[ranks[split.test] < test_share])
+
+
+def _neighbours(point: Point, centres: Mapping[str, float]) -> list[Point]:
+    """One step along each axis, and along the ridge where a higher C makes up for a lower gamma."""
+    moves = [dict(zip(centres, steps, strict=True)) for steps in product((-1, 0, 1), repeat=len(centres))]
+    near = []
+    for move in (move for move in moves if any(move.values()) and abs(sum(move.values())) < 2):
+        params = {name: value * STEP ** move.get(name, 0) for name, value in point}
+        ends = ((name, *(centres[name] * STEP**end for end in _FARTHEST_STEPS[name])) for name in centres)
+        if all(low <= params[name] <= high for name, low, high in ends):
+            near.append(tuple(params.items()))
+    return near

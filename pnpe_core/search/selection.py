@@ -1,0 +1,78 @@
+"""A whole search: from the axes and the folds to the winner."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from pnpe_core.arrays import Floats
+from pnpe_core.search import automatic
+from pnpe_core.search.folds import Split
+from pnpe_core.search.judge import Judge, Point
+from pnpe_core.search.results import Selection
+
+
+def select(
+    judge: Judge,
+    grid: Mapping[str, Sequence[float]],
+    centres: Mapping[str, float],
+    splits: Sequence[Split],
+    ranks: Floats,
+    metric: str,
+) -> Selection:
+    """`grid` holds the axes that the caller listed, and `centres` those whose range is ours to pick."""
+    axes = {name: sorted(set(values)) for name, values in {**grid, **automatic.first_net(centres)}.items()}
+    middle = {name: values[(len(values) - 1) // 2] for name, values in axes.items()} | dict(centres)
+
+    def oddness(point: Point) -> float:
+        return sum(abs(math.log((abs(value) + 1e-9) / (abs(middle[name]) + 1e-9))) for name, value in point)
+
+    def ranked() -> list[Point]:
+        """More evidence outranks a higher score. A tie goes to the most ordinary candidate."""
+        judged = judge.candidates
+        return sorted(
+            judged,
+            key=lambda point: (
+                -judged[point].rows,
+                -judged[point].folds,
+                -judged[point].score,
+                oddness(point),
+                point,
+            ),
+        )
+
+    # Time may run out, so the middle of the grid comes first.
+    points = sorted(
+        (tuple(zip(axes, values, strict=True)) for values in product(*axes.values())), key=oddness
+    )
+    if splits and centres:
+        automatic.halve(judge, points, centres, splits, ranks, ranked)
+    elif splits:
+        judge.score(points, splits, len(ranks), judge.seconds_left)
+    candidates = [judge.candidates[point] for point in ranked()]
+    best = candidates[0].params if candidates else middle
+    warnings = [] if not candidates else _edge_warnings(best, [candidate.params for candidate in candidates])
+    if judge.was_cut_short:
+        warnings.append(
+            "The search was cut short, so a better candidate may be unjudged. Raise its max_seconds."
+        )
+    if not candidates:
+        cause = (
+            f" {judge.first_error}"
+            if judge.first_error
+            else ""
+            if splits
+            else " The rows are too few to split."
+        )
+        warnings.append(f"No candidate got a score, so the middle of the grid was taken.{cause}")
+    return Selection(best, candidates, metric, len(splits), judge.elapsed, not judge.was_cut_short, warnings)
+
+
+def _edge_warnings(best: Mapping[str, float], tried: Sequence[Mapping[str, float]]) -> list[str]:
+    warnings = []
+    for name, value in best.items():
+        low, high = (end(params[name] for params in tried) for end in (min, max))
+        is_least_possible = (name, value) in (("epsilon", 0), ("degree", 1), ("coef0", 0))
+        if low < high and value in (low, high) and not is_least_possible:
+            side = "lower" if value == low else "higher"
+            warnings.append(f"The best {name}, {value:g}, is on the edge of the grid. Try {side} values too.")
+    return warnings
