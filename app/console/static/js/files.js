@@ -13,6 +13,11 @@ export async function upload(file, fields = {}) {
   return dataset;
 }
 
+/** Deletes an upload that a correction has replaced, unless it was trained on. At worst it stays listed. */
+export async function discardIfUnused(id) {
+  if (uploads.get(id)?.trained === false) await call("DELETE", `/datasets/${id}`).catch(() => {});
+}
+
 /** The file that the user picks, or null. */
 export function chooseFile() {
   return new Promise((resolve) => {

@@ -1,8 +1,7 @@
 // Numbers and terms, as the pages spell them.
 
 // The pages are in English, and so are their numbers, whatever the browser's language.
-// Four digits get no comma, since they may be a year.
-const spell = (value, options) => (value == null ? "–" : value.toLocaleString("en", { useGrouping: "min2", ...options }));
+const spell = (value, options) => (value == null ? "–" : value.toLocaleString("en", options));
 
 export const count = (value) => spell(value);
 export const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
@@ -20,7 +19,8 @@ export function number(value, digits = 4) {
   if (typeof value === "string") return value;
   const size = Math.abs(value);
   if (size >= 1e12 || (size > 0 && size < 1e-4)) return Number(value.toPrecision(2)).toExponential();
-  return spell(value, size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
+  const rounding = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  return spell(value, { ...rounding, useGrouping: "min2" }); // four digits may be a year
 }
 
 export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });

@@ -2,7 +2,7 @@
 
 import { call, get, Problem, send } from "../api.js";
 import { action, fill, onClick, view } from "../dom.js";
-import { chooseFile, upload, uploads } from "../files.js";
+import { chooseFile, discardIfUnused, upload, uploads } from "../files.js";
 import { columnTable, previewTable } from "../parts/columns.js";
 import { warnings } from "../parts/figures.js";
 import { describeReading, readingForm } from "../parts/reading.js";
@@ -10,6 +10,11 @@ import { trainForm } from "../parts/train-form.js";
 import { count, counted, quoted } from "../words.js";
 
 const COLUMNS_IN_VIEW = 40;
+
+/** Opens the dataset of an earlier request, with that request's settings in view. */
+export function trainAgain(go, request) {
+  return go(`/console/datasets/${[request.dataset_id].flat()[0]}`, { request, toChange: true });
+}
 
 /** `carried.request` is a training request to start from. */
 export async function datasetPage({ id, go, carried }) {
@@ -61,23 +66,22 @@ export async function datasetPage({ id, go, carried }) {
     return upload(file, { ...reading.fields(), types, name: dataset.name });
   }
 
-  async function dropDraft() {
-    if (held && !held.trained) await call("DELETE", `/datasets/${id}`).catch(() => {}); // at worst it stays listed
-  }
-
   training.form.onsubmit = action(training.submit, training.error, async () => {
     const source = page.pending.hidden ? dataset : await readAgain();
-    const job = await send("POST", "/train", { ...request(), dataset_id: source.id });
+    const job = await send("POST", "/train", { ...request(), dataset_id: source.id }).catch((error) => {
+      if (source !== dataset) discardIfUnused(source.id);
+      throw error;
+    });
     if (uploads.has(source.id)) uploads.get(source.id).trained = true;
     if (source !== dataset) {
-      await dropDraft();
+      await discardIfUnused(id);
       if (location.pathname.endsWith(id)) history.replaceState(null, "", `/console/datasets/${source.id}`);
     }
     await go(`/console/jobs/${job.id}`, { justStarted: true });
   });
   onClick(page.apply, page.error, async () => {
     const corrected = await readAgain();
-    await dropDraft();
+    await discardIfUnused(id);
     await go(`/console/datasets/${corrected.id}`, { request: request() }, { replace: true });
   });
   onClick(page.remove, page.error, async () => {
@@ -90,7 +94,9 @@ export async function datasetPage({ id, go, carried }) {
     showColumns();
   };
   page.advice.hidden = choices.fixed;
+  training.advanced.open = Boolean(carried.toChange);
   reading.form.addEventListener("input", noteChange);
+  reading.form.onsubmit = page.apply.onclick;
   training.target.onchange = showColumns;
   showColumns();
   return page.root;

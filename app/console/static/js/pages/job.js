@@ -6,6 +6,7 @@ import { jobEvents } from "../events.js";
 import { convergenceCharts } from "../parts/convergence.js";
 import { searchPanel } from "../parts/search-map.js";
 import { count, counted, moment, number, purpose } from "../words.js";
+import { trainAgain } from "./dataset.js";
 
 const PHASES = {
   search: "Finding the best settings",
@@ -37,7 +38,7 @@ export async function jobPage({ id, go, signal, carried }) {
     fill(page.detail, detail);
     page.bar.hidden = page.cancel.hidden = ended;
     page.ending.hidden = !ended;
-    page.again.hidden = !ended || job.status === "succeeded";
+    page.retrying.hidden = !ended || job.status === "succeeded";
     page.model.hidden = !job.model_id;
     page.model.href = `/console/models/${job.model_id}`;
     if (progress?.problems > 1) page.bar.value = progress.problem / progress.problems;
@@ -69,7 +70,7 @@ export async function jobPage({ id, go, signal, carried }) {
     await call("DELETE", `/jobs/${id}`);
     await go("/console/jobs", {}, { replace: true });
   });
-  page.again.onclick = () => go(`/console/datasets/${[request.dataset_id].flat()[0]}`, { request });
+  page.again.onclick = () => trainAgain(go, request);
   show();
   follow().catch((error) => notify(page.error, error.message));
   return page.root;

@@ -5,6 +5,7 @@ import { download } from "../files.js";
 import { evidencePanels } from "../parts/evidence.js";
 import { bars, facts, warnings } from "../parts/figures.js";
 import { count, counted, fixed, number, percent, quoted, TASKS } from "../words.js";
+import { trainAgain } from "./dataset.js";
 
 export function resultsTab(model, { go, signal }) {
   const { certificate, request } = model;
@@ -27,7 +28,7 @@ export function resultsTab(model, { go, signal }) {
   page.verdict.classList.add(tone);
   page.heldOut.hidden = !model.metrics.validation;
   onClick(page.heldOut, page.error, () => download(`/models/${model.id}/validation`, `${model.name}-held-out`));
-  page.again.onclick = () => go(`/console/datasets/${[request.dataset_id].flat()[0]}`, { request });
+  page.again.onclick = () => trainAgain(go, request);
   return page.root;
 }
 

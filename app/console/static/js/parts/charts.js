@@ -37,7 +37,7 @@ export function chart(signal, description, datasets, x, y, type = "scatter") {
   const frame = element("div", { className: "chart" }, canvas);
   const scale = ({ title, ...rest }) => ({
     title: { display: true, text: title },
-    ticks: { maxTicksLimit: 7, maxRotation: 0, callback: (value) => number(value, 10) },
+    ticks: { maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => number(value, 10) },
     ...rest,
   });
   const drawn = new Chart(canvas, {

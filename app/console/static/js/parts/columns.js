@@ -10,7 +10,7 @@ const MOST_PREVIEW_COLUMNS = 30;
 /** The user's changes go into `choices`: the set `ignored` of names, and the map `types` by name. */
 export function columnTable(columns, choices, onRetype) {
   const row = (column) => [
-    useBox(column, choices),
+    useBox(column, choices, onRetype),
     column.sparse || choices.fixed ? TYPES[column.type] : typeMenu(column, choices.types, onRetype),
     describeValues(column),
     [column.missing > 0 && `${count(column.missing)} missing `, remark(column, choices.target)],
@@ -25,11 +25,22 @@ export function previewTable(columns) {
   return rows && table("The first rows", names, rows, { className: "unbroken", sideHeadings: false });
 }
 
-function useBox({ name }, { ignored, target, fixed }) {
-  const isTarget = name === target;
-  const box = element("input", { type: "checkbox", checked: !isTarget && !ignored.has(name) });
-  box.disabled = isTarget || fixed;
-  box.onchange = () => (box.checked ? ignored.delete(name) : ignored.add(name));
+// One value and some gaps, as in a column of ticks, is two values.
+const isConstant = ({ sparse, distinct, missing }) => !sparse && distinct + (missing > 0) < 2;
+
+function useBox(column, { ignored, types, target, fixed }, onRetype) {
+  const { name, type } = column;
+  const isUnusable = name === target || isConstant(column);
+  const isLeftOut = () => column.identifier && !types.has(name);
+  const checked = !isUnusable && !isLeftOut() && !ignored.has(name);
+  const box = element("input", { type: "checkbox", checked, disabled: isUnusable || fixed });
+  box.onchange = () => {
+    ignored[box.checked ? "delete" : "add"](name);
+    if (box.checked && isLeftOut()) {
+      types.set(name, type); // the service keeps an identifier whose type is given
+      onRetype();
+    }
+  };
   return element("label", { className: "tick" }, [box, element("span", {}, name)]);
 }
 
@@ -51,8 +62,8 @@ function describeValues({ type, min, max, top, distinct }) {
   return `${number(min, 6)} to ${number(max, 6)}`;
 }
 
-function remark({ name, identifier, distinct, missing, sparse }, target) {
-  if (name === target) return badge("To predict", "good");
-  if (identifier) return badge("An identifier: left out", "warn");
-  return !sparse && distinct + (missing > 0) < 2 && badge("Constant: left out", "warn");
+function remark(column, target) {
+  if (column.name === target) return badge("To predict", "good");
+  if (column.identifier) return badge("Looks like an id", "warn");
+  return isConstant(column) && badge("Never varies", "warn");
 }

@@ -15,7 +15,10 @@ export function fileDrop(prompt, use) {
       drop.help.hidden = true;
     } catch (error) {
       drop.help.hidden = error.status !== 422;
-      drop.help.open ||= error.code === "ambiguous_file" || error.code === "unreadable_file";
+      // A problem names, in backticks, the field that would settle it.
+      const named = [...reading.form.elements].find(({ name }) => error.message.includes(`\`${name}\``));
+      drop.help.open ||= Boolean(named);
+      named?.focus();
       throw error;
     } finally {
       fill(drop.status, null);
@@ -26,6 +29,7 @@ export function fileDrop(prompt, use) {
     if (!chosen || drop.retry.ariaBusy) return;
     [file, reading] = [chosen, readingForm(fields)];
     fill(drop.options, reading.form);
+    reading.form.onsubmit = attempt;
     drop.input.value = ""; // so that choosing the same file again counts as a change
     return attempt();
   }
