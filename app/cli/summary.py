@@ -45,7 +45,11 @@ def _certificate(certificate: Json) -> str:
     gap = f"gap {certificate['gap']:.1e}"
     if not certificate["converged"]:
         return f"{gap}, NOT converged"
-    return f"{gap}, converged" if certificate["proved"] else f"{gap}, but this kernel allows no proof"
+    return (
+        f"{gap}, converged"
+        if certificate["proved"]
+        else f"{gap}, converged, but these settings allow no proof"
+    )
 
 
 def _short(value: float | str) -> str:

@@ -12,7 +12,8 @@ export class Problem extends Error {
 
 const SILENT = {
   status: 0,
-  detail: "The service does not answer. Check that pnpe is running and that any file is still there, then try again.",
+  detail:
+    "The service does not answer. Check that pnpe is running and that any file is still there, then try again.",
 };
 
 /** The response, once it is a success. After a 401 it asks for the key and tries again. */
@@ -40,8 +41,12 @@ export async function call(method, path, { json, headers = {}, ...options } = {}
 
 async function problemOf(response) {
   const { status } = response;
-  if (response.headers.get("Content-Type") === "application/problem+json") return new Problem(await response.json());
-  return new Problem({ status, detail: `A server in front of pnpe answered with status ${status}. Try again.` });
+  if (response.headers.get("Content-Type") === "application/problem+json")
+    return new Problem(await response.json());
+  return new Problem({
+    status,
+    detail: `A server in front of pnpe answered with status ${status}. Try again.`,
+  });
 }
 
 export const get = async (path) => (await call("GET", path)).json();

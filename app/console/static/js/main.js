@@ -62,7 +62,10 @@ async function build(visit) {
 }
 
 function trouble({ status, message }) {
-  const page = view("trouble", { title: status === 404 ? "Not found" : "This page did not load", detail: message });
+  const page = view("trouble", {
+    title: status === 404 ? "Not found" : "This page did not load",
+    detail: message,
+  });
   page.retry.hidden = status === 404;
   page.retry.onclick = () => show();
   return page.root;

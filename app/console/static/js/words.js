@@ -23,7 +23,8 @@ export function number(value, digits = 4) {
   return spell(value, { ...rounding, useGrouping: "min2" }); // four digits may be a year
 }
 
-export const moment = (iso) => new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 export const quoted = (text) => `“${text}”`;
 export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
@@ -36,13 +37,20 @@ export function listed(texts, total = texts.length, most = 5) {
 export const metricName = (scorer) =>
   ({ r2: "R²", roc_auc: "ROC AUC" })[scorer] ?? scorer.replace(/^neg_/, "negative ").replaceAll("_", " ");
 
-export const TASKS = { classification: "Classification", regression: "Regression", novelty: "Novelty detection" };
+export const TASKS = {
+  classification: "Classification",
+  regression: "Regression",
+  novelty: "Novelty detection",
+};
 
 /** What a model, or the request for one, is for. */
-export const purpose = ({ task, target }) => (task === "novelty" ? "Finds unusual rows" : `Predicts ${quoted(target)}`);
+export const purpose = ({ task, target }) =>
+  task === "novelty" ? "Finds unusual rows" : `Predicts ${quoted(target)}`;
 
 export function shortScore({ task, metrics: { validation } }) {
   if (!validation) return "Not scored";
   if (task === "classification") return `${percent(validation.accuracy)} right`;
-  return task === "regression" ? `Off by ${number(validation.mae)}` : `${percent(validation.novel_share)} unusual`;
+  return task === "regression"
+    ? `Off by ${number(validation.mae)}`
+    : `${percent(validation.novel_share)} unusual`;
 }

@@ -19,14 +19,16 @@ export function trainAgain(go, request) {
 /** `carried.request` is a training request to start from. */
 export async function datasetPage({ id, go, carried }) {
   const dataset = await get(`/datasets/${id}`);
-  const { columns, read_as: readAs } = dataset;
+  const readAs = dataset.read_as;
+  const isIndexed = readAs.format === "libsvm";
+  const columns = dataset.columns.filter((column) => !(isIndexed && column.sparse));
   const held = uploads.get(id);
   const training = trainForm(dataset, carried.request);
   const reading = readingForm(held?.fields ?? readAs, readAs.format);
   const choices = {
     ignored: new Set(carried.request?.ignore),
     types: new Map(Object.entries(readAs.types)),
-    fixed: readAs.format === "libsvm",
+    fixed: isIndexed,
   };
   const page = view("dataset", {
     name: dataset.name,
@@ -60,7 +62,10 @@ export async function datasetPage({ id, go, carried }) {
   async function readAgain() {
     const file = held?.file ?? (await chooseFile());
     if (file?.size !== dataset.size_bytes) {
-      throw new Problem({ status: 0, detail: `To apply your changes, choose the same file again: ${dataset.name}.` });
+      throw new Problem({
+        status: 0,
+        detail: `To apply your changes, choose the same file again: ${dataset.name}.`,
+      });
     }
     const types = JSON.stringify(Object.fromEntries(choices.types));
     return upload(file, { ...reading.fields(), types, name: dataset.name });
@@ -93,7 +98,7 @@ export async function datasetPage({ id, go, carried }) {
     inView = columns.length;
     showColumns();
   };
-  page.advice.hidden = choices.fixed;
+  if (isIndexed) fill(page.advice, "The model learns from all of the file’s numbered features.");
   training.advanced.open = Boolean(carried.toChange);
   reading.form.addEventListener("input", noteChange);
   reading.form.onsubmit = page.apply.onclick;

@@ -13,7 +13,11 @@ const PHASES = {
   validation: "Training a first model, to score it on held-out rows",
   final: "Training the model",
 };
-const ENDINGS = { succeeded: "The model is ready", failed: "Training failed", cancelled: "Training was cancelled" };
+const ENDINGS = {
+  succeeded: "The model is ready",
+  failed: "Training failed",
+  cancelled: "Training was cancelled",
+};
 
 export async function jobPage({ id, go, signal, carried }) {
   let job = await get(`/jobs/${id}`);
@@ -78,9 +82,13 @@ export async function jobPage({ id, go, signal, carried }) {
 
 /** A heading and a line of detail for an unfinished job. */
 function standing(job, progress, isLost) {
-  if (isLost) return ["Waiting for the service", "It does not answer. The job is safe, and this page keeps trying."];
+  if (isLost)
+    return ["Waiting for the service", "It does not answer. The job is safe, and this page keeps trying."];
   if (job.status === "queued") {
-    return ["Waiting for a worker", "Jobs run in turn. If no other job is running, start a worker: pnpe worker."];
+    return [
+      "Waiting for a worker",
+      "Jobs run in turn. If no other job is running, start a worker: pnpe worker.",
+    ];
   }
   if (!progress) return ["Preparing the columns", "You can leave this page. The job goes on."];
   const { phase, problem, problems, gap, support_vectors: vectors, elapsed } = progress;

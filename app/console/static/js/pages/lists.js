@@ -41,7 +41,12 @@ export function modelTable(models) {
     [shortScore(model), " ", !model.certificate.converged && badge("Stopped early", "warn")],
     moment(model.created_at),
   ];
-  return table("Models", ["Name", "Version", "Purpose", "Held-out score", "Trained"], models.map(row), RECORDS);
+  return table(
+    "Models",
+    ["Name", "Version", "Purpose", "Held-out score", "Trained"],
+    models.map(row),
+    RECORDS,
+  );
 }
 
 function datasetTable(datasets) {

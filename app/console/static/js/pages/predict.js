@@ -27,7 +27,8 @@ function offerFile(page, model) {
     page.saveAgain.onclick = () => save(predictions, name);
     save(predictions, name);
     page.done.hidden = false;
-    fill(page.doneText, `Done. ${name} is in your downloads.`);
+    const key = model.task === "novelty" && " A prediction of -1 marks an unusual row.";
+    fill(page.doneText, [`Done. ${name} is in your downloads.`, key]);
     fill(page.fileWarnings, warnings(JSON.parse(response.headers.get("Pnpe-Warnings") ?? "[]")));
   });
   fill(page.drop, drop.root);
@@ -44,7 +45,10 @@ function offerRow(page, model) {
   const reference = model.live ? model.name : `${model.name}@${model.version}`;
   const showSnippets = () => fill(page.snippets, snippets(reference, row()));
   fill(page.fields, fields);
-  fill(page.naming, model.live ? "By name, these ask whichever version is live." : "These ask this very version.");
+  fill(
+    page.naming,
+    model.live ? "By name, these ask whichever version is live." : "These ask this very version.",
+  );
   page.advice.hidden = !model.feature_summaries.length;
   page.form.oninput = () => {
     fill(page.answer, null); // it was for another row
@@ -58,14 +62,20 @@ function offerRow(page, model) {
   showSnippets();
 }
 
-function explainAnswer({ task, classes, request, metrics }, { predictions: [prediction], scores, probabilities }) {
-  const headline = (lead, text) => element("p", {}, [`${lead} `, element("strong", { className: "answer" }, text)]);
+function explainAnswer(
+  { task, classes, request, metrics },
+  { predictions: [prediction], scores, probabilities },
+) {
+  const headline = (lead, text) =>
+    element("p", {}, [`${lead} `, element("strong", { className: "answer" }, text)]);
   if (task === "novelty") {
     const verdict = headline("This row is", prediction === 1 ? "ordinary" : "unusual");
     return [verdict, note(`Its score is ${number(scores[0])}. Below zero is unusual.`)];
   }
   if (task === "regression") {
-    const error = metrics.validation && note(`On held-out rows it was off by ${number(metrics.validation.mae)} on average.`);
+    const error =
+      metrics.validation &&
+      note(`On held-out rows it was off by ${number(metrics.validation.mae)} on average.`);
     return [headline(`${request.target}:`, number(prediction)), error];
   }
   const chances = probabilities?.[0].map((share, place) => ({

@@ -9,7 +9,7 @@ import { trainAgain } from "./dataset.js";
 
 export function resultsTab(model, { go, signal }) {
   const { certificate, request } = model;
-  const [verdict, tone, sentence] = explainCertificate(model);
+  const [verdict, tone, sentence] = explainCertificate(certificate);
   const page = view("results", {
     ...explainScore(model),
     verdict,
@@ -22,19 +22,24 @@ export function resultsTab(model, { go, signal }) {
     }),
     warnings: warnings(model.warnings),
     panels: evidencePanels(model, signal),
+    reason: model.task_reason,
     details: facts(details(model)),
     request: JSON.stringify(request, null, 2),
   });
   page.verdict.classList.add(tone);
-  page.heldOut.hidden = !model.metrics.validation;
-  onClick(page.heldOut, page.error, () => download(`/models/${model.id}/validation`, `${model.name}-held-out`));
+  page.heldOut.hidden = page.score.parentElement.hidden = !model.metrics.validation;
+  onClick(page.heldOut, page.error, () =>
+    download(`/models/${model.id}/validation`, `${model.name}-held-out`),
+  );
   page.again.onclick = () => trainAgain(go, request);
   return page.root;
 }
 
 function explainScore({ task, metrics: { validation, baseline } }) {
   if (!validation) {
-    return { meaning: "No rows were held out, so there is no score. To get one, train again and hold some out." };
+    return {
+      basis: "No rows were held out, so there is no score. To get one, train again and hold some out.",
+    };
   }
   const basis = `Measured on ${counted(validation.rows, "row")} held out from training.`;
   if (task === "novelty") {
@@ -46,35 +51,45 @@ function explainScore({ task, metrics: { validation, baseline } }) {
   const [metric, spell] = isClasses ? ["accuracy", percent] : ["mae", number];
   const [ours, theirs] = [validation[metric], baseline?.[metric]];
   const longest = isClasses ? 1 : Math.max(ours, theirs);
-  const guess = baseline && (isClasses ? quoted(baseline.prediction) : `the average, ${number(baseline.prediction)}`);
+  const guess =
+    baseline && (isClasses ? quoted(baseline.prediction) : `the average, ${number(baseline.prediction)}`);
   const isNoBetter = isClasses ? ours <= theirs : ours >= theirs;
   return {
     score: spell(ours),
-    meaning: isClasses ? "of its predictions are right" : "is how far off it is, on average",
+    meaning: isClasses ? "of its predictions are right" : "is its average error; lower is better",
     comparison:
       baseline &&
       bars([
         { label: "This model", value: spell(ours), share: ours / longest },
         { label: `Always answering ${guess}`, value: spell(theirs), share: theirs / longest, faint: true },
       ]),
-    basis: isNoBetter ? `${basis} It does no better than guessing: try “Find the best settings”, or other columns.` : basis,
+    basis: isNoBetter
+      ? `${basis} It does no better than guessing: try “Find the best settings”, or other columns.`
+      : basis,
   };
 }
 
 /** A verdict, its tone and one plain sentence. */
-function explainCertificate({ certificate: { converged, proved, gap }, params }) {
+function explainCertificate({ converged, proved, gap }) {
+  if (!converged) {
+    return [
+      "Stopped early",
+      "bad",
+      "Training stopped short of the best fit. The warning below says what to change.",
+    ];
+  }
+  if (!proved) {
+    return [
+      "No proof",
+      "warn",
+      "Training settled, but its settings allow no proof that this is the best fit.",
+    ];
+  }
   // Rounded up, since this is a bound.
   const upwards = { style: "percent", maximumSignificantDigits: 2, roundingMode: "ceil" };
-  const distance = Math.max(gap, 1e-8).toLocaleString("en", upwards);
-  if (!proved) {
-    const ended = converged ? "Training settled" : "Training stopped before it settled";
-    const sentence = `${ended}, but the ${params.kernel} kernel allows no proof that this is the best fit.`;
-    return [converged ? "No proof" : "Stopped early", "warn", sentence];
-  }
-  if (!converged) {
-    return ["Stopped early", "bad", `Training stopped early, so this model may be up to ${distance} from the best possible fit.`];
-  }
-  return ["Certified", "good", `This model is proved to be within ${distance} of the best possible fit for its settings.`];
+  const distance = Math.max(gap, 1e-5).toLocaleString("en", upwards);
+  const sentence = `This model is proved to be within ${distance} of the best possible fit for its settings.`;
+  return ["Certified", "good", sentence];
 }
 
 function details({ task, params, metrics: { validation }, ...model }) {

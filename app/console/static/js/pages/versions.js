@@ -11,7 +11,8 @@ const MOST_VERSIONS = 1000;
 const FACTS = {
   "Held-out score": shortScore,
   Purpose: (model) => purpose(model.request),
-  Certificate: ({ certificate }) => `${certificate.converged ? "Gap" : "Stopped early, gap"} ${number(certificate.gap, 2)}`,
+  Certificate: ({ certificate }) =>
+    `${certificate.converged ? "Gap" : "Stopped early, gap"} ${number(certificate.gap, 2)}`,
   Kernel: ({ params }) => params.kernel,
   C: ({ params }) => number(params.C),
   Gamma: ({ params }) => number(params.kernel === "linear" ? null : params.gamma),
@@ -23,7 +24,9 @@ const FACTS = {
 };
 
 export async function versionsTab(model, { go }) {
-  const { items: versions } = await get(`/models?${new URLSearchParams({ name: model.name, limit: MOST_VERSIONS })}`);
+  const { items: versions } = await get(
+    `/models?${new URLSearchParams({ name: model.name, limit: MOST_VERSIONS })}`,
+  );
   const page = view("versions");
 
   function liveControl({ live, version }) {
@@ -38,7 +41,10 @@ export async function versionsTab(model, { go }) {
   const headings = versions.map(({ id, version }) =>
     link(`/console/models/${id}`, `Version ${version}${id === model.id ? " (this one)" : ""}`),
   );
-  const rows = Object.entries({ Status: liveControl, ...FACTS }).map(([name, fact]) => [name, ...versions.map(fact)]);
+  const rows = Object.entries({ Status: liveControl, ...FACTS }).map(([name, fact]) => [
+    name,
+    ...versions.map(fact),
+  ]);
   fill(page.table, table("Versions", ["", ...headings], rows, { className: "unbroken" }));
 
   for (const button of page.exports.querySelectorAll("button")) {
@@ -60,7 +66,8 @@ async function makeLive(name, version) {
     return await send("PUT", path, { version });
   } catch (error) {
     if (error.code !== "features_differ") throw error;
-    const risk = "This version takes other columns than the live one, so programs that send rows may have to change.";
+    const risk =
+      "This version takes other columns than the live one, so programs that send rows may have to change.";
     return confirm(`${risk} Make it live anyway?`) && send("PUT", path, { version, force: true });
   }
 }

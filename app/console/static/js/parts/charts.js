@@ -4,7 +4,16 @@ import { element } from "../dom.js";
 import { number } from "../words.js";
 
 // These read well on both the light and the dark background.
-export const COLOURS = ["#4c7fe8", "#dd7f1b", "#23a073", "#c95ba6", "#8a6fe0", "#d9564a", "#1f9fb8", "#93921f"];
+export const COLOURS = [
+  "#4c7fe8",
+  "#dd7f1b",
+  "#23a073",
+  "#c95ba6",
+  "#8a6fe0",
+  "#d9564a",
+  "#1f9fb8",
+  "#93921f",
+];
 const GUIDE = "#8a93a3";
 
 const dark = matchMedia("(prefers-color-scheme: dark)");

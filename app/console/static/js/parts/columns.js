@@ -56,7 +56,12 @@ function typeMenu({ name, type }, types, onRetype) {
 }
 
 function describeValues({ type, min, max, top, distinct }) {
-  if (type === "categorical") return listed(top.map(({ value }) => value), distinct, 3);
+  if (type === "categorical")
+    return listed(
+      top.map(({ value }) => value),
+      distinct,
+      3,
+    );
   if (min === null) return counted(distinct, "different value");
   if (type === "datetime") return `${min.slice(0, 10)} to ${max?.slice(0, 10)}`;
   return `${number(min, 6)} to ${number(max, 6)}`;

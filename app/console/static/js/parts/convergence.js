@@ -29,19 +29,31 @@ export function convergenceCharts(signal, tolerance) {
   /** Draws the phase that is under way or, once the job has ended, any. Returns whether there is anything to see. */
   function show(reports, ended) {
     const solved = reports.filter((report) => report.gap !== null);
-    const curve = longestCurve(ended ? solved : solved.filter((report) => report.phase === solved.at(-1).phase));
+    const curve = longestCurve(
+      ended ? solved : solved.filter((report) => report.phase === solved.at(-1).phase),
+    );
     if (!curve.length) return false;
     const over = (value) => curve.map((report) => ({ x: report.elapsed, y: value(report) }));
     const { primal, dual, problems } = curve.at(-1);
     // The first primal values can be a thousand times the last, and would flatten all that follows.
     const ceiling = primal + 2 * Math.max(Math.abs(primal), Math.abs(dual));
-    objectives.drawn.options.scales.y.max = curve.some((report) => report.primal > ceiling) ? ceiling : undefined;
-    redraw(objectives, over((report) => report.primal), over((report) => report.dual));
+    objectives.drawn.options.scales.y.max = curve.some((report) => report.primal > ceiling)
+      ? ceiling
+      : undefined;
+    redraw(
+      objectives,
+      over((report) => report.primal),
+      over((report) => report.dual),
+    );
     const gaps = over((report) => Math.max(report.gap, SMALLEST_GAP));
     const powers = [tolerance, ...gaps.map(({ y }) => y)].map(Math.log10);
     const [lowest, highest] = [Math.ceil(Math.min(...powers)) - 1, Math.floor(Math.max(...powers)) + 1];
     Object.assign(gap.drawn.options.scales.y, { min: 10 ** lowest, max: 10 ** highest });
-    redraw(gap, gaps, over(() => tolerance));
+    redraw(
+      gap,
+      gaps,
+      over(() => tolerance),
+    );
     fill(which, problems > 1 && `The fit has ${count(problems)} parts, and this is the longest.`);
     return true;
   }
@@ -64,7 +76,10 @@ function redraw({ drawn }, ...series) {
 /** A fit may solve many problems side by side, as for each pair of classes. */
 function longestCurve(reports) {
   const curves = Map.groupBy(reports, ({ phase, problem }) => `${phase} ${problem}`);
-  return [...curves.values()].reduce((longest, curve) => (curve.length > longest.length ? curve : longest), []);
+  return [...curves.values()].reduce(
+    (longest, curve) => (curve.length > longest.length ? curve : longest),
+    [],
+  );
 }
 
 function keepPowersOfTen(scale) {

@@ -14,11 +14,17 @@ export const note = (text) => element("p", { className: "soft" }, text);
 export function table(label, headings, rows, { className = "", sideHeadings = true } = {}) {
   const cell = (content, place) => {
     if (content instanceof HTMLTableCellElement) return content;
-    return place === 0 && sideHeadings ? element("th", { scope: "row" }, content) : element("td", {}, content);
+    return place === 0 && sideHeadings
+      ? element("th", { scope: "row" }, content)
+      : element("td", {}, content);
   };
   const heading = (content) => (content ? element("th", { scope: "col" }, content) : element("td"));
   const head = element("thead", {}, element("tr", {}, headings.map(heading)));
-  const body = element("tbody", {}, rows.map((row) => element("tr", {}, row.map(cell))));
+  const body = element(
+    "tbody",
+    {},
+    rows.map((row) => element("tr", {}, row.map(cell))),
+  );
   // The keyboard can only scroll what it can reach.
   const frame = { className: `scroll ${className}`, tabIndex: 0, role: "group", ariaLabel: label };
   return element("div", frame, element("table", {}, [head, body]));

@@ -12,7 +12,8 @@ export function readingForm(given = {}, detectedFormat = null) {
   const showWhatApplies = () => {
     const format = form.elements.format.value || detectedFormat;
     for (const label of form.querySelectorAll("[data-formats]")) {
-      label.hidden = label.control.disabled = Boolean(format) && !label.dataset.formats.split(" ").includes(format);
+      label.hidden = label.control.disabled =
+        Boolean(format) && !label.dataset.formats.split(" ").includes(format);
     }
   };
   form.addEventListener("input", showWhatApplies);
@@ -22,7 +23,8 @@ export function readingForm(given = {}, detectedFormat = null) {
 }
 
 /** The API takes a list as one row of CSV, which is what people type, or as JSON. */
-const asRow = (cells) => (cells.some((cell) => /^$|[,"[]/.test(cell)) ? JSON.stringify(cells) : cells.join(", "));
+const asRow = (cells) =>
+  cells.some((cell) => /^$|[,"[]/.test(cell)) ? JSON.stringify(cells) : cells.join(", ");
 
 export function describeReading({ format, encoding, delimiter, sheet, header, decimal, missing, ...rest }) {
   const separator = { ",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces" }[delimiter] ?? delimiter;

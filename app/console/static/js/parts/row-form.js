@@ -9,21 +9,22 @@ const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
 export function rowFields(model) {
   const summaries = model.feature_summaries.filter((summary) => summary.used);
   // Without summaries, there are very many sparse features, or the model is from an early release.
-  const dense = summaries.length ? summaries : Object.entries(model.columns).map(([name, type]) => ({ name, type }));
+  const dense = summaries.length
+    ? summaries
+    : Object.entries(model.columns).map(([name, type]) => ({ name, type }));
   const named = new Set(dense.map(({ name }) => name));
   const hasSparse = !summaries.length && model.features.some((name) => !named.has(name));
   const controls = dense.map(control);
   const fields = dense.map(({ name, type }, place) =>
     element("label", { className: type === "text" ? "wide" : "" }, [name, ...controls[place]]),
   );
-  const sparse = element("textarea", { rows: 3, placeholder: `${model.features[0]}:0.5` });
-  if (hasSparse) fields.push(element("label", { className: "wide" }, ["Values that are not zero, as name:value", sparse]));
+  const sparse = hasSparse ? sparseField(model.features) : null;
 
   function row() {
     const cells = dense.map(({ name, type }, place) => [name, cell(controls[place][0].value, type)]);
-    return Object.fromEntries(hasSparse ? [...sparseCells(model, sparse.value), ...cells] : cells);
+    return Object.fromEntries([...(sparse?.cells() ?? []), ...cells]);
   }
-  return { fields, row };
+  return { fields: [...fields, sparse?.field], row };
 }
 
 /** The control for a feature, followed by its suggestions if it has any. */
@@ -47,12 +48,21 @@ function cell(text, type) {
   return type === "numeric" && PLAIN_NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
-function sparseCells({ features }, text) {
-  const given = text.split(/\s+/).filter(Boolean).map((pair) => {
-    const [name, value = "1"] = pair.split(/:(?=[^:]*$)/);
-    return [name, cell(value, "numeric")];
-  });
-  // LIBSVM's indices may be left out, but named features may not.
+/** One box for all the sparse features, in the manner of LIBSVM text. */
+function sparseField(features) {
+  const box = element("textarea", { rows: 3, placeholder: `${features[0]}:0.5` });
+  const given = () =>
+    (box.value.match(/\S+/g) ?? []).map((pair) => {
+      const [name, value = "1"] = pair.split(/:(?=[^:]*$)/);
+      return [name, cell(value, "numeric")];
+    });
+  // Indices may be left out, and may be new. Named features may be neither.
   const isIndexed = features.every((name) => /^\d+$/.test(name));
-  return isIndexed ? given : [...features.map((name) => [name, 0]), ...given];
+  const zeros = isIndexed ? [] : features.map((name) => [name, 0]);
+  box.oninput = () => {
+    const [unknown] = given().find(([name]) => !isIndexed && !features.includes(name)) ?? [];
+    box.setCustomValidity(unknown === undefined ? "" : `The model has no feature named ${unknown}.`);
+  };
+  const field = element("label", { className: "wide" }, ["Values that are not zero, as name:value", box]);
+  return { field, cells: () => [...zeros, ...given()] };
 }

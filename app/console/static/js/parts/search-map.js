@@ -8,12 +8,16 @@ export function searchPanel({ candidates, metric, best, complete = true }) {
   const [down, across, ...others] = parametersByVariety(candidates);
   const valuesOf = (name) => [...new Set(candidates.map(({ params }) => params[name]))].sort(inOrder);
   const mostRows = Math.max(...candidates.map(({ rows }) => rows));
-  const scores = candidates.map(({ score }) => score).filter((score) => score !== null).sort(inOrder);
+  const scores = candidates
+    .map(({ score }) => score)
+    .filter((score) => score !== null)
+    .sort(inOrder);
   const isBest = ({ params }) => best && Object.keys(params).every((name) => params[name] === best[name]);
 
   function cell(row, column) {
     const here = candidates.filter(({ params }) => params[down] === row && params[across] === column);
-    const shown = here.find(isBest) ?? here.sort((a, b) => (b.score ?? -Infinity) - (a.score ?? -Infinity))[0];
+    const shown =
+      here.find(isBest) ?? here.sort((a, b) => (b.score ?? -Infinity) - (a.score ?? -Infinity))[0];
     if (!shown) return heatCell("", 0, { className: "untried" });
     if (shown.score === null) return heatCell("no score", 0);
     // By rank, since a few hopeless candidates would otherwise make all the rest look alike.
@@ -26,7 +30,10 @@ export function searchPanel({ candidates, metric, best, complete = true }) {
 
   const columns = valuesOf(across);
   const headings = columns.map((value) => (across ? `${across} ${number(value, 3)}` : "Score"));
-  const rows = valuesOf(down).map((row) => [`${down} ${number(row, 3)}`, ...columns.map((to) => cell(row, to))]);
+  const rows = valuesOf(down).map((row) => [
+    `${down} ${number(row, 3)}`,
+    ...columns.map((to) => cell(row, to)),
+  ]);
   const varied = others.filter((name) => valuesOf(name).length > 1);
   const legend = [
     best && "The outlined one was chosen.",

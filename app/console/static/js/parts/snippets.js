@@ -11,8 +11,9 @@ export function snippets(model, row) {
 
 /** JSON in which nothing is invisible, or can act on the terminal that it is pasted into. */
 const json = (value) =>
-  JSON.stringify(value).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, (character) =>
-    `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  JSON.stringify(value).replace(
+    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -8,7 +8,9 @@ const TIME_NAME = /(^|[ _.-])(year|month|week|day|date|time|timestamp)$/i;
 
 /** The rule by which the service chooses for `task: "auto"`. */
 export function automaticTask({ type, integers, distinct }) {
-  return type === "numeric" && (!integers || distinct > MOST_WHOLE_CLASSES) ? "regression" : "classification";
+  return type === "numeric" && (integers === false || distinct > MOST_WHOLE_CLASSES)
+    ? "regression"
+    : "classification";
 }
 
 /** People name the target as one, or put it at one end of the table, usually the last. */
@@ -24,9 +26,11 @@ export function guessTarget(columns, format) {
 }
 
 export function describePlan(column, task) {
-  if (task === "novelty") return "The model will learn what ordinary rows look like, and flag those that stand out.";
+  if (task === "novelty")
+    return "The model will learn what ordinary rows look like, and flag those that stand out.";
   if (task === "regression") {
-    const range = column.min === null ? "" : ` In this file it runs from ${number(column.min)} to ${number(column.max)}.`;
+    const range =
+      column.min === null ? "" : ` In this file it runs from ${number(column.min)} to ${number(column.max)}.`;
     return `The model will predict a number.${range}`;
   }
   const values = column.top.map(({ value }) => value);

@@ -42,10 +42,11 @@ function addChoices({ target, weight, split }, columns) {
     target.add(new Option(name, name));
     if (type === "numeric") weight.add(new Option(`By ${name}`, name));
     if (distinct < 2) continue;
-    if (type === "numeric" || type === "datetime") split.add(new Option(`The latest by ${name}`, `time:${name}`));
+    if (type === "numeric" || type === "datetime")
+      split.add(new Option(`The latest by ${name}`, `time:${name}`));
     if (type !== "datetime") split.add(new Option(`Whole groups of ${name}`, `group:${name}`));
   }
-  target.add(new Option("Nothing: find the unusual rows instead", ""));
+  target.add(new Option("Nothing: find unusual rows", ""));
 }
 
 /** Hidden and empty controls are left out, so that the service's defaults apply. */
