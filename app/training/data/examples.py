@@ -95,9 +95,10 @@ class Examples:
         return np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
 
     @property
-    def shares(self) -> np.ndarray | None:
-        """The weights, scaled so that no product with them overflows."""
-        return None if self.weights is None else self.weights / self.weights.sum()
+    def shares(self) -> np.ndarray:
+        """The weights, scaled to a sum of 1."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights / weights.sum()
 
 
 def _read_column(name: str, table: Table, profile: Profile) -> Values:

@@ -19,6 +19,10 @@ from pnpe_core import OneClassSVM
 
 _CLASSES = [-1, 1]  # novel, ordinary
 _BINS = 30
+_LINEAR_ADVICE = (
+    "A linear kernel can only flag rows on the origin's side of the others, and after standardising there is "
+    "no such side. The rbf kernel flags rows in any direction."
+)
 
 
 class Novelty(Task):
@@ -35,7 +39,8 @@ class Novelty(Task):
         return Targets(np.zeros(table.rows), np.zeros(table.rows, dtype=np.intp), [])
 
     def pose(self, examples: Examples, request: TrainRequest) -> Problem:
-        return Problem(None, {}, {"classes": _CLASSES, "spellings": list(map(str, _CLASSES))})
+        manifest = {"classes": _CLASSES, "spellings": list(map(str, _CLASSES))}
+        return Problem(None, {}, manifest, [_LINEAR_ADVICE] * (request.params.kernel == "linear"))
 
     def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
         return np.zeros(table.rows)

@@ -21,6 +21,7 @@ from pnpe_core import SVR
 
 _MOST_STRATA = 10
 _ROWS_PER_STRATUM = 50
+_WILD_RANGES = 20
 # The scorers that do not depend on the target's zero, with the power of its unit that they are in.
 _METRIC_POWERS = {
     "r2": 0,
@@ -76,10 +77,21 @@ class Regression(Task):
 
     def pose(self, examples: Examples, request: TrainRequest) -> Problem:
         values = examples.targets.numbers
-        offset = float(np.average(values, weights=examples.shares))
-        scale = float(np.sqrt(np.average((values - offset) ** 2, weights=examples.shares))) or 1.0
+        weights = examples.shares
+        wild = _wild(values, weights)
+        usual = (weights > 0) & ~wild
+        offset = float(np.average(values[usual], weights=weights[usual]))
+        # Not by squares, which a target in tiny or huge units would lose.
+        deviation = np.hypot.reduce((values[usual] - offset) * np.sqrt(weights[usual] / weights[usual].sum()))
+        scale = float(deviation) if np.ptp(values[usual]) else 1.0
         manifest = {"classes": [], "spellings": [], "target_offset": offset, "target_scale": scale}
-        return Problem((values - offset) / scale, {}, manifest)
+        advice = []
+        if wild.any():
+            advice.append(
+                f"Targets far from all the others, such as {values[wild][0]:g}, were left out of the "
+                "target's mean and deviation. If they mean no value, name them in the upload's `missing`."
+            )
+        return Problem((values - offset) / scale, {}, manifest, advice)
 
     def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
         return model.schema.read_numbers(table, where, notes)
@@ -94,9 +106,16 @@ class Regression(Task):
         return Judged(scored, known, truth[known], evaluation, {"residual": residuals}, warnings)
 
     def baseline(self, training: Examples, judged: Judged) -> Baseline:
-        return metrics.baseline(judged.truth, judged.scored.model.manifest.target_offset)
+        return metrics.baseline(judged.truth, np.average(training.targets.numbers, weights=training.shares))
 
     def importance_measure(self, judged: Judged) -> Measure | None:
-        if not (variance := judged.truth.var()):
+        if not (spread := metrics.deviation(judged.truth)):
             return None
-        return Measure("r2", lambda truth, outputs: 1 - np.mean((truth - outputs.predicted) ** 2) / variance)
+        return Measure("r2", lambda truth, outputs: metrics.r2(truth - outputs.predicted, spread))
+
+
+def _wild(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """One 999999 would otherwise make `epsilon` wider than the range of all the other targets."""
+    low, high = np.quantile(values, [0.05, 0.95], weights=weights, method="inverted_cdf")
+    reach = _WILD_RANGES * (high - low) or np.inf
+    return (weights > 0) & ((values < low - reach) | (values > high + reach))

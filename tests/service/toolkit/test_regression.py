@@ -77,6 +77,21 @@ def test_libsvm_text_can_hold_a_regression(server):
     assert [each["name"] for each in model["metrics"]["importance"]["columns"]] == ["1", "2"]
 
 
+def test_one_wild_target_does_not_blunt_the_model(server):
+    frame = houses()
+    frame.loc[0, "price"] = 9_999_999_999
+    model = server.train(upload(server, frame), target="price", validation=0)
+    assert scores(server, model, [HOUSE]) == pytest.approx([250_000], rel=0.06)
+    assert "1e+10" in model["warnings"][0]
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e140])
+def test_the_targets_unit_makes_no_difference(server, house_model, unit):
+    model = server.train(upload(server, houses().assign(price=houses().price * unit)), target="price")
+    expected = house_model["metrics"]["validation"]["r2"]
+    assert model["metrics"]["validation"]["r2"] == pytest.approx(expected, abs=1e-3)
+
+
 def test_a_constant_target_is_refused(server):
     refused(server.submit(server.dataset("x,y\n1,0.5\n2,0.5\n"), target="y"), 422, "constant_target", "'y'")
 
