@@ -27,6 +27,7 @@ class Candidate(BaseModel):
     score: float | None = Field(description="The mean over the folds. Higher is better.")
     spread: float | None = Field(description="The standard deviation over the folds.")
     rows: int = Field(description="The size of the sample that it was last judged on.")
+    folds: int = Field(default=0, description="How many folds gave a score.")
 
 
 class SearchReport(BaseModel):

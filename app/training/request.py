@@ -105,7 +105,7 @@ class Search(BaseModel):
     model_config = _STRICT
 
     C: Annotated[list[Cost], *_GRID_AXIS] | None = None
-    gamma: Annotated[list[Gamma], *_GRID_AXIS] | None = None
+    gamma: Annotated[list[Positive], *_GRID_AXIS] | None = None
     epsilon: Annotated[list[Epsilon], *_GRID_AXIS] | None = None
     degree: Annotated[list[Degree], *_GRID_AXIS] | None = None
     coef0: Annotated[list[float], *_GRID_AXIS] | None = None

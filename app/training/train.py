@@ -22,9 +22,10 @@ from app.training.metrics.schemas import Metrics
 from app.training.model import TrainedModel
 from app.training.planning.choice import choose_task
 from app.training.progress import JobProgress, Phase, Reporter
-from app.training.report import Report, Source
+from app.training.report import Report, SearchReport, Source
 from app.training.request import Params, TrainRequest
 from app.training.scoring import Judged, Scored
+from app.training.search import search
 from app.training.tasks import TASKS
 
 _LEAST_SHARE = 0.02  # a budget that is already spent still has to yield a model
@@ -76,6 +77,7 @@ class _Job:
         request, parent = self.request, self.materials.parent
         examples = self._read()
         training, held_out = hold_out(request, examples, self.notes)
+        searched = self._search(training)
         refits = request.refit and held_out is not None
         began = time.monotonic()
         model = self._fit(training, "validation" if refits else "final", parent, 0.5 if refits else 0.9)
@@ -93,6 +95,7 @@ class _Job:
             feature_summaries=summarise(model.schema, examples.inputs, self.materials.profile),
             classes=model.manifest.classes,
             params=self.params.model_copy(update={"gamma": float(model.svm.gamma_) or self.params.gamma}),
+            search=searched,
             training_rows=len(training.weighted),
             support_vectors=len(model.svm.support_),
             inherited_vectors=self._inherited(model, training),
@@ -113,6 +116,17 @@ class _Job:
         examples = Examples.read(request, schema, targets, table, profile, self.notes)
         self.notes += leak_warnings(schema, examples.inputs, examples.targets.strata)
         return examples
+
+    def _search(self, training: Examples) -> SearchReport | None:
+        """The winners become the parameters."""
+        if self.request.search is None:
+            return None
+        seconds = min(self.request.search.max_seconds, self._seconds(0.5))
+        request = self.request.model_copy(update={"params": self.params})
+        report, advice = search(self.task, training, request, seconds, self.reporter.searching)
+        self.params = self.params.model_copy(update=report.best)
+        self.advice += advice
+        return report
 
     def _fit(
         self, examples: Examples, phase: Phase, start: TrainedModel | None, share: float

@@ -52,5 +52,4 @@ def resolve_search(request: TrainRequest, task: Task, target: ColumnProfile, mos
             raise Invalid(
                 "invalid_request", f"`search.{name}`: the {kernel} kernel has no {name}. Leave it out."
             )
-    task.search_metric(search, target)
-    raise Invalid("invalid_request", "`search.metric`: this release has no search. Leave `search` out.")
+    return search.model_copy(update={"metric": task.search_metric(search, target)})

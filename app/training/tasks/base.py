@@ -63,6 +63,7 @@ class Task(ABC):
         return None
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
+        """The scorer's name, checked. Only a task whose `own_fields` has `search` is asked."""
         raise NotImplementedError
 
     def score_unit(self, metric: str, problem: Problem) -> float:

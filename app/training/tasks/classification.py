@@ -21,21 +21,14 @@ from app.training.model import TrainedModel
 from app.training.request import Search, TrainRequest
 from app.training.scoring import Judged, Scored, unlabelled_warnings
 from app.training.tasks.base import Problem, Task
-from pnpe_core import SVC
+from pnpe_core import SVC, SVCCV, check_metric
 
 MAX_CLASSES = 1000
-
-_TWO_CLASS_METRICS = {
-    **{name: f"{name}_macro" for name in ("f1", "precision", "recall", "jaccard")},
-    "roc_auc": "roc_auc_ovr",
-    "positive_likelihood_ratio": "balanced_accuracy",
-    "neg_negative_likelihood_ratio": "balanced_accuracy",
-}
 
 
 class Classification(Task):
     name = "classification"
-    estimator = SVC
+    estimator, searcher = SVC, SVCCV
     own_fields = ("positive_class", "threshold", "search")
     own_params = MappingProxyType({"C": 1.0, "class_weight": None, "probability": False, "decision": "score"})
 
@@ -50,13 +43,14 @@ class Classification(Task):
         return request.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
-        if search.metric in _TWO_CLASS_METRICS and len(_listed_classes(target) or ()) != 2:
-            raise Invalid(
-                "invalid_request",
-                f"`search.metric`: {search.metric} is for two classes, and {quoted(target.name)} has more. "
-                f"Try {_TWO_CLASS_METRICS[search.metric]}.",
-            )
-        return "accuracy" if search.metric is None else search.metric
+        metric = "accuracy" if search.metric is None else search.metric
+        count = len(_listed_classes(target) or ()) or target.distinct
+        try:
+            check_metric(metric, "classification", max(count, 2))
+        except ValueError as error:
+            advice = " With many classes, try f1_macro or balanced_accuracy." if count > 2 else ""
+            raise Invalid("invalid_request", f"`search.metric`: {error}{advice}") from None
+        return metric
 
     def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
         labels, warnings = as_classes(schema.read_labels(table))

@@ -17,7 +17,7 @@ from app.training.model import TrainedModel
 from app.training.request import Search, TrainRequest
 from app.training.scoring import Judged, Scored, unlabelled_warnings
 from app.training.tasks.base import Problem, Task
-from pnpe_core import SVR
+from pnpe_core import SVR, SVRCV
 
 _MOST_STRATA = 10
 _ROWS_PER_STRATUM = 50
@@ -37,7 +37,7 @@ _METRIC_POWERS = {
 
 class Regression(Task):
     name = "regression"
-    estimator = SVR
+    estimator, searcher = SVR, SVRCV
     own_fields = ("search",)
     own_params = MappingProxyType({"C": 1.0, "epsilon": 0.1})
 

@@ -25,7 +25,8 @@ def test_red_and_white_wines_join_into_a_regression(server, raw):
 
 
 def test_titanic_with_a_search_and_probabilities(server, raw):
-    model = server.train(raw("titanic.csv"), target="Survived", params={"probability": True})
+    search = {"C": [0.3, 3], "gamma": [0.03, 0.3], "folds": 3}
+    model = server.train(raw("titanic.csv"), target="Survived", search=search, params={"probability": True})
     metrics = model["metrics"]
     assert metrics["validation"]["log_loss"] < 0.8 * metrics["baseline"]["log_loss"]
     assert metrics["importance"]["columns"][0]["name"] == "Sex"
