@@ -24,7 +24,8 @@ from pnpe_core import Progress
 
 class Fitted(NamedTuple):
     model: TrainedModel
-    advice: list[str]
+    advice: list[str]  # on the fit
+    remarks: list[str]  # on its rows
 
 
 def fit(
@@ -52,7 +53,7 @@ def fit(
             matrix, problem.y, sample_weight=examples.weights, callback=callback, **warm
         )
     model = TrainedModel(manifest, svm, np.unique(counted.digests), keys[svm.support_])
-    return Fitted(model, advice + problem.advice)
+    return Fitted(model, advice, problem.remarks)
 
 
 def estimator_arguments(task: Task, params: Params, problem: Problem) -> dict[str, Any]:

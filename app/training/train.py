@@ -28,6 +28,7 @@ from app.training.scoring import Judged, Scored
 from app.training.search import search
 from app.training.tasks import TASKS
 
+_IN_VALIDATION = "In the fit that the metrics come from: "
 _LEAST_SHARE = 0.02  # a budget that is already spent still has to yield a model
 _IMPORTANCE_SHARE_OF_FIT, _LEAST_IMPORTANCE_SECONDS = 0.5, 0.5
 
@@ -135,9 +136,14 @@ class _Job:
             update={"max_seconds": self.params.max_seconds and self._seconds(share)}
         )
         request = self.request.model_copy(update={"params": params})
-        model, advice = fit(self.task, examples, request, start, partial(self.reporter.fitting, phase))
-        prefix = "" if phase == "final" else "In the fit that the metrics come from: "
-        self.advice[:0] = [prefix + text for text in advice]
+        model, advice, remarks = fit(
+            self.task, examples, request, start, partial(self.reporter.fitting, phase)
+        )
+        if phase == "final":
+            repeated = {_IN_VALIDATION + text for text in remarks}
+            self.advice = advice + remarks + [text for text in self.advice if text not in repeated]
+        else:
+            self.advice[:0] = [_IN_VALIDATION + text for text in advice + remarks]
         return model
 
     def _judge(self, model: TrainedModel, held_out: Examples | None) -> Judged | None:

@@ -27,7 +27,7 @@ class Problem:
     y: np.ndarray | None
     arguments: dict[str, Any]  # of the estimator, besides or in place of the request's params
     manifest: dict[str, Any]  # what turns the estimator's outputs into the user's terms
-    advice: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
 
 class Task(ABC):

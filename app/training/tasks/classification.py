@@ -46,10 +46,17 @@ class Classification(Task):
         metric = "accuracy" if search.metric is None else search.metric
         count = len(_listed_classes(target) or ()) or target.distinct
         try:
-            check_metric(metric, "classification", max(count, 2))
+            check_metric(metric, "classification")
         except ValueError as error:
-            advice = " With many classes, try f1_macro or balanced_accuracy." if count > 2 else ""
-            raise Invalid("invalid_request", f"`search.metric`: {error}{advice}") from None
+            raise Invalid("invalid_request", f"`search.metric`: {error}") from None
+        try:
+            check_metric(metric, "classification", max(count, 2))
+        except ValueError:
+            raise Invalid(
+                "invalid_request",
+                f"`search.metric`: {metric} is for two classes, but {quoted(target.name)} has {count:,}. "
+                "Try f1_macro, balanced_accuracy or roc_auc_ovr.",
+            ) from None
         return metric
 
     def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
@@ -68,7 +75,7 @@ class Classification(Task):
         arguments: dict[str, Any] = {"threshold": request.threshold}
         if isinstance(by_label := request.params.class_weight, dict):
             arguments["class_weight"] = dict(enumerate(class_weights(by_label, spellings)[present].tolist()))
-        advice = [
+        remarks = [
             f"Every row of {listed([spellings[code] for code in lost])} {cause}, so it is never predicted."
             for lost, cause in (
                 (np.setdiff1d(np.arange(len(spellings)), present), "was held out"),
@@ -80,7 +87,7 @@ class Classification(Task):
             "classes": [targets.classes[code] for code in present],
             "spellings": [spellings[code] for code in present],
         }
-        return Problem(codes, arguments, manifest, advice)
+        return Problem(codes, arguments, manifest, remarks)
 
     def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
         labels, spellings = model.schema.read_labels(table, where), model.manifest.spellings

@@ -19,7 +19,7 @@ from pnpe_core import OneClassSVM
 
 _CLASSES = [-1, 1]  # novel, ordinary
 _BINS = 30
-_LINEAR_ADVICE = (
+_LINEAR_REMARK = (
     "A linear kernel can only flag rows on the origin's side of the others, and after standardising there is "
     "no such side. The rbf kernel flags rows in any direction."
 )
@@ -40,7 +40,7 @@ class Novelty(Task):
 
     def pose(self, examples: Examples, request: TrainRequest) -> Problem:
         manifest = {"classes": _CLASSES, "spellings": list(map(str, _CLASSES))}
-        return Problem(None, {}, manifest, [_LINEAR_ADVICE] * (request.params.kernel == "linear"))
+        return Problem(None, {}, manifest, [_LINEAR_REMARK] * (request.params.kernel == "linear"))
 
     def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
         return np.zeros(table.rows)

@@ -85,13 +85,13 @@ class Regression(Task):
         deviation = np.hypot.reduce((values[usual] - offset) * np.sqrt(weights[usual] / weights[usual].sum()))
         scale = float(deviation) if np.ptp(values[usual]) else 1.0
         manifest = {"classes": [], "spellings": [], "target_offset": offset, "target_scale": scale}
-        advice = []
+        remarks = []
         if wild.any():
-            advice.append(
+            remarks.append(
                 f"Targets far from all the others, such as {values[wild][0]:g}, were left out of the "
                 "target's mean and deviation. If they mean no value, name them in the upload's `missing`."
             )
-        return Problem((values - offset) / scale, {}, manifest, advice)
+        return Problem((values - offset) / scale, {}, manifest, remarks)
 
     def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
         return model.schema.read_numbers(table, where, notes)
