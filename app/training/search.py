@@ -65,7 +65,7 @@ def search(
 
     tell()
     arguments = estimator_arguments(task, request.params, problem) | {"max_seconds": seconds}
-    arguments |= request.search.grid or {"C": None, "gamma": None}  # None lets it pick the range
+    arguments |= request.search.grid or dict.fromkeys(("C", "gamma"))  # None lets it pick the range
     with engine_advice() as advice:
         selection = task.searcher(
             folds=folds,
