@@ -16,14 +16,14 @@ def score(task: str, metrics: Json | None) -> str:
         return f"accuracy {metrics['accuracy']:.1%}"
     if task == "novelty":
         return f"{metrics['novel_share']:.1%} unusual"
-    r2 = "" if metrics["r2"] is None else f"R2 {metrics['r2']:.3f}, "
+    r2 = "" if metrics["r2"] is None else f"R2 {metrics['r2']:z.3f}, "
     return f"{r2}mean error {metrics['mae']:,.6g}"
 
 
 def print_model(model: Json, service_url: str) -> None:
     task, metrics = model["task"], model["metrics"]
     say(f"Trained {reference(model)} on {model['training_rows']:,} rows.")
-    facts = {"Task": f"{task}. {model['task_reason']}" if model["task_reason"] else task}
+    facts = {"Task": model["task_reason"] or task}
     if held_out := metrics["validation"]:
         facts["Score"] = f"{score(task, held_out)} on {held_out['rows']:,} held-out rows"
     if baseline := metrics["baseline"]:

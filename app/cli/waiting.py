@@ -56,9 +56,11 @@ def _standing(job: Json) -> tuple[str, float | None]:
     if (progress := job["progress"]) is None:
         return "Waiting for a worker" if job["status"] == "queued" else "Preparing the columns", None
     doing, gap = _PHASES[progress["phase"]], progress["gap"]
-    if progress["problems"] > 1:
-        done, planned = progress["problem"], progress["problems"]
+    done, planned = progress["problem"], progress["problems"]
+    if progress["phase"] == "search" and done < planned:
         return f"{doing}: {done:,} of {planned:,}", done / planned
+    if progress["stage"] == "calibration":
+        return f"{doing}: calibrating", None
     return doing if gap is None else f"{doing}: gap {gap:.1e}", None
 
 

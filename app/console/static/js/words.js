@@ -5,7 +5,10 @@ const spell = (value, options) => (value == null ? "–" : value.toLocaleString(
 
 export const count = (value) => spell(value);
 export const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
-export const fixed = (value) => spell(value, { minimumFractionDigits: 3, maximumFractionDigits: 3 });
+
+/** For scores, which are mostly below 1 and line up in a column. */
+export const fixed = (value) =>
+  Math.abs(value) < 10 ? spell(value, { minimumFractionDigits: 3, maximumFractionDigits: 3 }) : number(value);
 
 /** A share that is not quite 0 or 1 is never shown as one of them. */
 export function percent(share) {

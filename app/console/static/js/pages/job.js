@@ -45,11 +45,16 @@ export async function jobPage({ id, go, signal, carried }) {
     page.retrying.hidden = !ended || job.status === "succeeded";
     page.model.hidden = !job.model_id;
     page.model.href = `/console/models/${job.model_id}`;
-    if (progress?.problems > 1) page.bar.value = progress.problem / progress.problems;
+    if (isFillingGrid(progress)) page.bar.value = progress.problem / progress.problems;
     else page.bar.removeAttribute("value");
     if (job.error) notify(page.error, job.error.detail);
-    fill(page.search, progress?.search?.candidates.length > 0 && searchPanel(progress.search));
+    if (progress?.search?.candidates.length) showSearch(progress.search);
     page.charts.hidden = !charts.show(reports, ended);
+  }
+
+  function showSearch(search) {
+    const scrolled = page.search.querySelector(".scroll")?.scrollLeft ?? 0;
+    fill(page.search, searchPanel(search)).querySelector(".scroll").scrollLeft = scrolled;
   }
 
   async function follow() {
@@ -80,6 +85,9 @@ export async function jobPage({ id, go, signal, carried }) {
   return page.root;
 }
 
+/** Only here is the share of the work known. A fit takes as many steps as it needs. */
+const isFillingGrid = (progress) => progress?.phase === "search" && progress.problem < progress.problems;
+
 /** A heading and a line of detail for an unfinished job. */
 function standing(job, progress, isLost) {
   if (isLost)
@@ -91,12 +99,15 @@ function standing(job, progress, isLost) {
     ];
   }
   if (!progress) return ["Preparing the columns", "You can leave this page. The job goes on."];
-  const { phase, problem, problems, gap, support_vectors: vectors, elapsed } = progress;
-  const facts =
-    phase === "search"
-      ? [`${count(problem)} of ${count(problems)} tried`]
-      : [`Gap ${number(gap, 2)}`, counted(vectors, "support vector")];
-  return [PHASES[phase], [...facts, `${number(elapsed, 2)} s`].join(" · ")];
+  return [PHASES[progress.phase], `${activity(progress)} · ${number(progress.elapsed, 2)} s`];
+}
+
+function activity(progress) {
+  const { stage, problem, problems, gap, support_vectors: vectors } = progress;
+  if (isFillingGrid(progress)) return `${count(problem)} of ${count(problems)} tried`;
+  if (stage === "search") return problem ? "Looking closer at the best" : "Starting";
+  if (stage === "calibration") return "Calibrating the probabilities";
+  return `Gap ${number(gap, 2)} · ${counted(vectors, "support vector")}`;
 }
 
 function ending({ status, started_at: started, finished_at: finished }) {

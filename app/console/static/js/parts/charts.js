@@ -31,7 +31,7 @@ export function line(label, data, order = 0, style = {}) {
   return { label, data, borderColor: colour, backgroundColor: colour, ...usual, ...style };
 }
 
-export const dots = (label, data) => ({ label, data, backgroundColor: `${COLOURS[0]}99`, borderWidth: 0 });
+export const dots = (label, data) => ({ label, data, backgroundColor: `${COLOURS[0]}b0`, borderWidth: 0 });
 
 /** A dashed line to compare with. */
 export const guide = (label, data) =>
@@ -46,7 +46,13 @@ export function chart(signal, description, datasets, x, y, type = "scatter") {
   const frame = element("div", { className: "chart" }, canvas);
   const scale = ({ title, ...rest }) => ({
     title: { display: true, text: title },
-    ticks: { maxTicksLimit: 7, maxRotation: 0, includeBounds: false, callback: (value) => number(value, 10) },
+    ticks: {
+      maxTicksLimit: 9,
+      autoSkipPadding: 16,
+      maxRotation: 0,
+      includeBounds: false,
+      callback: (value) => number(value, 10),
+    },
     ...rest,
   });
   const drawn = new Chart(canvas, {

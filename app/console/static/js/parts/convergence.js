@@ -28,7 +28,8 @@ export function convergenceCharts(signal, tolerance) {
 
   /** Draws the phase that is under way or, once the job has ended, any. Returns whether there is anything to see. */
   function show(reports, ended) {
-    const solved = reports.filter((report) => report.gap !== null);
+    // Calibration solves other problems, on parts of the rows.
+    const solved = reports.filter(({ gap, stage }) => gap !== null && stage !== "calibration");
     const curve = longestCurve(
       ended ? solved : solved.filter((report) => report.phase === solved.at(-1).phase),
     );

@@ -1,6 +1,6 @@
 // The charts and tables of a model's held-out results. Each appears if the model has its numbers.
 
-import { clipped, count, fixed, metricName, number, percent, quoted } from "../words.js";
+import { clipped, count, fixed, metricName, percent, quoted } from "../words.js";
 import { chart, COLOURS, dots, guide, line, pairs } from "./charts.js";
 import { bars, heatCell, note, panel, table } from "./figures.js";
 import { searchPanel } from "./search-map.js";
@@ -66,7 +66,7 @@ function perClass(classes) {
 function importances({ columns, metric, complete }) {
   const bar = ({ name, importance }) => ({
     label: name,
-    value: Math.abs(importance) < 10 ? fixed(importance) : number(importance),
+    value: fixed(importance),
     share: columns[0].importance > 0 ? importance / columns[0].importance : 0,
   });
   return panel("Which columns matter", `How far ${metricName(metric)} falls when a column is shuffled.`, [
@@ -104,7 +104,6 @@ function calibration({ predicted, observed, rows }, classes, signal) {
 }
 
 const share = (title) => ({ title, min: 0, max: 1, ticks: { stepSize: 0.25, callback: percent } });
-const snug = (title) => ({ title, bounds: "data", grace: "4%" });
 const extent = (values) => [Math.min(...values), Math.max(...values)];
 
 function fitted({ actual, predicted }, signal) {
@@ -116,8 +115,8 @@ function fitted({ actual, predicted }, signal) {
     signal,
     "Predicted against true values",
     series,
-    snug("True value"),
-    snug("Prediction"),
+    { title: "True value" },
+    { title: "Prediction" },
   );
   return panel("Predictions against the truth", "The nearer to the dashed line, the better.", frame);
 }
@@ -128,7 +127,7 @@ function residuals({ actual, predicted }, signal) {
     dots("Held-out rows", pairs(predicted, errors)),
     guide("No error", pairs(extent(predicted), [0, 0])),
   ];
-  const axes = [snug("Prediction"), snug("True value minus prediction")];
+  const axes = [{ title: "Prediction" }, { title: "True value minus prediction" }];
   const { frame } = chart(signal, "Residuals against predicted values", series, ...axes);
   return panel(
     "Residuals",

@@ -1,6 +1,6 @@
 // A search's candidates as a heat map.
 
-import { count, metricName, number } from "../words.js";
+import { count, fixed, metricName, number } from "../words.js";
 import { heatCell, note, panel, table } from "./figures.js";
 
 /** From a model's search report or a job's search state. Only the former has a `best`. */
@@ -22,7 +22,7 @@ export function searchPanel({ candidates, metric, best, complete = true }) {
     if (shown.score === null) return heatCell("no score", 0);
     // By rank, since a few hopeless candidates would otherwise make all the rest look alike.
     const heat = ((scores.lastIndexOf(shown.score) + 1) / scores.length) ** 2;
-    return heatCell(number(shown.score, 3), heat, {
+    return heatCell(fixed(shown.score), heat, {
       className: isBest(shown) ? "best" : shown.rows < mostRows ? "rough" : "",
       title: `${number(shown.score)} ± ${number(shown.spread, 2)} on ${count(shown.rows)} rows`,
     });
