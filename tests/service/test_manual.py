@@ -4,46 +4,89 @@ import csv
 import io
 import json
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from tests.service.samples import ROOT
-from tests.service.server import Server
+from tests.service.server import Server, ok
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="runs curl")
 
+# What installs or starts the service. The `own_server` fixture stands in for it.
+SETTING_UP = re.compile(r"^(make |pip |docker |pnpe (serve|worker)|\. \.venv).*\n", re.MULTILINE)
 
-def curl_lines(page):
+
+@pytest.fixture(scope="module")
+def own_server(tmp_path_factory):
+    """The pages count on model names that nobody has used."""
+    with Server(tmp_path_factory.mktemp("manual")) as running:
+        yield running
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    return tmp_path
+
+
+def commands(page, holding=""):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    return "".join(block for block in blocks if "curl" in block)
+    return SETTING_UP.sub("", "".join(block for block in blocks if holding in block))
 
 
 def answers(server, script, folder=ROOT):
-    """What each curl prints."""
-    apart = 'curl() { command curl --noproxy "*" --write-out "\f" "$@"; }\n'
-    script = apart + script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
-    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True, check=True)
+    """What each curl prints, after whatever pnpe printed before it."""
+    programs = (
+        'curl() { command curl --fail --write-out "\f" "$@"; }\n'
+        f'pnpe() {{ {shlex.quote(sys.executable)} -m app.cli "$@"; }}\n'
+    )
+    script = programs + script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
+    environment = server.environment | {"PNPE_URL": str(server.base_url), "no_proxy": "*"}
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     return done.stdout.split("\f")[:-1]
 
 
-def test_the_readme_goes_from_a_file_to_a_prediction(tmp_path):
-    with Server(tmp_path) as server:
-        job, prediction, model, scored = answers(server, curl_lines("README.md"))
-        [posted] = answers(server, curl_lines("docs/api.md"))
-    assert json.loads(job)["status"] == "succeeded"
-    assert '"predictions":["setosa"]' in prediction
-    assert json.loads(model)["certificate"]["converged"]
-    rows = list(csv.DictReader(io.StringIO(scored)))
+def rows_of(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def check_iris_predictions(text):
+    rows = rows_of(text)
     assert len(rows) == 150
     assert sum(row["prediction"] == row["species"] for row in rows) >= 140
+
+
+def test_the_readme_goes_from_a_file_to_a_prediction(own_server, checkout):
+    job, prediction, model, scored = answers(own_server, commands("README.md"), checkout)
+    assert '"status":"succeeded"' in job
+    assert '"predictions":["setosa"]' in prediction
+    assert json.loads(model)["certificate"]["converged"]
+    check_iris_predictions(scored)
+    [posted] = answers(own_server, commands("docs/training.md", "curl"))
     assert json.loads(posted)["predictions"] == ["virginica", "setosa"]
+
+
+def test_the_tutorial(own_server, checkout):
+    printed, rolled_back = answers(own_server, commands("docs/tutorial.md"), checkout)
+    assert re.search(r"0\.2 +setosa *\n.* versicolor *\n.* virginica", printed), "the demo's three flowers"
+    check_iris_predictions((checkout / "predictions.csv").read_text())
+    assert ok(own_server.get("/models/flowers@2"))["search"]["best"]
+    assert ok(own_server.get("/models/widths"))["task"] == "regression"
+    assert 0 < sum(row["prediction"] == "-1" for row in rows_of((checkout / "oddities.csv").read_text())) < 20
+    prediction = json.loads(printed.splitlines()[-1])
+    assert prediction["predictions"] == ["setosa"]
+    assert prediction["probabilities"][0][0] > 0.5
+    assert (json.loads(rolled_back)["version"], json.loads(rolled_back)["live"]) == (1, True)
 
 
 def test_the_overrides_of_the_data_page(server, tmp_path):
     (tmp_path / "sales.csv").write_bytes("postcode;prix é\n75001;1,250\n13001;-999\n".encode("cp1252"))
-    [answer] = answers(server, curl_lines("docs/data.md"), tmp_path)
+    [answer] = answers(server, commands("docs/data.md", "curl"), tmp_path)
     postcode, price = json.loads(answer)["columns"]
     assert postcode["type"] == "categorical"
     assert (price["name"], price["max"], price["missing"]) == ("prix é", 1.25, 1)
