@@ -3,11 +3,13 @@
 import json
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 
 
@@ -15,14 +17,14 @@ class Child:
     """The parent's end. `module` runs `serve`."""
 
     def __init__(self, module: str, settings: dict[str, object]) -> None:
-        # -P: a folder called app in the working directory is not ours. The new session keeps
+        # -P: a folder called app in the working directory is not ours. Its own group keeps
         # Ctrl-C from the child, so that the parent can wind its work up.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", module],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             encoding="utf-8",
-            start_new_session=True,
+            process_group=0,
         )
         assert self._process.stdin is not None
         assert self._process.stdout is not None
@@ -31,7 +33,11 @@ class Child:
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self.status is None
+
+    @property
+    def status(self) -> int | None:
+        return self._process.poll()
 
     def send(self, line: str) -> None:
         with suppress(BrokenPipeError):  # the caller finds out through `alive` or `receive`
@@ -65,7 +71,10 @@ def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> N
         os._exit(0)
 
     threading.Thread(target=read_orders, daemon=True).start()
-    logging.basicConfig()
+    # A service manager signals every process at once, but it is the parent that hands work back.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    with suppress(OSError):  # when memory runs out, Linux ends a child before its parent
+        Path("/proc/self/oom_score_adj").write_text("1000")
     try:
         work(orders.get, lambda line: print(line, file=answers, flush=True))
     except Exception:

@@ -22,7 +22,10 @@ CRASHED = Problem.of(500, "internal_error", "The service failed unexpectedly. It
 NO_DATABASE = Problem.of(
     503,
     "database_unavailable",
-    "The database is unreachable, busy or full. Try again; the service's log has the cause.",
+    "The database is unreachable or busy. Try again; the service's log has the cause.",
+)
+NO_SPACE = Problem.of(
+    507, "storage_full", "The service's disk is full, so nothing was stored. Delete something, or add space."
 )
 
 
@@ -54,6 +57,10 @@ class TooLarge(ServiceError):
 
 class Invalid(ServiceError):
     status = 422
+
+
+class TooMany(ServiceError):
+    status = 429
 
 
 class Unavailable(ServiceError):

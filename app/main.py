@@ -1,11 +1,8 @@
 """Assembles the HTTP application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
-from fastapi.concurrency import contextmanager_in_threadpool
 
 from app.console import routes as console
 from app.datasets import routes as datasets
@@ -14,26 +11,20 @@ from app.evaluations import routes as evaluations
 from app.jobs import routes as jobs
 from app.models import routes as models
 from app.predictions import routes as predictions
-from app.runtime import running
-from app.settings import Settings
+from app.runtime import Runtime
 from app.web import health
 from app.web.access import CheckAccess
 from app.web.guards import LimitBody, refuse_stray_query
+from app.web.observing import Observe
 from app.web.problems import MEDIA_TYPE, install_handlers
 
 
-def create_app(settings: Settings, workers: int = 1) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with contextmanager_in_threadpool(running(settings, workers)) as app.state.runtime:
-            yield
-
+def create_app(runtime: Runtime) -> FastAPI:
     problem = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
     app = FastAPI(
         title="pnpe",
         summary="Trains certified kernel SVMs and serves their predictions.",
         version=version("pnpe"),
-        lifespan=lifespan,
         dependencies=[Depends(refuse_stray_query)],
         responses={"default": problem},
         generate_unique_id_function=lambda route: route.name,
@@ -41,10 +32,12 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
         docs_url=None,
         redoc_url=None,
     )
+    app.state.runtime = runtime
     for resource in (datasets, jobs, models, evaluations, predictions, health):
         app.include_router(resource.router)
     console.install(app)
     install_handlers(app)
-    app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
-    app.add_middleware(CheckAccess, settings=settings)
+    app.add_middleware(LimitBody, max_upload_bytes=runtime.settings.max_upload_bytes)
+    app.add_middleware(CheckAccess, settings=runtime.settings)
+    app.add_middleware(Observe)
     return app

@@ -1,18 +1,20 @@
-"""The long-lived parts of a running service."""
+"""The long-lived parts of a running API process."""
 
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
 
 from app.db import blobs
 from app.db.engine import Database
-from app.db.migrate import migrate
+from app.db.outages import OUTAGES
 from app.errors import Unavailable
 from app.jobs.queue import JobQueue
+from app.jobs.tables import JobRow
+from app.metrics import Metrics
 from app.predictions.service import Predictor
 from app.readers.pool import Readers
 from app.settings import Settings
@@ -31,11 +33,12 @@ class Runtime:
     queue: JobQueue
     predictor: Predictor
     readers: Readers
+    metrics: Metrics
     warmed: threading.Event
 
     def check_ready(self) -> None:
         with self.database.transaction() as session:
-            session.execute(select(1))
+            session.execute(select(JobRow.id).limit(1))
         if not self.warmed.is_set():
             raise Unavailable("not_ready", _COMPILING)
 
@@ -50,17 +53,15 @@ def _warm(worker: Worker | None, done: threading.Event) -> None:
 
 
 @contextmanager
-def running(settings: Settings, workers: int) -> Iterator[Runtime]:
-    with ExitStack() as stack:
-        database = stack.enter_context(closing(Database(settings)))
-        migrate(database)
+def running(
+    settings: Settings, database: Database, queue: JobQueue, worker: Worker | None
+) -> Iterator[Runtime]:
+    with suppress(*OUTAGES):
         blobs.remove_abandoned(database)
-        queue = stack.enter_context(closing(JobQueue(database)))
-        readers = stack.enter_context(closing(Readers(settings, database)))
-        worker = Worker(settings, database, workers) if workers else None
-        if worker is not None:
-            worker.start()
-            stack.callback(worker.stop)
-        warmed = threading.Event()
-        threading.Thread(target=_warm, args=[worker, warmed], daemon=True).start()
-        yield Runtime(settings, database, queue, Predictor(database), readers, warmed)
+    warmed = threading.Event()
+    threading.Thread(target=_warm, args=[worker, warmed], daemon=True).start()
+    predictor = Predictor(database, settings, warmed)
+    with closing(Readers(settings, database)) as readers:
+        yield Runtime(
+            settings, database, queue, predictor, readers, Metrics(database, predictor.cache), warmed
+        )

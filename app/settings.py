@@ -1,13 +1,23 @@
 """The PNPE_* environment variables."""
 
+import ipaddress
 import re
+from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 1 << 20
+
+
+@lru_cache(64)
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Settings(BaseSettings):
@@ -31,6 +41,24 @@ class Settings(BaseSettings):
     max_queued_jobs: PositiveInt = 1000
     memory_mb: PositiveInt | None = None
     threads: PositiveInt | None = None
+    max_attempts: PositiveInt = 5
+    cache_mb: PositiveFloat = 1024
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["auto", "json", "text"] = "auto"
+
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: str | None) -> str | None:
+        if url is not None and not re.match(
+            r"postgres(ql)?(\+\w+)?://|sqlite(\+pysqlite)?:///(?!:memory:).", url
+        ):
+            raise ValueError("give postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE")
+        return url
+
+    @field_validator("log_level", "log_format", mode="before")
+    @classmethod
+    def _any_case(cls, word: str) -> str:
+        return word.lower()
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

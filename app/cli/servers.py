@@ -1,9 +1,20 @@
 """The commands that run the service."""
 
 import logging
-from typing import Annotated
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
+
+if TYPE_CHECKING:
+    from app.db.engine import Database
+    from app.jobs.queue import JobQueue
+    from app.settings import Settings
+
+logger = logging.getLogger(__name__)
 
 commands = typer.Typer()
 
@@ -15,27 +26,76 @@ def serve(
     workers: Annotated[int, typer.Option(min=0, help="Jobs trained at once; 0 serves the API only.")] = 1,
 ) -> None:
     """Run the API and its training slots. Other settings are PNPE_* variables."""
-    import uvicorn
+    from app.settings import is_loopback
+
+    settings = _settings()
+    if not (is_loopback(host) or settings.api_key or settings.allow_no_key):
+        _refuse(
+            f"Anyone who can reach {host} could use the service. Set PNPE_API_KEY, "
+            "or PNPE_ALLOW_NO_KEY=true if something else guards it."
+        )
+    from app.worker.worker import Worker
+
+    with (
+        _started(settings) as (database, queue),
+        Worker(settings, database, workers) if workers else nullcontext() as slots,
+    ):
+        import uvicorn
+
+        from app.main import create_app
+        from app.runtime import running
+
+        with running(settings, database, queue, slots) as runtime:
+            uvicorn.run(
+                create_app(runtime),
+                host=host,
+                port=port,
+                log_config=None,
+                access_log=False,  # it would hold each query
+                timeout_graceful_shutdown=3,  # requests that wait for a job would hold up a shutdown
+            )
+
+
+@commands.command()
+def worker(workers: Annotated[int, typer.Option(min=1, help="Jobs trained at once.")] = 1) -> None:
+    """Train the jobs that are queued in the database. Other settings are PNPE_* variables."""
+    from app.worker.worker import Worker
+
+    settings = _settings()
+    with _started(settings) as (database, _), Worker(settings, database, workers) as slots:
+        slots.await_warm()
+        logger.info("Ready.")
+        while True:
+            signal.pause()
+
+
+def _settings() -> "Settings":
     from pydantic import ValidationError
 
-    from app.main import create_app
     from app.settings import Settings
-    from app.web.access import is_loopback
 
     try:
-        settings = Settings()
+        return Settings()
     except ValidationError as error:
-        for fault in error.errors():
-            typer.echo(f"PNPE_{str(fault['loc'][0]).upper()}: {fault['msg']}", err=True)
-        raise typer.Exit(2) from None
-    if not (is_loopback(host) or settings.api_key or settings.allow_no_key):
-        typer.echo(
-            f"Anyone who can reach {host} could use the service. Set PNPE_API_KEY, "
-            "or PNPE_ALLOW_NO_KEY=true if something else guards it.",
-            err=True,
-        )
-        raise typer.Exit(2)
-    logging.basicConfig(format="%(levelname)s:     %(message)s")  # lines up with uvicorn's
-    logging.getLogger("app").setLevel(logging.INFO)
-    # Requests that wait for a job would otherwise hold up a shutdown.
-    uvicorn.run(create_app(settings, workers), host=host, port=port, timeout_graceful_shutdown=3)
+        faults = (f"PNPE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        _refuse("\n".join(faults).replace("Value error, ", ""))
+
+
+@contextmanager
+def _started(settings: "Settings") -> Iterator[tuple["Database", "JobQueue"]]:
+    from app import logs
+    from app.errors import Unavailable
+    from app.jobs.queue import opened
+
+    logs.configure(settings)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinding hands the jobs back
+    try:
+        with opened(settings) as storage:
+            yield storage
+    except Unavailable as error:
+        _refuse(error.problem.detail)
+
+
+def _refuse(reason: str) -> NoReturn:
+    typer.echo(reason, err=True)
+    raise typer.Exit(2)

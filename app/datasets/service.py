@@ -1,10 +1,12 @@
 """Stores, reads and deletes datasets."""
 
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from hashlib import sha256
 
-from sqlalchemy import delete, or_, select
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
 
 from app.datasets.schemas import Dataset, DatasetOrder
 from app.datasets.tables import DatasetRow
@@ -19,6 +21,7 @@ from app.tabular.options import Limits, ReadAs
 from app.tabular.profile import ColumnProfile, Profile, profile_table
 from app.tabular.reading import read_table
 from app.tabular.table import Table
+from app.training.request import TrainRequest
 
 MAX_NAME_LENGTH = 255
 _LISTED_INDICES = 1000
@@ -80,14 +83,26 @@ def load_table(database: Database, dataset_id: str) -> Table:
     return read_table(data, ReadAs.model_validate(row.read_as), Limits())
 
 
+def hold(session: Session, dataset_ids: Iterable[str]) -> None:
+    """Keeps the datasets from being deleted until the session commits the job that needs them."""
+    for dataset_id in dataset_ids:
+        held = select(DatasetRow.id).where(DatasetRow.id == dataset_id).with_for_update(read=True)
+        if session.scalar(held) is None:
+            raise DatasetRow.not_found(dataset_id)
+
+
 def remove(database: Database, dataset_id: str) -> None:
-    uses = [JobRow.request[field].as_string() == dataset_id for field in ("dataset_id", "test_dataset_id")]
     with database.transaction() as session:
         row = DatasetRow.get(session, dataset_id)
-        session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))
-        if job_id := session.scalar(select(JobRow.id).where(JobRow.status.in_(UNFINISHED), or_(*uses))):
-            raise Conflict("dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it.")
+        session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))  # first, to wait for any `hold`
+        unfinished = select(JobRow.id, JobRow.request).where(JobRow.status.in_(UNFINISHED))
+        for job_id, request in session.execute(unfinished).all():
+            if dataset_id in TrainRequest.model_validate(request).dataset_ids:
+                raise Conflict(
+                    "dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it."
+                )
         blobs.remove(session, row.blob_id)
+    blobs.give_space_back(database)
 
 
 def _describe(row: DatasetRow) -> Dataset:

@@ -11,13 +11,13 @@ from app.ids import is_id
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """SQLite forgets time zones; this puts UTC back."""
+    """SQLite forgets time zones, and PostgreSQL answers in its own. This gives UTC for both."""
 
     impl = DateTime(timezone=True)
     cache_ok = True
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value.replace(tzinfo=UTC) if value and value.tzinfo is None else value
+        return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
 
 
 def now() -> datetime:

@@ -1,7 +1,7 @@
 """Files in the database, written a chunk at a time so that no transaction holds up other writers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 from sqlalchemy import ForeignKey, String, delete, select, update
@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from app.db.base import Base, now
 from app.db.engine import Database
+from app.db.outages import OUTAGES
 from app.ids import new_id
 
 CHUNK_BYTES = 4 << 20
@@ -44,7 +45,7 @@ def staged(database: Database, data: bytes) -> Iterator[str]:
                 )
         yield blob_id
     finally:
-        with database.transaction() as session:
+        with suppress(*OUTAGES), database.transaction() as session:  # or else `remove_abandoned` does
             session.execute(delete(BlobRow).where(BlobRow.id == blob_id, BlobRow.staged_at.is_not(None)))
 
 
@@ -60,6 +61,13 @@ def read(session: Session, blob_id: str) -> bytes:
 
 def remove(session: Session, *blob_ids: str | None) -> None:
     session.execute(delete(BlobRow).where(BlobRow.id.in_(blob_ids)))
+
+
+def give_space_back(database: Database) -> None:
+    """SQLite's file shrinks when its log is written back. PostgreSQL's autovacuum needs no telling."""
+    if database.is_sqlite:
+        with suppress(*OUTAGES), database.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def remove_abandoned(database: Database) -> None:

@@ -5,14 +5,14 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import insert, select, update
-from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
+from sqlalchemy import select
 
 from app.db.engine import Database
+from app.db.outages import OUTAGES
 from app.errors import NotFound
 from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, EventRow, JobRow
+from app.models.service import NAME_SECONDS
 
 _POLL_SECONDS = 0.1
 _KEEP_ALIVE_SECONDS = 10
@@ -22,14 +22,6 @@ class Event(NamedTuple):
     number: int
     name: str
     data: dict[str, Any]
-
-
-def append(session: Session, job_id: str, name: str, payloads: list[dict[str, Any]]) -> None:
-    count = update(JobRow).where(JobRow.id == job_id).values(last_event=JobRow.last_event + len(payloads))
-    last = session.execute(count.returning(JobRow.last_event)).scalar_one()
-    numbered = enumerate(payloads, last - len(payloads) + 1)
-    rows = [{"job_id": job_id, "number": number, "name": name, "data": data} for number, data in numbered]
-    session.execute(insert(EventRow), rows)
 
 
 def is_over(database: Database, job_id: str, seen: int) -> bool:
@@ -47,12 +39,14 @@ async def follow(database: Database, job_id: str, seen: int) -> AsyncIterator[Ev
             news = await asyncio.to_thread(_after, database, job_id, seen)
         except NotFound:
             return
-        except SQLAlchemyError:
+        except OUTAGES:
             news = []  # the database will be back, and the job with it
         for event in news:
-            yield event
             if event.name == "end":
+                await asyncio.sleep(NAME_SECONDS)  # by then every API process follows a promotion
+                yield event
                 return
+            yield event
             seen, last_word = event.number, time.monotonic()
         if time.monotonic() - last_word > _KEEP_ALIVE_SECONDS:
             yield None

@@ -70,7 +70,7 @@ async def _encoded(stream: AsyncIterator[events.Event | None]) -> AsyncIterator[
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(runtime: CurrentRuntime, job_id: str) -> Job:
-    return service.cancel(runtime.database, job_id)
+    return service.cancel(runtime.database, runtime.queue, job_id)
 
 
 @router.delete("/jobs/{job_id}", status_code=204)

@@ -1,14 +1,19 @@
 """Submits, awaits, cancels and deletes jobs."""
 
 import asyncio
+import json
+import logging
 import time
+from hashlib import sha256
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
 
+from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.errors import Conflict
+from app.errors import Conflict, TooMany
 from app.ids import new_id
 from app.jobs import lifecycle, planning
 from app.jobs.queue import JobQueue
@@ -17,6 +22,8 @@ from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
 from app.settings import Settings
 from app.training.request import TrainRequest
+
+logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 
@@ -28,28 +35,61 @@ def submit(
     request: TrainRequest,
     idempotency_key: str | None,
 ) -> Job:
-    request, schema = planning.resolve(database, settings, request)
-    row = JobRow(id=new_id("job"), request=request.model_dump(), idempotency_key=idempotency_key)
+    # First, so that a retry gets its job even if the queue has filled or the dataset has gone since.
+    if job := _submitted_before(database, settings, request, idempotency_key):
+        return job
+    resolved, schema = planning.resolve(database, settings, request)
+    row = JobRow(
+        id=new_id("job"),
+        request=resolved.model_dump(),
+        idempotency_key=idempotency_key,
+        request_digest=_digest(request),
+    )
     try:
         with database.transaction() as session:
             session.add(row)
             session.flush()
-            if request.promote:
-                models.check_features_kept(session, str(request.name), schema.features)
+            _check_room(session, settings.max_queued_jobs)
+            datasets.hold(session, resolved.dataset_ids)
+            if resolved.promote:
+                models.check_features_kept(session, str(resolved.name), schema.features)
             queue.enqueue(session, row.id)
-            return Job.model_validate(row)
     except IntegrityError:
-        if idempotency_key is None:
-            raise
-        return _submitted_before(database, request, idempotency_key)
+        if job := _submitted_before(database, settings, request, idempotency_key):
+            return job
+        raise
+    logger.info("The job is queued.", extra={"job_id": row.id})
+    return Job.model_validate(row)
 
 
-def _submitted_before(database: Database, request: TrainRequest, idempotency_key: str) -> Job:
-    with database.transaction() as session:
-        job = Job.model_validate(
-            session.scalar(select(JobRow).where(JobRow.idempotency_key == idempotency_key))
+def _check_room(session: Session, most: int) -> None:
+    if session.execute(select(func.count()).where(JobRow.status == "queued")).scalar_one() > most:
+        raise TooMany(
+            "queue_full",
+            f"{most:,} jobs are waiting. Try again later, add workers, or raise PNPE_MAX_QUEUED_JOBS.",
         )
-    if job.request.model_dump() != request.model_dump():
+
+
+def _digest(request: TrainRequest) -> str:
+    """Without the defaults, so that it stays the same when a release adds a field."""
+    return sha256(json.dumps(request.model_dump(exclude_defaults=True), sort_keys=True).encode()).hexdigest()
+
+
+def _submitted_before(
+    database: Database, settings: Settings, request: TrainRequest, idempotency_key: str | None
+) -> Job | None:
+    if idempotency_key is None:
+        return None
+    with database.transaction() as session:
+        row = session.scalar(select(JobRow).where(JobRow.idempotency_key == idempotency_key))
+    if row is None:
+        return None
+    job = Job.model_validate(row)
+    if row.request_digest is None:  # an earlier release kept only the resolved request
+        is_same = job.request.model_dump() == planning.resolve(database, settings, request)[0].model_dump()
+    else:
+        is_same = row.request_digest == _digest(request)
+    if not is_same:
         raise Conflict(
             "idempotency_key_reused",
             f"Job {job.id} has this Idempotency-Key but another request. Use a new key.",
@@ -67,6 +107,8 @@ async def wait_for(database: Database, job_id: str, seconds: float) -> Job:
     deadline = time.monotonic() + seconds
     while True:
         job = await asyncio.to_thread(get, database, job_id)
+        if job.status == "succeeded" and job.request.promote:
+            await asyncio.sleep(models.NAME_SECONDS)  # by then every API process follows the promotion
         if job.status not in UNFINISHED or time.monotonic() >= deadline:
             return job
         await asyncio.sleep(_POLL_SECONDS)
@@ -76,10 +118,13 @@ def list_page(database: Database, request: PageRequest) -> Page[Job]:
     return read_page(database, JobRow, request, Job.model_validate)
 
 
-def cancel(database: Database, job_id: str) -> Job:
+def cancel(database: Database, queue: JobQueue, job_id: str) -> Job:
     """A job that has already ended stays as it is."""
     with database.transaction() as session:
-        lifecycle.cancel(session, JobRow.get(session, job_id).id)
+        was_waiting = JobRow.get(session, job_id).status == "queued"
+        lifecycle.cancel(session, job_id)
+    if was_waiting:
+        queue.withdraw(job_id)
     return get(database, job_id)
 
 

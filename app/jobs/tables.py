@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ForeignKey, String
+from sqlalchemy import BigInteger, Double, ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.db.base import Base, Resource
@@ -18,13 +18,14 @@ class JobRow(Resource):
     status: Mapped[str] = mapped_column(String(16), index=True, default="queued")
     request: Mapped[dict[str, Any]]
     idempotency_key: Mapped[str | None] = mapped_column(String(255), unique=True)
+    request_digest: Mapped[str | None] = mapped_column(String(64))  # of the request as it was sent
     attempts: Mapped[int] = mapped_column(default=0)
     progress: Mapped[dict[str, Any] | None]
     model_id: Mapped[str | None] = mapped_column(String(40))
     error: Mapped[dict[str, Any] | None]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    run_id: Mapped[str | None] = mapped_column(String(40))  # the latest attempt; earlier ones must stop
+    run_id: Mapped[str | None] = mapped_column(String(40))  # the trainer that took it last
     last_event: Mapped[int] = mapped_column(server_default="0")
 
 
@@ -37,3 +38,13 @@ class EventRow(Base):
     number: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(String(16))
     data: Mapped[dict[str, Any]]
+
+
+class FitTimeRow(Base):
+    """A bucket of the histogram of fit times, which outlives the jobs."""
+
+    __tablename__ = "fit_times"
+
+    bound: Mapped[float] = mapped_column(Double, primary_key=True)
+    fits: Mapped[int] = mapped_column(BigInteger)
+    seconds: Mapped[float] = mapped_column(Double)

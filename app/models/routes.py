@@ -3,9 +3,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from app.db.pages import Page, PageRequest
+from app.db.pages import Page
 from app.models import service
-from app.models.schemas import LiveRequest, Model
+from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.web.files import CSV, CSV_ANSWER, csv_headers
 from app.web.runtime import CurrentRuntime
 
@@ -13,7 +13,7 @@ router = APIRouter(prefix="/models", tags=["models"])
 
 
 @router.get("")
-def list_models(runtime: CurrentRuntime, page: Annotated[PageRequest, Query()]) -> Page[Model]:
+def list_models(runtime: CurrentRuntime, page: Annotated[ModelPageRequest, Query()]) -> Page[Model]:
     return service.list_page(runtime.database, page)
 
 

@@ -2,6 +2,8 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.db.pages import PageRequest
+from app.ids import ModelName
 from app.training.report import Report
 
 
@@ -15,6 +17,10 @@ class _Identity(BaseModel):
 
 class Model(Report, _Identity):
     pass
+
+
+class ModelPageRequest(PageRequest):
+    name: ModelName | None = Field(default=None, description="List only the versions of this name.")
 
 
 class LiveRequest(BaseModel):

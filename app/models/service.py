@@ -3,21 +3,25 @@
 import gzip
 import io
 import re
+import time
 from collections.abc import Iterator
 
 from sqlalchemy import delete, select, update
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from app.db import blobs
-from app.db.engine import Database
-from app.db.pages import Page, PageRequest, read_page
+from app.db.engine import Database, insert
+from app.db.pages import Page, read_page
 from app.errors import Conflict, NotFound, quoted
 from app.ids import is_id, is_model_name
-from app.models.schemas import LiveRequest, Model
+from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
 from app.training.model import TrainedModel
 from app.training.report import Report
+
+# How long a predictor may remember what a reference means. A change waits as long before it answers,
+# so that whoever made it finds every API process following.
+NAME_SECONDS = 0.1
 
 
 def find(session: Session, reference: str) -> ModelRow:
@@ -43,18 +47,24 @@ def get(database: Database, reference: str) -> Model:
         return _describe(find(session, reference))
 
 
-def list_page(database: Database, request: PageRequest) -> Page[Model]:
-    return read_page(database, ModelRow, request, _describe)
+def list_page(database: Database, request: ModelPageRequest) -> Page[Model]:
+    named = [] if request.name is None else [ModelRow.name == request.name]
+    return read_page(database, ModelRow, request, _describe, *named)
 
 
 def load(database: Database, model_id: str) -> tuple[TrainedModel, Report]:
+    data, report = load_file(database, model_id)
+    return TrainedModel.from_bytes(data), report
+
+
+def load_file(database: Database, model_id: str) -> tuple[bytes, Report]:
     with database.transaction() as session:
         row = ModelRow.get(session, model_id)
         report = Report.model_validate(row.report)
         data = blobs.read(session, row.blob_id)
     if not data:
         raise ModelRow.not_found(model_id)
-    return TrainedModel.from_bytes(data), report
+    return data, report
 
 
 def validation_rows(database: Database, reference: str) -> Iterator[bytes]:
@@ -74,8 +84,7 @@ def register(
 ) -> None:
     """Adds the next version of the requested name, in the caller's transaction."""
     name = str(report.request.name)
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    session.execute(insert(NameRow).values(name=name, last_version=0).on_conflict_do_nothing())
+    session.execute(insert(session, NameRow).values(name=name, last_version=0).on_conflict_do_nothing())
     versions = _lock(session, name)
     versions.last_version += 1
     if versions.live_version is None or report.request.promote:
@@ -116,7 +125,9 @@ def make_live(database: Database, name: str, request: LiveRequest) -> Model:
         if not request.force:
             check_features_kept(session, name, row.report["features"])
         versions.live_version = row.version
-        return _describe(row)
+        model = _describe(row)
+    time.sleep(NAME_SECONDS)
+    return model
 
 
 def remove(database: Database, reference: str) -> None:
@@ -133,6 +144,8 @@ def remove(database: Database, reference: str) -> None:
                 )
             versions.live_version = None
         blobs.remove(session, row.blob_id, row.validation_blob_id)
+    blobs.give_space_back(database)
+    time.sleep(NAME_SECONDS)
 
 
 def _version(session: Session, name: str, version: int | None) -> ModelRow | None:

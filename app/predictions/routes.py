@@ -22,13 +22,13 @@ class RowsForm(FileForm):
 
 
 @router.get("/predict")
-def predict(runtime: CurrentRuntime, query: Annotated[PredictQuery, Query()]) -> Predictions:
-    return runtime.predictor.predict_csv(query.model, query.x)
+async def predict(runtime: CurrentRuntime, query: Annotated[PredictQuery, Query()]) -> Predictions:
+    return await runtime.predictor.predict_csv(query.model, query.x)
 
 
 @router.post("/predict")
-def predict_rows(runtime: CurrentRuntime, request: PredictRequest) -> Predictions:
-    return runtime.predictor.predict(request.model, request.rows)
+async def predict_rows(runtime: CurrentRuntime, request: PredictRequest) -> Predictions:
+    return await runtime.predictor.predict(request.model, request.rows)
 
 
 @router.post("/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER)

@@ -1,37 +1,48 @@
 """Predictions for the rows of a request."""
 
 import csv
+import threading
 from collections.abc import Sequence
-from functools import lru_cache
+
+from anyio import to_thread
 
 from app.db.engine import Database
-from app.errors import Invalid
-from app.models import service as models
+from app.errors import Invalid, TooLarge
 from app.predictions.answers import answer
+from app.predictions.cache import ModelCache
 from app.predictions.schemas import Predictions
-from app.training.model import TrainedModel
+from app.settings import MEGABYTE, Settings
 
-_LOADED_MODELS = 16
+# Rows times the model's size. Up to this, scoring costs about as much as handing it to a thread.
+_QUICK_BYTES = 16 * MEGABYTE
+_QUICK_ROWS = 16
 
 
 class Predictor:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        # A model never changes, so only the name has to be looked up afresh.
-        self._loaded = lru_cache(_LOADED_MODELS)(self._load)
+    def __init__(self, database: Database, settings: Settings, warmed: threading.Event) -> None:
+        self.cache = ModelCache(database, settings)
+        self._most_rows, self._warmed = settings.max_predict_rows, warmed
 
-    def predict(self, reference: str, rows: Sequence[object]) -> Predictions:
-        model_id = models.find_id(self._database, reference)
-        model, cautions = self._loaded(model_id)
-        return answer(model_id, model, cautions, rows)
+    async def predict(self, reference: str, rows: Sequence[object], short: bool = False) -> Predictions:
+        """`short` rows came in a URL, so that reading them cannot take long."""
+        self.check_count(len(rows))
+        loaded = await self.cache.get(reference)
+        is_quick = short and len(rows) <= _QUICK_ROWS and len(rows) * loaded.file_bytes <= _QUICK_BYTES
+        if is_quick and self._warmed.is_set():
+            return answer(loaded.id, loaded.model, loaded.cautions, rows)
+        return await to_thread.run_sync(answer, loaded.id, loaded.model, loaded.cautions, rows)
 
-    def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
+    async def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
         try:
             rows = [next(csv.reader([line], skipinitialspace=True, strict=True)) or [""] for line in lines]
         except csv.Error as error:
             raise Invalid("invalid_row", f"Each `x` must be one CSV row ({error}).") from None
-        return self.predict(reference, rows)
+        return await self.predict(reference, rows, short=True)
 
-    def _load(self, model_id: str) -> tuple[TrainedModel, list[str]]:
-        model, report = models.load(self._database, model_id)
-        return model, report.cautions()
+    def check_count(self, rows: int) -> None:
+        if rows > self._most_rows:
+            raise TooLarge(
+                "too_large",
+                f"The request has {rows:,} `rows`, and the limit is {self._most_rows:,}. "
+                "Send them in parts or as a file, or raise PNPE_MAX_PREDICT_ROWS.",
+            )

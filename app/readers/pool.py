@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, TypeVar, get_type_hints
 
 from pydantic import BaseModel
+from structlog.contextvars import get_contextvars
 
 from app.children import Child
 from app.db.engine import Database
@@ -50,9 +51,8 @@ class Readers:
 
     async def run(self, task: Callable[[Database, Settings, Order], Answer], order: Order) -> Answer:
         """`task` is a module's function whose last parameter is called `order`."""
-        line = json.dumps(
-            {"task": f"{task.__module__}:{task.__name__}", "order": order.model_dump(mode="json")}
-        )
+        name = f"{task.__module__}:{task.__name__}"
+        line = json.dumps({"task": name, "order": order.model_dump(mode="json"), "log": get_contextvars()})
         reply = await asyncio.wrap_future(self._threads.submit(self._ask, line))
         if "problem" in reply:
             raise ServiceError.of(Problem.model_validate(reply["problem"]))

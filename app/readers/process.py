@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import get_type_hints
 
 import pyarrow as pa
-from sqlalchemy.exc import OperationalError
+from structlog.contextvars import bound_contextvars
 
 import app.datasets.service  # noqa: F401  (loaded before the first upload needs it)
+from app import logs
 from app.children import serve
+from app.db import outages
 from app.db.engine import Database
-from app.errors import CRASHED, NO_DATABASE, Problem, ServiceError
+from app.errors import CRASHED, Problem, ServiceError
 from app.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -24,9 +26,12 @@ _NICENESS = 5  # predictions come first
 def _run_tasks(next_order: Callable[[], str], answer: Callable[[str], None]) -> None:
     os.nice(_NICENESS)
     settings = Settings.model_validate_json(next_order())
+    logs.configure(settings)
     database = Database(settings)
     while True:
-        answer(json.dumps(_run(database, settings, **json.loads(next_order()))))
+        order = json.loads(next_order())
+        with bound_contextvars(**order.pop("log")):
+            answer(json.dumps(_run(database, settings, **order)))
         pa.default_memory_pool().release_unused()
 
 
@@ -41,7 +46,7 @@ def _run(database: Database, settings: Settings, task: str, order: object) -> di
         problem = Problem.of(413, "too_large", "The file needs more memory than the service has. Send less.")
     except Exception as error:
         logger.exception("%s failed", task)
-        problem = NO_DATABASE if isinstance(error, OperationalError) else CRASHED
+        problem = outages.as_problem(error) or CRASHED
     return {"problem": problem.model_dump()}
 
 

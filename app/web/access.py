@@ -1,6 +1,5 @@
 """Who may ask what: keys, and the checks that keep other sites' pages from driving the service."""
 
-import ipaddress
 import re
 from secrets import compare_digest
 
@@ -9,19 +8,12 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Problem, quoted
-from app.settings import Settings
+from app.settings import Settings, is_loopback
 from app.web.problems import problem_response
 
 PROBES = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
 _PAGES = re.compile(r"/|/docs|/openapi\.json|/favicon\.ico|/console(/.*)?")  # these hold no data
 _PREDICTING = re.compile(r"/predict|/models/[^/]+/predictions|/v2(/.*)?")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def is_public(path: str) -> bool:
@@ -43,7 +35,7 @@ class CheckAccess:
                 or _foreign_origin(headers)
                 or self._no_key(headers, path)
             ):
-                app = problem_response(problem)
+                app = problem_response(path, problem)
         await app(scope, receive, send)
 
     def _foreign_host(self, headers: Headers) -> Problem | None:

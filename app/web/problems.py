@@ -7,10 +7,10 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from app.errors import CRASHED, NO_DATABASE, Problem, ServiceError
+from app.db import outages
+from app.errors import CRASHED, NO_SPACE, Problem, ServiceError
 
 logger = logging.getLogger(__name__)
 
@@ -20,37 +20,44 @@ _STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10
 _MOST_FAULTS = 5
 
 
-def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+def problem_response(path: str, problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
     headers = {**_STATUS_HEADERS.get(problem.status, {}), **(headers or {})}
-    return Response(json.dumps(problem.model_dump()), problem.status, headers, MEDIA_TYPE)
+    body = problem.model_dump()
+    if path.startswith("/v2"):
+        body["error"] = problem.detail  # where the Open Inference Protocol's clients look
+    return Response(json.dumps(body), problem.status, headers, MEDIA_TYPE)
 
 
 def install_handlers(app: FastAPI) -> None:
     @app.exception_handler(ServiceError)
     async def refused(request: Request, error: ServiceError) -> Response:
-        return problem_response(error.problem)
+        return problem_response(request.scope["path"], error.problem)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         detail = " ".join(_explain(fault) for fault in error.errors()[:_MOST_FAULTS])
-        return problem_response(Problem.of(422, "invalid_request", detail))
+        return problem_response(request.scope["path"], Problem.of(422, "invalid_request", detail))
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> Response:
+        if outages.is_disk_full(error.__cause__):  # while an upload was being received
+            return problem_response(request.scope["path"], NO_SPACE)
         code = _HTTP_CODES.get(error.status_code, "bad_request")
         detail = error.detail
         if error.status_code in (404, 405):
             detail = f"There is no route {request.method} {request.url.path[:200]}. See /openapi.json."
-        return problem_response(Problem.of(error.status_code, code, detail), error.headers)
+        return problem_response(
+            request.scope["path"], Problem.of(error.status_code, code, detail), error.headers
+        )
 
-    @app.exception_handler(OperationalError)
-    async def no_database(request: Request, error: OperationalError) -> Response:
-        logger.error("The database failed: %s", error.orig)
-        return problem_response(NO_DATABASE)
 
-    @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> Response:
-        return problem_response(CRASHED)
+def unforeseen(error: Exception) -> Problem:
+    """Logs an exception that no handler took."""
+    if problem := outages.as_problem(error):
+        logger.error("Storage failed: %s", outages.cause(error))
+        return problem
+    logger.error("The request failed", exc_info=error)
+    return CRASHED
 
 
 def _explain(fault: dict[str, Any]) -> str:

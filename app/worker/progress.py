@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -20,7 +20,7 @@ _LONGEST_SPACING_SECONDS = 1.0
 
 
 class ProgressWriter:
-    def __init__(self, store: Callable[[list[JobProgress]], None]) -> None:
+    def __init__(self, store: Callable[[list[dict[str, Any]]], None]) -> None:
         self._store = store
         self._began = self._due = time.monotonic()
         self._count = 0
@@ -63,7 +63,7 @@ class ProgressWriter:
             reports, self._kept = self._kept, []
         try:
             if reports:
-                self._store(reports)
+                self._store([report.model_dump(mode="json") for report in reports])
         except SQLAlchemyError:
             logger.debug("Could not record progress", exc_info=True)
             with self._lock:

@@ -1,39 +1,34 @@
-"""The parent's handle on one training process."""
+"""The worker's handle on one trainer."""
 
 import threading
+import time
 
 from app.children import Child
-from app.settings import Settings
+from app.ids import new_id
+
+IDLE = "idle"
 
 
 class Slot:
-    """Keeps a child warm between jobs, because importing the engine costs more than most fits."""
+    """The trainer answers with the id of each job that it starts, and with IDLE when it can take one."""
 
-    def __init__(self, settings: Settings, database_url: str) -> None:
-        self._settings = settings.for_child(database_url)
+    def __init__(self, settings: dict[str, object], slots: int) -> None:
+        self.id = new_id("wrk")
+        self.job_id: str | None = None
         self.warmed = threading.Event()
-        self._spawn()
+        self.child = Child("app.worker.trainer", settings)
+        self.child.send(f"{self.id} {slots}")
+        self._dropped: tuple[str, float] = ("", 0.0)
+        threading.Thread(target=self._listen, daemon=True).start()
 
-    @property
-    def alive(self) -> bool:
-        return self._child.alive
+    def ask_to_drop(self, job_id: str) -> float:
+        """The seconds since the trainer was first asked."""
+        if self._dropped[0] != job_id:
+            self._dropped = job_id, time.monotonic()
+            self.child.send(job_id)
+        return time.monotonic() - self._dropped[1]
 
-    def begin(self, job_id: str) -> None:
-        if not self.alive:
-            self.restart()
-        self._child.send(job_id)
-
-    def restart(self) -> None:
-        self.stop()
-        self._spawn()
-
-    def stop(self) -> None:
-        self._child.stop()
-
-    def _spawn(self) -> None:
-        self._child = Child("app.worker.trainer", self._settings)
-        threading.Thread(target=self._await_warm, args=[self._child], daemon=True).start()
-
-    def _await_warm(self, child: Child) -> None:
-        if child.receive():
+    def _listen(self) -> None:
+        while answer := self.child.receive():
+            self.job_id = None if answer == IDLE else answer
             self.warmed.set()

@@ -1,23 +1,34 @@
-"""The training process. Its orders are job ids."""
+"""The training process. It stays loaded, because importing the engine costs more than most fits."""
 
+import os
 from collections.abc import Callable
 
 from app.children import serve
 
+_NICENESS = 5  # predictions come first
+
 
 def _train_jobs(next_order: Callable[[], str], answer: Callable[[str], None]) -> None:
     # Imported late, so that the pipe is watched during the seconds that these take.
+    from app import logs
     from app.db.engine import Database
     from app.settings import Settings
-    from app.worker.run import run_job
+    from app.worker import consumer
+    from app.worker.run import Runner, share_of
+    from app.worker.slot import IDLE
     from pnpe_core import warm_up
 
     settings = Settings.model_validate_json(next_order())
+    trainer_id, slots = next_order().split()
+    logs.configure(settings)
     database = Database(settings)
     warm_up()
-    answer("ready")
+    os.nice(_NICENESS)
+    runner = Runner(database, share_of(settings, int(slots)), trainer_id, answer)
+    answer(IDLE)
+    consumer.start(database, trainer_id, runner.run)
     while True:
-        run_job(database, settings, next_order())
+        runner.drop(next_order())
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
 """A real `pnpe serve` process, and a client for it."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from app.db.engine import Database
+from app.settings import Settings
+from benchmarks.processes import free_port, launch
 
 PATIENCE_SECONDS = 600  # a first start compiles the kernels
 
@@ -40,14 +41,14 @@ def _file(content, filename):
 
 
 class Server(httpx.Client):
+    cluster = None  # under --postgresql, where each server gets a database
+
     def __init__(self, folder, workers=1, **settings):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         super().__init__(base_url=f"http://127.0.0.1:{self.port}", timeout=PATIENCE_SECONDS, trust_env=False)
-        self.folder, self.workers = folder, workers
-        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("PNPE_")}
-        self.environment |= {f"PNPE_{name.upper()}": str(value) for name, value in settings.items()}
+        self.folder, self.workers, self.settings = folder, workers, settings
+        if self.cluster and "database_url" not in settings:
+            settings["database_url"] = self.cluster.create_database()
 
     def __enter__(self):
         self.start()
@@ -57,29 +58,34 @@ class Server(httpx.Client):
         self.stop()
         self.close()
 
+    def launch(self):
+        arguments = ["serve", f"--port={self.port}", f"--workers={self.workers}"]
+        self.process = launch(arguments, self.folder / "log", self.settings)
+
     def start(self):
-        command = [
-            sys.executable,
-            "-m",
-            "app.cli",
-            "serve",
-            f"--port={self.port}",
-            f"--workers={self.workers}",
-        ]
-        with open(self.folder / "log", "a") as log:
-            self.process = subprocess.Popen(
-                command, cwd=self.folder, env=self.environment, stdout=log, stderr=log
-            )
-        until(self._ready)
+        self.launch()
+        until(self.is_ready)
 
     def stop(self):
         self.process.terminate()
         self.process.wait(PATIENCE_SECONDS)
 
-    def _ready(self):
+    def is_ready(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()
         with suppress(httpx.TransportError):
             return self.get("/ready").status_code == 200
+
+    def database(self):
+        url = self.settings.get("database_url")
+        return closing(Database(Settings(data_dir=self.folder / "pnpe-data", database_url=url)))
+
+    def logged(self):
+        return [json.loads(line) for line in (self.folder / "log").read_text().splitlines()]
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
     def upload(self, content, filename="data.csv", **fields):
         return self.post("/datasets", files=_file(content, filename), data=fields)

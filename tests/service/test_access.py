@@ -1,9 +1,11 @@
 """Keys, foreign pages and limits."""
 
 import pytest
+from typer.testing import CliRunner
 
+from app.cli import cli
 from tests.service.samples import IRIS
-from tests.service.server import Server, ok, refused
+from tests.service.server import Server, ok, refused, until
 
 KEY, PREDICT_KEY = "first-secret", "second-secret"
 
@@ -62,3 +64,51 @@ def test_a_file_over_the_limit_is_refused(guarded):
         refused(guarded.upload(IRIS * copies), 413, "too_large", "PNPE_MAX_UPLOAD_MB")
     assert ok(guarded.get("/datasets")) == before
     assert guarded.dataset(IRIS)["rows"] == 150
+
+
+def test_too_many_rows_are_refused(guarded):
+    refused(guarded.predict({"id": "m"}, [[1]] * 4), 413, "too_large", "PNPE_MAX_PREDICT_ROWS")
+    refused(guarded.get("/predict?model=m" + "&x=1" * 4), 413, "too_large", "PNPE_MAX_PREDICT_ROWS")
+
+
+def test_a_full_queue_asks_for_patience(guarded):
+    request = {"dataset_id": guarded.dataset(IRIS)["id"], "target": "species"}
+
+    def submit(key):
+        return guarded.post("/train", json=request, headers={"Idempotency-Key": key})
+
+    first, _ = ok(submit("first"), 202), ok(submit("second"), 202)
+    refused(third := submit("third"), 429, "queue_full", "PNPE_MAX_QUEUED_JOBS")
+    assert int(third.headers["Retry-After"]) > 0
+    assert guarded.metric("pnpe_queue_depth") == 2
+    assert ok(submit("first"), 202)["id"] == first["id"]
+    ok(guarded.post(f"/jobs/{first['id']}/cancel"))
+    ok(submit("third"), 202)
+
+
+def test_no_key_reaches_the_log(guarded):
+    guarded.get(f"/models/{KEY}?key={KEY}", headers=bearing(PREDICT_KEY))
+    guarded.get(f"/models/{KEY}?key={KEY}", headers={"X-Request-Id": "last"})
+    until(lambda: any(line.get("request_id") == "last" for line in guarded.logged()))
+    assert "secret" not in (guarded.folder / "log").read_text() + guarded.get("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "advice"),
+    [
+        (["--host", "0.0.0.0"], {}, "PNPE_API_KEY"),
+        (["--host", ""], {}, "PNPE_ALLOW_NO_KEY"),
+        ([], {"PNPE_PREDICT_KEY": PREDICT_KEY}, "set PNPE_API_KEY too"),
+        ([], {"PNPE_API_KEY": f"{KEY}\n"}, "PNPE_API_KEY: a key is one line"),
+        (
+            [],
+            {"PNPE_DATABASE_URL": "mysql://me:secret@localhost/pnpe"},
+            "PNPE_DATABASE_URL: give postgresql://",
+        ),
+    ],
+)
+def test_unsafe_or_unusable_settings_stop_the_start(arguments, environment, advice):
+    result = CliRunner().invoke(cli, ["serve", *arguments], env={"PNPE_API_KEY": None, **environment})
+    assert result.exit_code == 2
+    assert advice in result.output
+    assert "secret" not in result.output

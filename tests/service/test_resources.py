@@ -36,6 +36,7 @@ def test_a_later_version_goes_live_only_when_told(server, iris):
 
     first, second = (server.train(iris, target="species", name="flowers") for _ in range(2))
     assert (live(), second["version"], second["live"]) == (first["id"], 2, False)
+    assert [each["version"] for each in ok(server.get("/models?name=flowers"))["items"]] == [2, 1]
     assert ok(server.get("/models/flowers@2"))["id"] == second["id"]
     ok(server.put("/models/flowers/live", json={"version": 2}))
     assert live() == second["id"]

@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-from contextlib import closing
 from datetime import timedelta
 
 import openpyxl
@@ -12,8 +11,6 @@ import pytest
 from sqlalchemy import func, select
 
 from app.db.blobs import ChunkRow
-from app.db.engine import Database
-from app.settings import Settings
 from tests.service.samples import IRIS, as_xlsx, as_zip, customers
 from tests.service.server import Server, ok, refused
 
@@ -271,9 +268,11 @@ def test_each_limit_is_named(tmp_path):
         assert server.dataset("a,b\n" + "1,2\n" * 100)["rows"] == 100
 
 
-def test_a_file_refused_at_its_last_line_leaves_nothing_stored(tmp_path):
-    with Server(tmp_path, workers=0) as server:
-        refused(server.upload("a,b\n" + "1,2\n" * 200_000 + "1,2,3\n"), 422, "unreadable_file", "Line 200002")
-    settings = Settings(data_dir=tmp_path / "pnpe-data", database_url=None)
-    with closing(Database(settings)) as database, database.transaction() as session:
-        assert session.scalar(select(func.count()).select_from(ChunkRow)) == 0
+def test_a_file_refused_at_its_last_line_leaves_nothing_stored(server):
+    def chunks():
+        with server.database() as database, database.transaction() as session:
+            return session.scalar(select(func.count()).select_from(ChunkRow))
+
+    before = chunks()
+    refused(server.upload("a,b\n" + "1,2\n" * 200_000 + "1,2,3\n"), 422, "unreadable_file", "Line 200002")
+    assert chunks() == before

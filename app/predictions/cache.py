@@ -1,0 +1,67 @@
+"""The models that an API process has loaded, and what references to them mean just now."""
+
+import asyncio
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from cachetools import LRUCache, TTLCache
+
+from app.db.engine import Database
+from app.models import service as models
+from app.settings import MEGABYTE, Settings
+from app.training.model import TrainedModel
+
+Result = TypeVar("Result")
+
+_MOST_REFERENCES = 1024
+# In memory a model has its arrays twice, once laid out for prediction, and objects around them.
+_COPIES, _OVERHEAD_BYTES = 2, MEGABYTE
+
+
+class Loaded(NamedTuple):
+    id: str
+    model: TrainedModel
+    cautions: list[str]
+    file_bytes: int
+
+
+class ModelCache:
+    """For the event loop only. Requests that need the same thing from the database share one read."""
+
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        most = settings.cache_mb * MEGABYTE
+        # A model over the limit is kept, alone: each of its predictions would otherwise load it.
+        self._models: LRUCache[str, Loaded] = LRUCache(
+            most, lambda loaded: min(_COPIES * loaded.file_bytes + _OVERHEAD_BYTES, most)
+        )
+        self._ids: TTLCache[str, asyncio.Future[str]] = TTLCache(_MOST_REFERENCES, models.NAME_SECONDS)
+        self._loading: dict[str, asyncio.Future[Loaded]] = {}
+
+    @property
+    def size(self) -> float:
+        return self._models.currsize
+
+    async def get(self, reference: str) -> Loaded:
+        if (finding := self._ids.get(reference)) is None or (finding.done() and finding.exception()):
+            finding = self._ids[reference] = self._read(models.find_id, reference)
+        model_id = finding.result() if finding.done() else await asyncio.shield(finding)
+        if loaded := self._models.get(model_id):  # a model never changes
+            return loaded
+        if model_id not in self._loading:
+            self._loading[model_id] = self._read(_load, model_id)
+            self._loading[model_id].add_done_callback(lambda _: self._keep(model_id))
+        return await asyncio.shield(self._loading[model_id])
+
+    def _keep(self, model_id: str) -> None:
+        loading = self._loading.pop(model_id)
+        if not loading.exception():
+            self._models[model_id] = loading.result()
+
+    def _read(self, function: Callable[[Database, str], Result], key: str) -> asyncio.Future[Result]:
+        return asyncio.get_running_loop().run_in_executor(None, function, self._database, key)
+
+
+def _load(database: Database, model_id: str) -> Loaded:
+    data, report = models.load_file(database, model_id)
+    return Loaded(model_id, TrainedModel.from_bytes(data), report.cautions(), len(data))
