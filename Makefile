@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint benchmark
+.PHONY: run test lint benchmark client
 
 run: .venv/has-pnpe
 	$(BIN)/pnpe serve $(ARGS)
@@ -18,6 +18,11 @@ lint: .venv/has-extra-lint
 
 benchmark: .venv/has-extra-benchmark
 	$(BIN)/python -m benchmarks $(ARGS)
+
+client: .venv/has-extra-client
+	$(BIN)/pnpe openapi > .venv/openapi.json
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/openapi-python-client generate --path .venv/openapi.json \
+		--output-path client --meta setup --overwrite --fail-on-warning
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

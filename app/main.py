@@ -6,38 +6,43 @@ from fastapi import Depends, FastAPI
 
 from app.console import routes as console
 from app.datasets import routes as datasets
-from app.errors import Problem
 from app.evaluations import routes as evaluations
+from app.inference import routes as inference
+from app.inference.schemas import InferenceRequest
 from app.jobs import routes as jobs
 from app.models import routes as models
 from app.predictions import routes as predictions
 from app.runtime import Runtime
-from app.web import health
+from app.settings import Settings
+from app.web import health, openapi
 from app.web.access import CheckAccess
 from app.web.guards import LimitBody, refuse_stray_query
 from app.web.observing import Observe
-from app.web.problems import MEDIA_TYPE, install_handlers
+from app.web.problems import install_handlers
 
 
-def create_app(runtime: Runtime) -> FastAPI:
-    problem = {"description": "A problem", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
+    """Without a runtime, the application can only describe itself."""
     app = FastAPI(
         title="pnpe",
         summary="Trains certified kernel SVMs and serves their predictions.",
         version=version("pnpe"),
-        dependencies=[Depends(refuse_stray_query)],
-        responses={"default": problem},
+        responses=openapi.ERRORS,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # `Observe` does that
+        separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
         # The stock pages load their scripts from other hosts.
         docs_url=None,
         redoc_url=None,
     )
     app.state.runtime = runtime
-    for resource in (datasets, jobs, models, evaluations, predictions, health):
-        app.include_router(resource.router)
+    app.router.routes += predictions.hot_router.routes
+    for resource in (datasets, jobs, models, evaluations, predictions, inference, health):
+        app.include_router(resource.router, dependencies=[Depends(refuse_stray_query)])
     console.install(app)
     install_handlers(app)
-    app.add_middleware(LimitBody, max_upload_bytes=runtime.settings.max_upload_bytes)
-    app.add_middleware(CheckAccess, settings=runtime.settings)
+    openapi.complete(app, InferenceRequest)
+    app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
+    app.add_middleware(CheckAccess, settings=settings)
     app.add_middleware(Observe)
     return app

@@ -1,6 +1,7 @@
 """What Prometheus sees. Requests are this process's own; the queue and the fits are the whole service's."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -16,32 +17,39 @@ _REQUEST_BOUNDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
 class Metrics:
-    def __init__(self, database: Database, cache: ModelCache) -> None:
-        self._database, self._cache = database, cache
+    def __init__(self, database: Database, models: ModelCache) -> None:
+        self._database, self._models = database, models
         self._registry = registry = CollectorRegistry()
-        self._requests = Counter(
+        requests = Counter(
             "pnpe_http_requests", "Requests answered.", ["method", "route", "status"], registry=registry
         )
-        self._seconds = Histogram(
+        times = Histogram(
             "pnpe_http_request_seconds",
             "Time to answer.",
             ["method", "route"],
             buckets=_REQUEST_BOUNDS,
             registry=registry,
         )
+        self._series = cache(
+            lambda method, route, status: (
+                requests.labels(method, route, status),
+                times.labels(method, route),
+            )
+        )
         ProcessCollector(registry=registry)
         registry.register(self)
 
     def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
-        self._requests.labels(method, route, status).inc()
-        self._seconds.labels(method, route).observe(seconds)
+        requests, times = self._series(method, route, status)
+        requests.inc()
+        times.observe(seconds)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily(
-            "pnpe_model_cache_bytes", "What the loaded models count for.", self._cache.size
+            "pnpe_model_cache_bytes", "What the loaded models count for.", self._models.size
         )
         try:
             shared = list(self._from_database())

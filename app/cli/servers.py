@@ -1,5 +1,6 @@
 """The commands that run the service."""
 
+import json
 import logging
 import signal
 import sys
@@ -47,7 +48,7 @@ def serve(
 
         with running(settings, database, queue, slots) as runtime:
             uvicorn.run(
-                create_app(runtime),
+                create_app(settings, runtime),
                 host=host,
                 port=port,
                 log_config=None,
@@ -67,6 +68,14 @@ def worker(workers: Annotated[int, typer.Option(min=1, help="Jobs trained at onc
         logger.info("Ready.")
         while True:
             signal.pause()
+
+
+@commands.command()
+def openapi() -> None:
+    """Print the OpenAPI document, from which to generate a client."""
+    from app.main import create_app
+
+    typer.echo(json.dumps(create_app(_settings()).openapi(), indent=2))
 
 
 def _settings() -> "Settings":

@@ -60,7 +60,12 @@ class Numbers(BaseModel):
 
     @staticmethod
     def _matrix(inputs: Inputs, names: list[str]) -> np.ndarray:
-        return np.array([inputs.floats(name) for name in names]).T
+        return np.array(list(map(inputs.values.__getitem__, names))).T
+
+    @cached_property
+    def _usual_range(self) -> tuple[np.ndarray, np.ndarray]:
+        span = self.high - self.low
+        return self.low - span, self.high + span
 
     def encode(self, inputs: Inputs) -> Matrix:
         values = self._matrix(inputs, self.names)
@@ -71,8 +76,10 @@ class Numbers(BaseModel):
 
     def remarks(self, inputs: Inputs) -> Iterator[Remark]:
         values = self._matrix(inputs, self.names)
-        span = self.high - self.low
-        far = (values < self.low - span) | (values > self.high + span)
+        least, most = self._usual_range
+        if ((values >= least) & (values <= most)).all():
+            return
+        far = (values < least) | (values > most)
         missing = np.isnan(values)
         for position in np.flatnonzero((far | missing).any(axis=0)).tolist():
             name = self.names[position]

@@ -56,7 +56,8 @@ class Pipeline(BaseModel):
             blocks.append(self.sparse_scaling.apply(inputs.sparse))
         if self.is_sparse:
             return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr", dtype=float)
-        return np.ascontiguousarray(np.hstack([dense(block) for block in blocks], dtype=float))
+        joined = dense(blocks[0]) if len(blocks) == 1 else np.hstack(list(map(dense, blocks)), dtype=float)
+        return np.ascontiguousarray(joined, float)
 
     def remarks(self, inputs: Inputs) -> list[Remark]:
         return [remark for encoder in self.encoders for remark in encoder.remarks(inputs)]

@@ -1,6 +1,8 @@
 """Reads the rows of a request, cell by cell, to the values that the same rows have in a file."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,20 +18,48 @@ from app.tabular.formats.records import flatten
 from app.tabular.table import Coded, spell
 
 _LARGEST_INDEX_DIGITS = 9
+_PLAIN_SIGNS = re.compile(r"[0-9.eE+-]*")  # of these, float() reads just what `parse_plain` does
 
 
 def read_rows(schema: Schema, rows: Sequence[object]) -> tuple[Inputs, list[Remark]]:
     remarks: list[Remark] = []
     if isinstance(schema.sparse, IndexedSparse):
-        return Inputs(len(rows), {}, schema.sparse.matrix(_indexed_entries(schema.sparse, rows))), remarks
+        return Inputs(len(rows), {}, _indexed_matrix(schema.sparse, rows)), remarks
     columns = _by_column(schema, rows)
-    values = {field.name: _read_cells(field, columns[field.name], remarks) for field in schema.fields}
+    numeric = [field.name for field in schema.fields if _takes_numbers_as_they_are(field)]
+    plain = _plain_numbers([columns[name] for name in numeric])
+    read = {} if plain is None else dict(zip(numeric, plain, strict=True))
+    values = {
+        field.name: read[field.name]
+        if field.name in read
+        else _read_cells(field, columns[field.name], remarks)
+        for field in schema.fields
+    }
     if schema.sparse is None:
         return Inputs(len(rows), values), remarks
     numbers = [
         [_number(cell, row, name) for row, cell in enumerate(columns[name])] for name in schema.sparse.names
     ]
     return Inputs(len(rows), values, schema.finish_sparse(sparse.csr_matrix(np.array(numbers).T))), remarks
+
+
+def _takes_numbers_as_they_are(field: Field) -> bool:
+    return field.type == "numeric" and field.decimal != "," and not field.sentinels
+
+
+def _plain_numbers(lines: Sequence[Sequence[Any]]) -> np.ndarray | None:
+    """The usual case, all at once: None unless the cells are all numbers, or all spell plain ones."""
+    cells = list(chain.from_iterable(lines))
+    kinds = set(map(type, cells))
+    if not cells or not (
+        kinds <= {float, int} or (kinds == {str} and _PLAIN_SIGNS.fullmatch("".join(cells)))
+    ):
+        return None
+    try:
+        numbers = list(map(float, cells))
+    except (ValueError, OverflowError):
+        return None
+    return np.array(numbers).reshape(len(lines), -1) if sum(map(abs, numbers)) <= LARGEST else None
 
 
 def _by_column(schema: Schema, rows: Sequence[object]) -> dict[str, Sequence[Any]]:
@@ -61,6 +91,18 @@ def _positional(row: object, number: int, names: Sequence[object]) -> list[Any]:
             f"Row {number} has {len(row)} values, but the model takes {len(names)}: {listed(names)}.",
         )
     return row
+
+
+def _indexed_matrix(features: IndexedSparse, rows: Sequence[Any]) -> sparse.csr_matrix:
+    width = features.stop - features.start
+    are_whole = all(isinstance(row, list) and len(row) == width for row in rows)
+    if not are_whole or (plain := _plain_numbers(rows)) is None:
+        return features.matrix(_indexed_entries(features, rows))
+    places, columns = plain.nonzero()
+    starts = places.searchsorted(np.arange(len(rows) + 1))
+    return sparse.csr_matrix(
+        (plain[places, columns], columns, starts), (len(rows), width + 1)
+    )  # and the spare
 
 
 def _indexed_entries(features: IndexedSparse, rows: Sequence[object]) -> sparse.coo_matrix:

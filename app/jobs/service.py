@@ -14,7 +14,7 @@ from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
 from app.errors import Conflict, TooMany
-from app.ids import new_id
+from app.ids import is_id, new_id
 from app.jobs import lifecycle, planning
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job
@@ -25,7 +25,7 @@ from app.training.request import TrainRequest
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.05
+_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.05, 0.25
 
 
 def submit(
@@ -104,14 +104,22 @@ def get(database: Database, job_id: str) -> Job:
 
 async def wait_for(database: Database, job_id: str, seconds: float) -> Job:
     """The job as soon as it ends, or as it stands after `seconds`. Waiting holds no thread."""
-    deadline = time.monotonic() + seconds
-    while True:
-        job = await asyncio.to_thread(get, database, job_id)
-        if job.status == "succeeded" and job.request.promote:
-            await asyncio.sleep(models.NAME_SECONDS)  # by then every API process follows the promotion
-        if job.status not in UNFINISHED or time.monotonic() >= deadline:
-            return job
-        await asyncio.sleep(_POLL_SECONDS)
+    began = time.monotonic()
+    while (waited := time.monotonic() - began) < seconds and await asyncio.to_thread(
+        _goes_on, database, job_id
+    ):
+        await asyncio.sleep(min(max(waited / 20, _FIRST_POLL_SECONDS), _LAST_POLL_SECONDS, seconds - waited))
+    job = await asyncio.to_thread(get, database, job_id)
+    if job.status == "succeeded" and job.request.promote:
+        await asyncio.sleep(models.NAME_SECONDS)  # by then every API process follows the promotion
+    return job
+
+
+def _goes_on(database: Database, job_id: str) -> bool:
+    with database.transaction() as session:
+        return (
+            is_id(job_id) and session.scalar(select(JobRow.status).where(JobRow.id == job_id)) in UNFINISHED
+        )
 
 
 def list_page(database: Database, request: PageRequest) -> Page[Job]:

@@ -24,7 +24,7 @@ class ModelPageRequest(PageRequest):
 
 
 class LiveRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [{"version": 2}]})
 
     version: int = Field(ge=1, lt=10**9)
     force: bool = Field(default=False, description="Go ahead even though `features` change.")

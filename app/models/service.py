@@ -52,19 +52,24 @@ def list_page(database: Database, request: ModelPageRequest) -> Page[Model]:
     return read_page(database, ModelRow, request, _describe, *named)
 
 
-def load(database: Database, model_id: str) -> tuple[TrainedModel, Report]:
-    data, report = load_file(database, model_id)
-    return TrainedModel.from_bytes(data), report
+def versions_of(database: Database, name: str) -> list[int]:
+    with database.transaction() as session:
+        return sorted(session.scalars(select(ModelRow.version).where(ModelRow.name == name)))
 
 
-def load_file(database: Database, model_id: str) -> tuple[bytes, Report]:
+def load(database: Database, model_id: str) -> tuple[TrainedModel, Model]:
+    data, described = load_file(database, model_id)
+    return TrainedModel.from_bytes(data), described
+
+
+def load_file(database: Database, model_id: str) -> tuple[bytes, Model]:
     with database.transaction() as session:
         row = ModelRow.get(session, model_id)
-        report = Report.model_validate(row.report)
+        described = _describe(row)
         data = blobs.read(session, row.blob_id)
     if not data:
         raise ModelRow.not_found(model_id)
-    return data, report
+    return data, described
 
 
 def validation_rows(database: Database, reference: str) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ from cachetools import LRUCache, TTLCache
 
 from app.db.engine import Database
 from app.models import service as models
+from app.models.schemas import Model
 from app.settings import MEGABYTE, Settings
 from app.training.model import TrainedModel
 
@@ -19,9 +20,8 @@ _COPIES, _OVERHEAD_BYTES = 2, MEGABYTE
 
 
 class Loaded(NamedTuple):
-    id: str
+    description: Model  # but for `live`, which may have changed
     model: TrainedModel
-    cautions: list[str]
     file_bytes: int
 
 
@@ -63,5 +63,5 @@ class ModelCache:
 
 
 def _load(database: Database, model_id: str) -> Loaded:
-    data, report = models.load_file(database, model_id)
-    return Loaded(model_id, TrainedModel.from_bytes(data), report.cautions(), len(data))
+    data, description = models.load_file(database, model_id)
+    return Loaded(description, TrainedModel.from_bytes(data), len(data))

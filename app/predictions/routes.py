@@ -1,15 +1,20 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import field_validator
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
 from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, csv_headers
+from app.web.openapi import ERRORS, query_of
+from app.web.problems import validated
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["predictions"])
+# FastAPI's matching, dependencies and parsing cost more than scoring a row. So this route is matched
+# first, and does without the other two.
+hot_router = APIRouter(tags=["predictions"], responses=ERRORS)
 
 
 class RowsForm(FileForm):
@@ -21,9 +26,15 @@ class RowsForm(FileForm):
         return types
 
 
-@router.get("/predict")
-async def predict(runtime: CurrentRuntime, query: Annotated[PredictQuery, Query()]) -> Predictions:
-    return await runtime.predictor.predict_csv(query.model, query.x)
+@hot_router.get(
+    "/predict", operation_id="predict", response_model=Predictions, openapi_extra=query_of(PredictQuery)
+)
+async def predict(request: Request) -> Response:
+    given = request.query_params
+    fields = {name: given.getlist(name) if name == "x" else value for name, value in given.items()}
+    query = validated(PredictQuery, fields, "query")
+    answer = await request.app.state.runtime.predictor.predict_csv(query.model, query.x)
+    return Response(answer.model_dump_json(), media_type="application/json")
 
 
 @router.post("/predict")

@@ -3,6 +3,7 @@
 import csv
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 from anyio import to_thread
 
@@ -26,11 +27,10 @@ class Predictor:
     async def predict(self, reference: str, rows: Sequence[object], short: bool = False) -> Predictions:
         """`short` rows came in a URL, so that reading them cannot take long."""
         self.check_count(len(rows))
-        loaded = await self.cache.get(reference)
-        is_quick = short and len(rows) <= _QUICK_ROWS and len(rows) * loaded.file_bytes <= _QUICK_BYTES
-        if is_quick and self._warmed.is_set():
-            return answer(loaded.id, loaded.model, loaded.cautions, rows)
-        return await to_thread.run_sync(answer, loaded.id, loaded.model, loaded.cautions, rows)
+        description, model, file_bytes = await self.cache.get(reference)
+        work = partial(answer, description.id, model, description.cautions(), rows)
+        is_quick = short and len(rows) <= _QUICK_ROWS and len(rows) * file_bytes <= _QUICK_BYTES
+        return work() if is_quick and self._warmed.is_set() else await to_thread.run_sync(work)
 
     async def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
         try:

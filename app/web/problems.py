@@ -3,16 +3,19 @@
 import json
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
 from app.db import outages
 from app.errors import CRASHED, NO_SPACE, Problem, ServiceError
 
 logger = logging.getLogger(__name__)
+
+Fields = TypeVar("Fields", bound=BaseModel)
 
 MEDIA_TYPE = "application/problem+json"
 _HTTP_CODES = {404: "route_not_found", 405: "method_not_allowed", 413: "too_large"}
@@ -49,6 +52,15 @@ def install_handlers(app: FastAPI) -> None:
         return problem_response(
             request.scope["path"], Problem.of(error.status_code, code, detail), error.headers
         )
+
+
+def validated(model: type[Fields], values: object, place: str) -> Fields:
+    """For a route that reads its own body or query, and must refuse it as FastAPI would."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = [{**fault, "loc": (place, *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
 
 
 def unforeseen(error: Exception) -> Problem:

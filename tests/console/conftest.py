@@ -3,8 +3,6 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.service.conftest import iris, iris_model, server  # noqa: F401
-
 PATIENCE_MILLISECONDS = 120_000
 
 
@@ -19,7 +17,7 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, server):  # noqa: F811
+def page(browser, server):
     """A tab that fails its test on any console error, any alert and any request to another host.
 
     Chromium logs a refused request as an error, so a test lists the statuses it expects in `page.refusals`.

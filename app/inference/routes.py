@@ -1,0 +1,78 @@
+import json
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Header, Request
+from fastapi.concurrency import run_in_threadpool
+
+from app.errors import Invalid
+from app.inference import service
+from app.inference.schemas import InferenceRequest, InferenceResponse, ModelMetadata, ServerMetadata
+from app.models import service as models
+from app.web import health
+from app.web.openapi import json_body
+from app.web.problems import validated
+from app.web.runtime import CurrentRuntime
+
+router = APIRouter(prefix="/v2", tags=["inference"])
+router.add_api_route("/health/live", health.health, name="v2_live")
+router.add_api_route("/health/ready", health.ready, name="v2_ready")
+
+_INFER: dict[str, Any] = {"response_model_exclude_none": True, "openapi_extra": json_body(InferenceRequest)}
+
+
+async def _read_body(
+    request: Request,
+    inference_header_content_length: Annotated[
+        int | None, Header(ge=0, description="The length of the JSON, if binary tensors follow it.")
+    ] = None,
+) -> tuple[InferenceRequest, bytes]:
+    """The protocol's clients may send no Content-Type, so FastAPI cannot do this."""
+    body = await request.body()
+    end = inference_header_content_length or len(body)
+    try:
+        return validated(InferenceRequest, json.loads(body[:end]), "body"), body[end:]
+    except (ValueError, RecursionError):
+        raise Invalid("invalid_request", "The body is not valid JSON. Send it without compression.") from None
+
+
+Body = Annotated[tuple[InferenceRequest, bytes], Depends(_read_body)]
+
+
+@router.get("")
+async def v2_server_metadata(request: Request) -> ServerMetadata:
+    return ServerMetadata(name="pnpe", version=request.app.version, extensions=[])
+
+
+@router.get("/models/{model}")
+def v2_model_metadata(runtime: CurrentRuntime, model: str) -> ModelMetadata:
+    found = models.get(runtime.database, model)
+    return service.describe(found, models.versions_of(runtime.database, found.name))
+
+
+@router.get("/models/{model}/ready")
+async def v2_model_ready(runtime: CurrentRuntime, model: str) -> health.Status:
+    """Loads the model, if it is not loaded."""
+    await runtime.predictor.cache.get(model)
+    return await run_in_threadpool(health.ready, runtime)
+
+
+@router.post("/models/{model}/infer", **_INFER)
+async def v2_infer(runtime: CurrentRuntime, model: str, body: Body) -> InferenceResponse:
+    return await service.infer(runtime.predictor, model, *body)
+
+
+@router.get("/models/{model}/versions/{version}")
+def v2_version_metadata(runtime: CurrentRuntime, model: str, version: str) -> ModelMetadata:
+    return v2_model_metadata(runtime, f"{model}@{version}")
+
+
+@router.get("/models/{model}/versions/{version}/ready")
+async def v2_version_ready(runtime: CurrentRuntime, model: str, version: str) -> health.Status:
+    return await v2_model_ready(runtime, f"{model}@{version}")
+
+
+@router.post("/models/{model}/versions/{version}/infer", **_INFER)
+async def v2_version_infer(
+    runtime: CurrentRuntime, model: str, version: str, body: Body
+) -> InferenceResponse:
+    return await v2_infer(runtime, f"{model}@{version}", body)

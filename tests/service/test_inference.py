@@ -1,0 +1,110 @@
+"""The Open Inference routes, through NVIDIA's client."""
+
+import numpy as np
+import pytest
+from tritonclient.http import InferenceServerClient, InferInput, InferRequestedOutput
+from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+
+from tests.service.samples import SETOSA, customers, two_clusters
+from tests.service.server import ok, refused
+
+ROWS = [SETOSA, [6.7, 3.0, 5.2, 2.3]]
+
+
+@pytest.fixture(scope="module")
+def triton(server):
+    with InferenceServerClient(f"127.0.0.1:{server.port}", network_timeout=600) as client:
+        yield client
+
+
+def tensor(name, values, binary=True):
+    values = np.asarray(values)
+    given = InferInput(name, list(values.shape), np_to_triton_dtype(values.dtype))
+    return given.set_data_from_numpy(values, binary_data=binary)
+
+
+def test_health_and_metadata(triton, iris_model):
+    assert triton.is_server_live()
+    assert triton.is_server_ready()
+    assert triton.get_server_metadata()["name"] == "pnpe"
+    assert triton.is_model_ready("iris-fixture", "1")
+    assert not triton.is_model_ready("iris-fixture", "99")
+    metadata = triton.get_model_metadata("iris-fixture")
+    assert metadata["versions"] == ["1"]
+    assert metadata["inputs"] == [{"name": "rows", "datatype": "FP64", "shape": [-1, 4]}]
+    assert metadata["outputs"] == [
+        {"name": "predictions", "datatype": "BYTES", "shape": [-1]},
+        {"name": "scores", "datatype": "FP64", "shape": [-1, 3]},
+    ]
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_a_matrix_gets_the_answers_of_predict(server, triton, iris_model, binary):
+    result = triton.infer("iris-fixture", [tensor("rows", ROWS, binary)], "1", request_id="mine")
+    assert result.as_numpy("predictions").tolist() == ["setosa", "virginica"]
+    assert result.as_numpy("scores").tolist() == ok(server.predict(iris_model, ROWS))["scores"]
+    assert (result.get_response()["id"], result.get_response()["model_version"]) == ("mine", "1")
+
+
+@pytest.mark.parametrize("binary", [True, False])
+def test_columns_of_every_type_go_in_as_the_metadata_says(server, triton, churn_model, binary):
+    frame = customers().head(5).astype({"joined": str, "active": str})
+    frame.loc[0, "balance"] = np.nan
+    inputs = [
+        tensor(
+            each["name"],
+            frame[each["name"]].to_numpy(float if each["datatype"] == "FP64" else object),
+            binary,
+        )
+        for each in triton.get_model_metadata(churn_model["id"])["inputs"]
+    ]
+    result = triton.infer(churn_model["id"], inputs, outputs=[InferRequestedOutput("scores")])
+    expected = ok(server.predict(churn_model, frame.replace({np.nan: None}).to_dict("records")))
+    assert result.as_numpy("scores").tolist() == expected["scores"]
+    assert result.as_numpy("predictions") is None
+    assert result.get_response()["parameters"]["warnings"].splitlines() == expected["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("request_fields", "datatype"),
+    [
+        ({"target": "y", "params": {"probability": True}}, "INT64"),
+        ({"target": "y", "task": "regression"}, "FP64"),
+        ({"ignore": ["y"], "task": "novelty"}, "INT64"),
+    ],
+)
+def test_every_task_answers_in_its_own_type(server, triton, request_fields, datatype):
+    model = server.train(server.dataset(two_clusters(3, 7)), **request_fields)
+    result = triton.infer(model["id"], [tensor("rows", np.array([0, 10, 500], np.int32))])
+    assert result.get_output("predictions")["datatype"] == datatype
+    expected = ok(server.predict(model, [[0], [10], [500]]))
+    for name in ("predictions", "scores", "probabilities"):
+        assert (None if (found := result.as_numpy(name)) is None else found.tolist()) == expected[name]
+
+
+def test_the_client_can_read_an_error(triton, iris_model):
+    with pytest.raises(InferenceServerException, match="has 3 values, but the model takes 4"):
+        triton.infer("iris-fixture", [tensor("rows", [[1.0, 2.0, 3.0]])])
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        ({"shape": [2, 4]}, "shape"),
+        ({"shape": [2, 4], "data": [[1, 2, 3], [4, 5, 6, 7, 8]]}, "shape"),
+        ({"datatype": "TEXT"}, "datatype"),
+        ({"name": "sepal_length"}, "as a column"),
+        ({"parameters": {"binary_data_size": 32}}, "shape"),
+    ],
+)
+def test_a_tensor_that_does_not_add_up_is_refused(server, iris_model, change, word):
+    given = {"name": "rows", "datatype": "FP64", "shape": [1, 4], "data": [SETOSA]}
+    assert ok(server.post("/v2/models/iris-fixture/infer", json={"inputs": [given]}))["outputs"][0][
+        "data"
+    ] == ["setosa"]
+    refused(
+        server.post("/v2/models/iris-fixture/infer", json={"inputs": [given | change]}),
+        422,
+        "invalid_request",
+        word,
+    )
