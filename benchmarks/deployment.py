@@ -10,7 +10,7 @@ from typing import Any, Self
 import httpx
 import psutil
 
-from benchmarks.processes import free_port, has_exited, launch
+from benchmarks.processes import environment_with, free_port, has_exited, launch
 
 PATIENCE_SECONDS = 600
 
@@ -28,7 +28,7 @@ class Deployment:
 
     def __init__(self, folder: Path, apis: int, workers: int, slots: int = 0, **settings: object) -> None:
         """`slots` are those inside each API process."""
-        self.folder, self._settings = folder, settings
+        self.folder, self._environment = folder, environment_with(settings)
         ports = [free_port() for _ in range(apis)]
         self.clients = [
             httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=PATIENCE_SECONDS, trust_env=False)
@@ -54,7 +54,7 @@ class Deployment:
             client.close()
 
     def start(self, name: str) -> None:
-        self.processes[name] = launch(self._commands[name], self.folder / f"{name}.log", self._settings)
+        self.processes[name] = launch(self._commands[name], self.folder / f"{name}.log", self._environment)
 
     def await_ready(self) -> None:
         until(lambda: all(self._has_said_ready(name) for name in self.processes))

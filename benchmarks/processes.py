@@ -17,10 +17,14 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def launch(arguments: list[str], log: Path, settings: Mapping[str, object]) -> subprocess.Popen[bytes]:
-    """Runs in the log's folder, with no settings but those given."""
+def environment_with(settings: Mapping[str, object]) -> dict[str, str]:
+    """No PNPE_* variable but those given."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PNPE_")}
-    environment |= {f"PNPE_{name.upper()}": str(value) for name, value in settings.items()}
+    return environment | {f"PNPE_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def launch(arguments: list[str], log: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    """Runs in the log's folder."""
     command = [sys.executable, "-m", "app.cli", *arguments]
     with log.open("a") as output:
         return subprocess.Popen(command, cwd=log.parent, env=environment, stdout=output, stderr=output)

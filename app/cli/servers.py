@@ -1,5 +1,6 @@
 """The commands that run the service."""
 
+import gc
 import json
 import logging
 import signal
@@ -47,8 +48,10 @@ def serve(
         from app.runtime import running
 
         with running(settings, database, queue, slots) as runtime:
+            application = create_app(settings, runtime)
+            gc.freeze()  # or each full collection would stall the requests, to look through the libraries
             uvicorn.run(
-                create_app(settings, runtime),
+                application,
                 host=host,
                 port=port,
                 log_config=None,

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from app.db.engine import Database
 from app.settings import Settings
-from benchmarks.processes import free_port, launch
+from benchmarks.processes import environment_with, free_port, launch
 
 PATIENCE_SECONDS = 600  # a first start compiles the kernels
 
@@ -49,6 +49,7 @@ class Server(httpx.Client):
         self.folder, self.workers, self.settings = folder, workers, settings
         if self.cluster and "database_url" not in settings:
             settings["database_url"] = self.cluster.create_database()
+        self.environment = environment_with(settings)
 
     def __enter__(self):
         self.start()
@@ -60,7 +61,7 @@ class Server(httpx.Client):
 
     def launch(self):
         arguments = ["serve", f"--port={self.port}", f"--workers={self.workers}"]
-        self.process = launch(arguments, self.folder / "log", self.settings)
+        self.process = launch(arguments, self.folder / "log", self.environment)
 
     def start(self):
         self.launch()
