@@ -36,7 +36,7 @@ def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
         redoc_url=None,
     )
     app.state.runtime = runtime
-    app.router.routes += predictions.hot_router.routes
+    app.router.routes += predictions.hot_router.routes  # matched first, and with nothing around it
     for resource in (datasets, jobs, models, evaluations, predictions, inference, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_stray_query)])
     console.install(app)

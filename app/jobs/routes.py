@@ -1,11 +1,12 @@
 import json
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, format_sse_event
+from pydantic import BaseModel, Field
 
 from app.db.pages import Page, PageRequest
 from app.jobs import events, service
@@ -15,8 +16,15 @@ from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["jobs"])
 
+
+class ServerEvent(BaseModel):
+    id: str
+    event: Literal["status", "progress", "end"]
+    data: str = Field(description="JSON: the new status, a job's `progress`, or the job.")
+
+
 _EVENTS_ANSWER: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"text/event-stream": {"schema": {"type": "string"}}}},
+    200: {"content": {"text/event-stream": {"schema": ServerEvent.model_json_schema()}}},
     204: {"description": "`Last-Event-ID` is that of the `end` event."},
 }
 

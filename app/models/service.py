@@ -21,7 +21,7 @@ from app.training.report import Report
 
 # How long a predictor may remember what a reference means. A change waits as long before it answers,
 # so that whoever made it finds every API process following.
-NAME_SECONDS = 0.1
+NAME_SECONDS = 0.2
 
 
 def find(session: Session, reference: str) -> ModelRow:

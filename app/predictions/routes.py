@@ -1,7 +1,9 @@
+from collections.abc import Callable, Coroutine
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from pydantic import field_validator
 
 from app.predictions import files
@@ -12,9 +14,16 @@ from app.web.problems import validated
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["predictions"])
-# FastAPI's matching, dependencies and parsing cost more than scoring a row. So this route is matched
-# first, and does without the other two.
-hot_router = APIRouter(tags=["predictions"], responses=ERRORS)
+
+
+class _BareRoute(APIRoute):
+    """FastAPI's dependencies and parsing cost more than scoring a row. This only hands over the request."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[None, None, Response]]:
+        return self.endpoint
+
+
+hot_router = APIRouter(tags=["predictions"], responses=ERRORS, route_class=_BareRoute)
 
 
 class RowsForm(FileForm):

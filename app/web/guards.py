@@ -29,7 +29,7 @@ class LimitBody:
         self._app, self._max_upload_bytes = app, max_upload_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or scope["method"] == "GET":  # whose body nothing reads
             return await self._app(scope, receive, send)
         limit, advice = self._limit(scope["path"])
         declared = int(Headers(scope=scope).get("content-length", 0))
