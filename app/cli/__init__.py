@@ -6,7 +6,7 @@ from app.cli import listing, predicting, servers, training
 
 cli = typer.Typer(
     help="Train certified kernel SVMs and serve their predictions.",
-    epilog="All but serve and worker talk to the service at PNPE_URL, with PNPE_API_KEY if it needs one.",
+    epilog="From train on, the commands talk to the service at PNPE_URL, with PNPE_API_KEY if it is set.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
