@@ -12,19 +12,12 @@ import sys
 import pytest
 
 from tests.service.samples import ROOT
-from tests.service.server import Server, ok
+from tests.service.server import ok
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="runs curl")
 
-# What installs or starts the service. The `own_server` fixture stands in for it.
+# What installs or starts the service. The `server` fixture stands in for it.
 SETTING_UP = re.compile(r"^(make |pip |docker |pnpe (serve|worker)|\. \.venv).*\n", re.MULTILINE)
-
-
-@pytest.fixture(scope="module")
-def own_server(tmp_path_factory):
-    """The pages count on model names that nobody has used."""
-    with Server(tmp_path_factory.mktemp("manual")) as running:
-        yield running
 
 
 @pytest.fixture
@@ -61,22 +54,25 @@ def check_iris_predictions(text):
     assert sum(row["prediction"] == row["species"] for row in rows) >= 140
 
 
-def test_the_readme_goes_from_a_file_to_a_prediction(own_server, checkout):
-    job, prediction, model, scored = answers(own_server, commands("README.md"), checkout)
+def test_the_readme_goes_from_a_file_to_a_prediction(server, checkout):
+    others = ok(server.get("/models", params={"name": "iris", "limit": 1000}))["items"]
+    for other in sorted(others, key=lambda model: model["live"]):  # the README counts on a free name
+        assert server.delete(f"/models/{other['id']}").status_code == 204
+    job, prediction, model, scored = answers(server, commands("README.md"), checkout)
     assert '"status":"succeeded"' in job
     assert '"predictions":["setosa"]' in prediction
     assert json.loads(model)["certificate"]["converged"]
     check_iris_predictions(scored)
-    [posted] = answers(own_server, commands("docs/training.md", "curl"))
+    [posted] = answers(server, commands("docs/training.md", "curl"))
     assert json.loads(posted)["predictions"] == ["virginica", "setosa"]
 
 
-def test_the_tutorial(own_server, checkout):
-    printed, rolled_back = answers(own_server, commands("docs/tutorial.md"), checkout)
+def test_the_tutorial(server, checkout):
+    printed, rolled_back = answers(server, commands("docs/tutorial.md"), checkout)
     assert re.search(r"0\.2 +setosa *\n.* versicolor *\n.* virginica", printed), "the demo's three flowers"
     check_iris_predictions((checkout / "predictions.csv").read_text())
-    assert ok(own_server.get("/models/flowers@2"))["search"]["best"]
-    assert ok(own_server.get("/models/widths"))["task"] == "regression"
+    assert ok(server.get("/models/flowers@2"))["search"]["best"]
+    assert ok(server.get("/models/widths"))["task"] == "regression"
     assert 0 < sum(row["prediction"] == "-1" for row in rows_of((checkout / "oddities.csv").read_text())) < 20
     prediction = json.loads(printed.splitlines()[-1])
     assert prediction["predictions"] == ["setosa"]
