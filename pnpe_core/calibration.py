@@ -91,13 +91,24 @@ def _logistic(design: Floats, fixed: Floats, targets: Floats, weights: Floats) -
     return point
 
 
-def probabilities(pair_scores: Floats, sigmoids: Floats, classes: int) -> Floats:
-    """A column for each class, from scores that are positive for a pair's first class."""
-    odds = -(sigmoids[:, 0] * pair_scores + sigmoids[:, 1])
-    if classes == 2:
-        return expit(np.hstack([odds, -odds]))
-    batches = np.array_split(odds, min(len(odds) * classes**2 // _BATCH_VALUES + 1, len(odds)))
-    return np.concatenate([_couple(expit(batch), classes) for batch in batches])
+def probabilities(pair_scores: Floats, sigmoids: Floats, is_present: np.ndarray) -> Floats:
+    """A column for each class, from scores that are positive for a pair's first class.
+
+    A class that had no weight is not present, and gets 0.
+    """
+    pairs, classes = present_pairs(is_present), int(is_present.sum())
+    odds = -(sigmoids[pairs, 0] * pair_scores[:, pairs] + sigmoids[pairs, 1])
+    chances, step = np.zeros((len(odds), len(is_present))), _BATCH_VALUES // classes**2 + 1
+    for start in range(0, len(odds), step):
+        batch = odds[start : start + step]
+        coupled = expit(np.hstack([batch, -batch])) if classes == 2 else _couple(expit(batch), classes)
+        chances[start : start + step, is_present] = coupled
+    return chances
+
+
+def present_pairs(is_present: np.ndarray) -> Indices:
+    first, second = np.triu_indices(len(is_present), 1)
+    return (is_present[first] & is_present[second]).nonzero()[0]
 
 
 def _couple(wins: Floats, classes: int) -> Floats:

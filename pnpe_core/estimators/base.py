@@ -63,6 +63,8 @@ class KernelMachine(Parameters, ABC):
     gamma_ : The number that `gamma` stood for.
     """
 
+    _trace: Trace | None
+
     @abstractmethod
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples: ...
 
@@ -201,7 +203,7 @@ class KernelMachine(Parameters, ABC):
         """A model may start from itself, and a fit overwrites its attributes."""
         self._check_fitted()
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self))  # copy.copy would drop the trace, as a pickle does
+        twin.__dict__ = dict(vars(self))  # copy.copy would drop the trace, as a pickle does
         return twin
 
     def _starts(
@@ -220,7 +222,7 @@ class KernelMachine(Parameters, ABC):
         stretch, trace = self._cost / earlier._fitted_cost, earlier._trace
         if trace and earlier._kernel == engine.kernel and (starts := trace.continued(copies.hashes, stretch)):
             return starts
-        rows = find_rows(earlier.support_vectors_, earlier.support_, X, support_rows)
+        rows = find_rows(earlier.support_vectors_, earlier._model.support, X, support_rows)
         leaders = np.append(copies.first, -1)[rows]
         return [start.moved(leaders) for start in task.starts(earlier._model, stretch)]
 
@@ -231,7 +233,7 @@ class KernelMachine(Parameters, ABC):
         coefficients = self._sign * model.coefficients
         self.support_vectors_, self.intercept_ = vectors, self._sign * model.intercepts
         self.dual_coef_ = type(vectors)(coefficients) if sparse.issparse(vectors) else coefficients
-        self._trace: Trace | None = None
+        self._trace = None
         self.certificate_ = certificate = model.certificate
         self.fit_status_ = int(not certificate.converged)
         steps = [part.newton_steps + part.pair_steps for part in certificate.problems or [certificate]]

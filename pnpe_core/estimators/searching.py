@@ -37,6 +37,10 @@ _SEARCH_SHARE = 0.75  # of max_seconds; the rest is for the final fit
 _SCALE_ROWS = 5000
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple | range | np.ndarray)
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Search(Parameters):
     """Takes the estimator's parameters, and these.
@@ -119,7 +123,7 @@ class _Search(Parameters):
     def _template(self) -> KernelMachine:
         """The estimator, with the parameters that are fixed."""
         own = {name: getattr(self, name) for name in self._ESTIMATOR().get_params()}
-        is_open = {name: own[name] is None or np.ndim(own[name]) > 0 for name in _AXES if name in own}
+        is_open = {name: own[name] is None or _is_list(own[name]) for name in _AXES if name in own}
         return self._ESTIMATOR(**{name: value for name, value in own.items() if not is_open.get(name)})
 
     def _select(self, X: Any, y: Any, weights: Any, groups: Any, callback: Any, share: float) -> Selection:
@@ -134,15 +138,16 @@ class _Search(Parameters):
             splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
             return select(judge, grid, self._centres(data, ranks), splits, ranks, str(metric))
 
-    def _grid(self) -> dict[str, list[float]]:
+    def _grid(self) -> dict[str, list[Any]]:
         checks.check_parameters(template := self._template())
-        grid = {name: list(values) for name in _AXES if np.ndim(values := getattr(self, name, None)) > 0}
+        listed: dict[str, Any] = {name: getattr(self, name, None) for name in _AXES}
+        grid = {name: list(values) for name, values in listed.items() if _is_list(values)}
         for name, values in grid.items():
-            if not values or any(isinstance(value, str) for value in values):
-                raise ValueError(f"The list for {name} must hold numbers, and at least one.")
+            if not values:
+                raise ValueError(f"The list for {name} must hold at least one value.")
             for value in values:
                 checks.check_parameters(template.set_params(**{name: value}))
-        return {name: [(int if name == "degree" else float)(value) for value in grid[name]] for name in grid}
+        return {name: [np.asarray(value).item() for value in values] for name, values in grid.items()}
 
     def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
         if self.transformer is None:

@@ -66,6 +66,12 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         return self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)]
 
     @property
+    def is_trained_class_(self) -> np.ndarray:
+        """False for a class whose rows had no weight."""
+        has_vectors = self.n_support_ > 0
+        return has_vectors | (np.count_nonzero(has_vectors) < 2)  # a fit stopped at once may have none
+
+    @property
     def probA_(self) -> Floats:
         """With `probB_`, each pair's sigmoid, as LIBSVM has it."""
         return self._model.sigmoids[:, 0]
@@ -86,7 +92,7 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
     def _probabilities(self, pair_scores: Floats) -> Floats:
         if not len(self._model.sigmoids):
             raise ValueError("This model was fitted without probabilities. Fit it again.")
-        return calibration.probabilities(pair_scores, self._model.sigmoids, len(self.classes_))
+        return calibration.probabilities(pair_scores, self._model.sigmoids, self.is_trained_class_)
 
     def _positive_place(self) -> int:
         known = self.classes_.tolist()

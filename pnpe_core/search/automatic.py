@@ -61,10 +61,9 @@ def _sample(split: Split, ranks: Floats, share: float) -> Split:
 def _neighbours(point: Point, centres: Mapping[str, float]) -> list[Point]:
     """One step along each axis, and along the ridge where a higher C makes up for a lower gamma."""
     moves = [dict(zip(centres, steps, strict=True)) for steps in product((-1, 0, 1), repeat=len(centres))]
-    near = []
+    limits, near = {name: [STEP**end for end in _FARTHEST_STEPS[name]] for name in centres}, []
     for move in (move for move in moves if any(move.values()) and abs(sum(move.values())) < 2):
         params = {name: value * STEP ** move.get(name, 0) for name, value in point}
-        ends = ((name, *(centres[name] * STEP**end for end in _FARTHEST_STEPS[name])) for name in centres)
-        if all(low <= params[name] <= high for name, low, high in ends):
+        if all(low <= params[name] / centres[name] <= high for name, (low, high) in limits.items()):
             near.append(tuple(params.items()))
     return near

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import product
+from typing import Any
 
 from pnpe_core.arrays import Floats
 from pnpe_core.search import automatic
@@ -20,11 +21,12 @@ def select(
     metric: str,
 ) -> Selection:
     """`grid` holds the axes that the caller listed, and `centres` those whose range is ours to pick."""
-    axes = {name: sorted(set(values)) for name, values in {**grid, **automatic.first_net(centres)}.items()}
+    listed = {**grid, **automatic.first_net(centres)}
+    axes = {name: sorted(set(values), key=_in_order) for name, values in listed.items()}
     middle = {name: values[(len(values) - 1) // 2] for name, values in axes.items()} | dict(centres)
 
     def oddness(point: Point) -> float:
-        return sum(abs(math.log((abs(value) + 1e-9) / (abs(middle[name]) + 1e-9))) for name, value in point)
+        return sum(_distance(value, middle[name]) for name, value in point)
 
     def ranked() -> list[Point]:
         """More evidence outranks a higher score. A tie goes to the most ordinary candidate."""
@@ -36,7 +38,7 @@ def select(
                 -judged[point].folds,
                 -judged[point].score,
                 oddness(point),
-                point,
+                str(point),
             ),
         )
 
@@ -67,10 +69,21 @@ def select(
     return Selection(best, candidates, metric, len(splits), judge.elapsed, not judge.was_cut_short, warnings)
 
 
-def _edge_warnings(best: Mapping[str, float], tried: Sequence[Mapping[str, float]]) -> list[str]:
+def _in_order(value: Any) -> tuple[bool, Any]:
+    return isinstance(value, str), value  # gamma may be "scale"
+
+
+def _distance(one: Any, other: Any) -> float:
+    if isinstance(one, str) or isinstance(other, str):
+        return 0.0
+    return abs(math.log((abs(one) + 1e-300) / (abs(other) + 1e-300)))
+
+
+def _edge_warnings(best: Mapping[str, Any], tried: Sequence[Mapping[str, Any]]) -> list[str]:
     warnings = []
     for name, value in best.items():
-        low, high = (end(params[name] for params in tried) for end in (min, max))
+        numbers = [params[name] for params in tried if not isinstance(params[name], str)]
+        low, high = min(numbers, default=0), max(numbers, default=0)
         is_least_possible = (name, value) in (("epsilon", 0), ("degree", 1), ("coef0", 0))
         if low < high and value in (low, high) and not is_least_possible:
             side = "lower" if value == low else "higher"

@@ -36,7 +36,7 @@ def sweep_whole(problem: Problem, earlier: Floats | None, run: Run) -> tuple[Flo
     steps, taken, bias = max(size // 4, 100), 0, 0.0
     while taken < _MOST_STEPS_A_ROW * size + 3000:
         done = sweep(band, steps, bias)
-        standing, dual = band.standing(), abs(beta @ (problem.targets + gradient)) / 2
+        standing, dual = band.standing(), abs(float(beta @ (problem.targets + gradient))) / 2
         if FOLD_GOAL._replace(gap=FOLD_GOAL.gap * max(dual, problem.floor)).excess(standing) <= 1:
             return beta, standing.bias
         if done < steps:

@@ -26,9 +26,9 @@ def solve(problem: Problem, run: Run, start: Start | None = None) -> tuple[Solut
             problem, np.zeros(len(problem)), float(np.sign(problem.targets.sum())), _NOTHING_TO_SOLVE
         )
     unit, scaled = problem.unit, problem.in_margin_units()
-    earlier = start and lay_over(scaled, start, unit, run.engine.rows.height)
+    earlier = lay_over(scaled, start, unit, run.engine.rows.height) if start else None
     if small_fold.suits(problem, run) and (
-        swept := small_fold.sweep_whole(scaled, earlier and earlier.beta, run)
+        swept := small_fold.sweep_whole(scaled, earlier.beta if earlier else None, run)
     ):
         return _answer(problem, *swept, _UNCERTIFIED)
     if earlier is None:

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.cases import CASES, CORE, STIFF
-from pnpe_core import SVC
-from tests.core.reference import assert_certified
+from benchmarks.toolkit import standardised
+from pnpe_core import SVC, SVCCV, SVR, OneClassSVM
+from tests.core.reference import assert_certified, assert_one_problem_certified
 
 
 def fit_and_check(case, folder, **params):
@@ -42,3 +43,19 @@ def test_other_settings_certify(name, params, real_data):
 @pytest.mark.parametrize("C", [1e-3, 1e5])
 def test_the_corners_of_a_search_grid_certify(C, gamma, real_data):
     fit_and_check(replace(CASES["magic"], C=C, gamma=gamma, rows=3000, dual=None), real_data)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [("cpusmall", SVR(C=10)), ("abalone", SVR(C=10)), ("shuttle", OneClassSVM(nu=0.05))],
+    ids=str,
+)
+def test_the_other_tasks_certify(name, model, real_data):
+    X, y, _, _ = standardised(name).load(real_data)
+    y = y / y.std()
+    assert_one_problem_certified(model.fit(X, y), X, y)
+
+
+def test_an_automatic_search_finds_a_good_model(real_data):
+    X, y, X_test, y_test = standardised("svmguide1").load(real_data)
+    assert SVCCV().fit(X, y).score(X_test, y_test) >= 0.965

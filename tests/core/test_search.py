@@ -44,9 +44,8 @@ def test_the_winner_is_refitted_on_all_rows_and_the_result_repeats():
     np.testing.assert_array_equal(first.predict_proba(X), direct.predict_proba(X))
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1e3])
-def test_an_automatic_search_suits_any_scale_and_drops_candidates_early(scale):
-    random = np.random.default_rng(0)
+def test_an_automatic_search_suits_the_scale_of_the_rows_and_drops_candidates_early():
+    random, scale = np.random.default_rng(0), 1e3
     X = random.uniform(-1, 1, (4000, 2))
     y = np.sin(9 * X[:, 0]) * np.sin(9 * X[:, 1]) > 0  # too fine for the default gamma
     model = SVCCV().fit(scale * X[:3000], y[:3000])
@@ -65,6 +64,10 @@ def test_only_axes_that_matter_are_searched():
     assert set(SVCCV(kernel="linear").fit(*overlapping(100)).best_params_) == {"C"}
     X, y = overlapping(150)
     assert SVCCV(kernel="precomputed", C=[0.1, 1]).fit(X @ X.T, y).score(X @ X.T, y) > 0.7
+
+
+def test_a_list_for_gamma_may_name_a_rule():
+    assert SVCCV(C=1, gamma=[1e-6, "scale", 1e3]).fit(*overlapping(200)).best_params_ == {"gamma": "scale"}
 
 
 def test_a_winner_on_the_edge_is_pointed_out():

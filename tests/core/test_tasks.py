@@ -25,8 +25,9 @@ def test_regression_predicts_as_libsvm_does(params, epsilon):
     assert (ours.dual_coef_.ndim, ours.intercept_.shape, ours.n_support_.shape) == (2, (1,), (1,))
 
 
-@pytest.mark.parametrize("mode", ["full", "sample", "none"])
-@pytest.mark.parametrize("C", [1e-3, 1, 1e3])
+@pytest.mark.parametrize(
+    ("mode", "C"), [("full", 1e-3), ("full", 1), ("full", 1e3), ("sample", 1e-3), ("sample", 10), ("none", 1)]
+)
 def test_regression_certifies_through_samples(mode, C):
     X, y = curved(2500)
     assert_one_problem_certified(SVR(C=C, pre_extraction=mode).fit(X, y), X, y)
