@@ -14,6 +14,7 @@ from app.models import routes as models
 from app.predictions import routes as predictions
 from app.runtime import Runtime
 from app.settings import Settings
+from app.transfers import routes as transfers
 from app.web import health, openapi
 from app.web.access import CheckAccess
 from app.web.guards import LimitBody, refuse_stray_query
@@ -37,7 +38,7 @@ def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
     )
     app.state.runtime = runtime
     app.router.routes += predictions.hot_router.routes  # matched first, and with nothing around it
-    for resource in (datasets, jobs, models, evaluations, predictions, inference, health):
+    for resource in (datasets, jobs, models, transfers, evaluations, predictions, inference, health):
         app.include_router(resource.router, dependencies=[Depends(refuse_stray_query)])
     console.install(app)
     install_handlers(app)

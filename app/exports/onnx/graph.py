@@ -1,0 +1,64 @@
+"""Builds an ONNX graph an operator at a time."""
+
+import json
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+_OPSETS = {"": 18, "ai.onnx.ml": 3}
+_IR_VERSION = 8  # the oldest that has those, so that older runtimes load the file
+
+
+class Graph:
+    """Values are known by their names. An operand that is not a name becomes a constant."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)  # by the user's columns
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._outputs: list[ValueInfoProto] = []
+
+    def input(self, name: str, kind: int, meaning: str) -> None:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows", 1], meaning))
+
+    def output(self, name: str, value: str, kind: int, *width: int) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name := self._unique(name)]))
+        self._outputs.append(helper.make_tensor_value_info(name, kind, ["rows", *width]))
+
+    def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else self._constant(each) for each in operands]
+        result = self._unique(f"{operator}_{len(self._nodes)}")
+        self._nodes.append(helper.make_node(operator, names, [result], **attributes))
+        return result
+
+    def numbers(self, truths: str) -> str:
+        return self("Cast", truths, to=TensorProto.DOUBLE)
+
+    def total(self, values: str, axis: int, keep: bool = True) -> str:
+        return self("ReduceSum", values, [axis], keepdims=int(keep))
+
+    def to_bytes(self, notes: dict[str, object]) -> bytes:
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "pnpe", self._inputs, self._outputs, self._constants),
+            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
+            ir_version=_IR_VERSION,
+            producer_name="pnpe",
+            producer_version=version("pnpe"),
+        )
+        helper.set_model_props(model, {name: json.dumps(value) for name, value in notes.items()})
+        return model.SerializeToString()
+
+    def _constant(self, value: Any) -> str:
+        name = self._unique(f"constant_{len(self._constants)}")
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def _unique(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name

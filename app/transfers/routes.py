@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.ids import ModelName
+from app.models.schemas import Model
+from app.readers.pool import Workspace
+from app.transfers import service
+from app.transfers.schemas import ExportOrder, ExportQuery, ImportOrder
+from app.web.files import ReceivedFile, csv_headers
+from app.web.runtime import CurrentRuntime
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+_BINARY = "application/octet-stream"
+_FILE_ANSWER: dict[int | str, dict[str, Any]] = {
+    200: {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
+}
+
+
+class ModelUpload(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    file: UploadFile
+    name: ModelName | None = Field(
+        default=None, description="By default, the name that it was trained under."
+    )
+
+
+def _workspace() -> Iterator[Workspace]:
+    with (workspace := Workspace()):
+        yield workspace
+
+
+@router.get("/{model}/export", response_class=FileResponse, responses=_FILE_ANSWER)
+async def export_model(
+    runtime: CurrentRuntime,
+    model: str,
+    query: Annotated[ExportQuery, Query()],
+    workspace: Annotated[Workspace, Depends(_workspace)],
+) -> FileResponse:
+    """A file for another pnpe, for an ONNX runtime or for LIBSVM's svm-predict."""
+    order = ExportOrder(model=model, format=query.format, output=workspace.output)
+    receipt = await runtime.readers.run(service.export_model, order)
+    headers = csv_headers(receipt.filename, receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
+    return FileResponse(workspace.output, media_type=_BINARY, headers=headers)
+
+
+@router.post("", status_code=201)
+async def import_model(
+    runtime: CurrentRuntime,
+    form: Annotated[ModelUpload, Form(media_type="multipart/form-data")],
+    workspace: ReceivedFile,
+    response: Response,
+) -> Model:
+    """Check a file that was exported as `pnpe`, and add it as the next version of its name."""
+    model = await runtime.readers.run(service.import_model, ImportOrder(path=workspace.input, name=form.name))
+    response.headers["Location"] = f"/models/{model.id}"
+    return model
