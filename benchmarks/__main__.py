@@ -12,7 +12,7 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 from threadpoolctl import threadpool_info
 
-from benchmarks import against_peers, method, scaling
+from benchmarks import against_peers, method, scaling, toolkit
 from benchmarks.measuring import Bench
 
 _SECTIONS = {
@@ -23,6 +23,11 @@ _SECTIONS = {
         against_peers.linear,
         against_peers.prediction,
         against_peers.grid,
+        toolkit.tasks,
+        toolkit.probabilities,
+        toolkit.automatic,
+        toolkit.retraining,
+        toolkit.search,
         method.newton,
         method.paper,
         method.huber,

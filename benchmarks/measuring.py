@@ -107,7 +107,7 @@ def _work(
         Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
         before = _megabytes("VmRSS")
         parent.send(None)
-        seconds, model = _best_time(
+        seconds, model = best_time(
             lambda: make(**settings).fit(given.X, given.y),  # noqa: B023
             after_each=lambda: parent.send(None),
         )
@@ -119,7 +119,7 @@ def _work(
         parent.send(result)
 
 
-def _best_time(action: Callable[[], Any], after_each: Callable[[], None] = lambda: None) -> tuple[float, Any]:
+def best_time(action: Callable[[], Any], after_each: Callable[[], None] = lambda: None) -> tuple[float, Any]:
     times: list[float] = []
     while len(times) < _MOST_REPEATS and sum(times) < _REPEAT_SECONDS:
         began = time.perf_counter()
@@ -143,9 +143,9 @@ def _judged(result: Result, model: Any, data: Data, settings: Settings) -> Resul
 
 
 def _with_prediction(result: Result, model: Any, data: Data) -> Result:
-    batch, labels = _best_time(lambda: model.predict(data.X_test))
+    batch, labels = best_time(lambda: model.predict(data.X_test))
     rows = [data.X_test[number : number + 1] for number in range(_SINGLE_ROWS)]
-    singles, _ = _best_time(lambda: [model.predict(row) for row in rows])
+    singles, _ = best_time(lambda: [model.predict(row) for row in rows])
     accuracy = float(np.mean(labels == data.y_test))
     return replace(result, accuracy=accuracy, batch_seconds=batch, row_seconds=singles / len(rows))
 
