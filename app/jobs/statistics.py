@@ -11,6 +11,7 @@ from app.db.base import now
 from app.db.engine import Database, insert
 from app.jobs.tables import UNFINISHED, FitTimeRow, JobRow
 
+_STATUSES = (*UNFINISHED, "succeeded", "failed", "cancelled")
 _BOUNDS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10000.0, math.inf)
 
 
@@ -30,12 +31,14 @@ def count_fit(session: Session, seconds: float) -> None:
 
 def read(database: Database) -> Statistics:
     with database.transaction() as session:
-        counts = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status)).all()
+        counts = session.execute(
+            select(JobRow.status, func.count().label("jobs")).group_by(JobRow.status)
+        ).all()
         oldest = session.scalar(select(func.min(JobRow.created_at)).where(JobRow.status == "queued"))
         buckets = session.scalars(select(FitTimeRow)).all()
     fits = {bucket.bound: bucket.fits for bucket in buckets}
     return Statistics(
-        dict.fromkeys((*UNFINISHED, "succeeded", "failed", "cancelled"), 0) | dict(map(tuple, counts)),
+        dict.fromkeys(_STATUSES, 0) | {row.status: row.jobs for row in counts},
         (now() - oldest).total_seconds() if oldest else 0.0,
         dict(zip(_BOUNDS, accumulate(fits.get(bound, 0) for bound in _BOUNDS), strict=True)),
         sum(bucket.seconds for bucket in buckets),

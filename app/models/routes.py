@@ -6,7 +6,7 @@ from fastapi.responses import StreamingResponse
 from app.db.pages import Page
 from app.models import service
 from app.models.schemas import LiveRequest, Model, ModelPageRequest
-from app.web.files import CSV, CSV_ANSWER, csv_headers
+from app.web.files import CSV, CSV_ANSWER, download_headers
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -27,7 +27,7 @@ def get_model(runtime: CurrentRuntime, model: str) -> Model:
 def get_validation_rows(runtime: CurrentRuntime, model: str) -> StreamingResponse:
     """The held-out rows, with the predictions that the metrics come from."""
     rows = service.validation_rows(runtime.database, model)
-    return StreamingResponse(rows, media_type=CSV, headers=csv_headers("validation.csv"))
+    return StreamingResponse(rows, media_type=CSV, headers=download_headers("validation.csv"))
 
 
 @router.put("/{name}/live")

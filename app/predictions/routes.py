@@ -8,7 +8,7 @@ from pydantic import field_validator
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
-from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, csv_headers
+from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, download_headers
 from app.web.openapi import ERRORS, query_of
 from app.web.problems import validated
 from app.web.runtime import CurrentRuntime
@@ -61,5 +61,5 @@ async def predict_file(
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
     order = FileOrder(model=model, options=form.options(), input=workspace.input, output=workspace.output)
     receipt = await runtime.readers.run(files.predict_file, order)
-    headers = csv_headers("predictions.csv", receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
+    headers = download_headers("predictions.csv", receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
     return FileResponse(workspace.output, media_type=CSV, headers=headers)

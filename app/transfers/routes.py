@@ -10,7 +10,7 @@ from app.models.schemas import Model
 from app.readers.pool import Workspace
 from app.transfers import service
 from app.transfers.schemas import ExportOrder, ExportQuery, ImportOrder
-from app.web.files import ReceivedFile, csv_headers
+from app.web.files import ReceivedFile, download_headers
 from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -45,7 +45,7 @@ async def export_model(
     """A file for another pnpe, for an ONNX runtime or for LIBSVM's svm-predict."""
     order = ExportOrder(model=model, format=query.format, output=workspace.output)
     receipt = await runtime.readers.run(service.export_model, order)
-    headers = csv_headers(receipt.filename, receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
+    headers = download_headers(receipt.filename, receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
     return FileResponse(workspace.output, media_type=_BINARY, headers=headers)
 
 

@@ -60,7 +60,7 @@ async def _received(request: Request) -> AsyncIterator[Workspace]:
 ReceivedFile = Annotated[Workspace, Depends(_received)]
 
 
-def csv_headers(filename: str, warnings: list[str] | None = None) -> dict[str, str]:
+def download_headers(filename: str, warnings: list[str] | None = None) -> dict[str, str]:
     headers = {
         "Content-Disposition": f'attachment; filename="{filename}"',
         "X-Content-Type-Options": "nosniff",

@@ -52,13 +52,12 @@ def query_of(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def complete(app: FastAPI, *bodies: type[BaseModel]) -> None:
-    generate = app.openapi
+    generate, models = app.openapi, list(bodies)
+    models.append(Problem)
 
     def document() -> dict[str, Any]:
         paper = generate()  # FastAPI keeps it, so the additions below must bear repeating
-        _, more = models_json_schema(
-            [(model, "validation") for model in (Problem, *bodies)], ref_template=_REFERENCE
-        )
+        _, more = models_json_schema([(model, "validation") for model in models], ref_template=_REFERENCE)
         paper["components"]["schemas"] |= more["$defs"]
         for name in _INHERITABLE:
             _put_defaults_in_words(paper["components"]["schemas"][name])

@@ -174,6 +174,24 @@ def test_novelty(page, server, iris):
     expect(page.locator(".answer")).to_have_text("unusual")
 
 
+def test_a_model_is_exported_imported_and_made_live(page, server, iris):
+    model = server.train(iris, target="species", name="travels")
+    page.goto(f"/console/models/{model['id']}/versions")
+    for label, extension in (("ONNX", "onnx"), ("for LIBSVM", "libsvm"), ("for pnpe", "pnpe")):
+        with page.expect_download() as download:
+            button(page, f"Download {label}").click()
+        assert download.value.suggested_filename == f"travels-v1.{extension}"
+    page.goto("/console/models")
+    with page.expect_file_chooser() as chooser:
+        button(page, "Import a model").click()
+    chooser.value.set_files(download.value.path())
+    expect(page.get_by_text("This model was imported.")).to_be_visible()
+    page.get_by_role("link", name="Versions and export").click()
+    button(page, "Make live: version 2").click()
+    expect(button(page, "Make live: version 1")).to_be_visible()
+    assert ok(server.get("/models/travels"))["version"] == 2
+
+
 def test_a_running_job_is_drawn_and_can_be_cancelled(page, server):
     endless = {"C": 1e6, "gamma": 1, "tol": 1e-12}
     job = ok(server.submit(server.dataset(noise(20_000)), target="y", params=endless), 202)

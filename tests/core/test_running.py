@@ -72,8 +72,11 @@ def test_works_in_a_grid_search():
     assert search.best_params_ == {"C": 1}
 
 
-def test_the_example_in_the_manual_runs():
+def test_the_examples_in_the_manual_run():
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     names = {}
-    exec(page.split("```python")[1].split("```")[0], names)
+    for block in page.split("```python")[1:]:
+        exec(block.split("```")[0], names)
     assert names["model"].score(names["X"], names["y"]) > 0.95
+    assert names["search"].best_score_ > 0.95
+    assert names["later"].certificate_.proved

@@ -86,3 +86,14 @@ def test_the_overrides_of_the_data_page(server, tmp_path):
     postcode, price = json.loads(answer)["columns"]
     assert postcode["type"] == "categorical"
     assert (price["name"], price["max"], price["missing"]) == ("prix é", 1.25, 1)
+
+
+@pytest.mark.skipif(not shutil.which("svm-predict"), reason="runs LIBSVM's svm-predict")
+def test_the_exports_page(server, iris, tmp_path):
+    server.train(iris, target="species", name="exported")
+    script = commands("docs/export.md").replace("models/iris/", "models/exported/")
+    _, imported, _, _ = answers(server, script, tmp_path)
+    assert json.loads(imported)["name"] == "iris-copy"
+    assert (tmp_path / "labels").read_text() == "0\n"
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)
+    assert subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path) == b"setosa\n"
