@@ -23,7 +23,8 @@ def within(now, then):
 
 def assert_predicts(server, model_id, rows, answer):
     now = ok(server.predict({"id": model_id}, rows))
-    assert now["predictions"] == pytest.approx(answer["predictions"], rel=1e-4)
+    for got, was in zip(now["predictions"], answer["predictions"], strict=True):
+        assert got == (pytest.approx(was, rel=1e-4) if isinstance(was, float) else was)
     assert now["warnings"] == answer["warnings"]
     for numbers in ("scores", "probabilities"):
         np.testing.assert_allclose(now[numbers] or [], answer[numbers] or [], rtol=1e-4, atol=1e-4)

@@ -32,20 +32,20 @@ def test_an_unknown_route_is_a_problem(server):
 
 def test_a_later_version_goes_live_only_when_told(server, iris):
     def live():
-        return ok(server.get("/predict", params={"model": "flowers", "x": "5,3,1,0.2"}))["model_id"]
+        return ok(server.get("/predict", params={"model": "lineage", "x": "5,3,1,0.2"}))["model_id"]
 
-    first, second = (server.train(iris, target="species", name="flowers") for _ in range(2))
+    first, second = (server.train(iris, target="species", name="lineage") for _ in range(2))
     assert (live(), second["version"], second["live"]) == (first["id"], 2, False)
-    assert [each["version"] for each in ok(server.get("/models?name=flowers"))["items"]] == [2, 1]
-    assert ok(server.get("/models/flowers@2"))["id"] == second["id"]
-    ok(server.put("/models/flowers/live", json={"version": 2}))
+    assert [each["version"] for each in ok(server.get("/models?name=lineage"))["items"]] == [2, 1]
+    assert ok(server.get("/models/lineage@2"))["id"] == second["id"]
+    ok(server.put("/models/lineage/live", json={"version": 2}))
     assert live() == second["id"]
-    assert server.train(iris, target="species", name="flowers", promote=True)["id"] == live()
-    refused(server.delete("/models/flowers"), 409, "model_is_live")
+    assert server.train(iris, target="species", name="lineage", promote=True)["id"] == live()
+    refused(server.delete("/models/lineage"), 409, "model_is_live")
 
-    server.train(iris, target="species", name="flowers", ignore=["sepal_width"])
-    refused(server.put("/models/flowers/live", json={"version": 4}), 409, "features_differ", "force")
-    assert ok(server.put("/models/flowers/live", json={"version": 4, "force": True}))["live"]
+    server.train(iris, target="species", name="lineage", ignore=["sepal_width"])
+    refused(server.put("/models/lineage/live", json={"version": 4}), 409, "features_differ", "force")
+    assert ok(server.put("/models/lineage/live", json={"version": 4, "force": True}))["live"]
 
 
 def test_a_model_outlives_its_dataset_and_job_until_it_is_deleted(server):
