@@ -121,6 +121,7 @@ class Bench:
         fits: dict[str, tuple[str, dict[str, Any]]] = {
             "noise": (self._noise, {"target": "y", "params": ENDLESS}),
             "a9a": (self._a9a_id, {"params": {"C": 1e4, "tol": 1e-9}}),
+            "a search": (self._noise, {"target": "y", "search": {"C": [1e4, 1e5], "gamma": [0.3, 1]}}),
         }
         for name, (dataset_id, request) in fits.items():
             delays = []

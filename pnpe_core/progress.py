@@ -4,12 +4,14 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pnpe_core.arrays import Floats
 from pnpe_core.solver.certificate import relative_gap
+
+SILENCE_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,15 @@ class Monitor:
         self.problems, self._callback, self._began = 1, callback, began
         self._deadline = math.inf if max_seconds is None else began + max_seconds
         self._lock = threading.Lock()
+        self._latest: Progress | None = None
+        self._repeat_at = math.inf
         self.reason: str | None = None
 
     def stop(self, reason: str) -> None:
         self.reason = self.reason or reason
 
     def stopped(self) -> bool:
+        self.keep_in_touch()
         if time.monotonic() > self._deadline:
             self.stop("max_seconds")
         return self.reason is not None
@@ -49,16 +54,25 @@ class Monitor:
     def report(self, stage: str, problem: int, dual: float, gap: float, beta: Floats) -> None:
         if self._callback is None:
             return
+        vectors = int(np.count_nonzero(beta))
         with self._lock:
-            if self.reason == "callback":
-                return
-            elapsed = time.monotonic() - self._began
-            vectors = int(np.count_nonzero(beta))
-            progress = Progress(
-                stage, problem, self.problems, dual + gap, dual, relative_gap(dual, gap), vectors, elapsed
+            self._latest = Progress(
+                stage, problem, self.problems, dual + gap, dual, relative_gap(dual, gap), vectors, 0.0
             )
-            try:
-                if self._callback(progress):
-                    self.stop("callback")
-            except StopIteration:
+            self._tell()
+
+    def keep_in_touch(self) -> None:
+        """Repeats the latest report during long work, because the callback is the caller's way to stop it."""
+        if time.monotonic() > self._repeat_at:
+            with self._lock:
+                self._tell()
+
+    def _tell(self) -> None:
+        if self._callback is None or self._latest is None or self.reason == "callback":
+            return
+        try:
+            if self._callback(replace(self._latest, elapsed=time.monotonic() - self._began)):
                 self.stop("callback")
+        except StopIteration:
+            self.stop("callback")
+        self._repeat_at = time.monotonic() + SILENCE_SECONDS

@@ -52,7 +52,8 @@ def train(
     solutions, onward, sigmoids = {}, {}, np.zeros((0 if frequencies is None else len(sizes), 2))
 
     def solve_one(number: int) -> None:
-        problem, workspace, meter = task.problem(number), workspaces.get(), Meter(means.threads // lanes)
+        problem, workspace = task.problem(number), workspaces.get()
+        meter = Meter(means.threads // lanes, between_pieces=means.monitor.keep_in_touch)
         run = Run(
             engine,
             workspace,

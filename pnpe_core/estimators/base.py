@@ -84,7 +84,7 @@ class KernelMachine(Parameters, ABC):
         from_model: "KernelMachine | None" = None,
         support_rows: Any = None,
     ) -> Self:
-        """Train. `callback` gets a `Progress` after every band, and stops the fit by returning True.
+        """Train. `callback` gets a `Progress` several times a second, and stops the fit by returning True.
 
         `from_model` is a fitted estimator whose support vectors to start from. They are found in X by their
         values, unless `support_rows` gives the row of each, with -1 for none.

@@ -73,7 +73,7 @@ class _Search(Parameters):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, callback: Any = None
     ) -> Self:
-        """`callback` gets a `SearchProgress` after each fold's fit, then the final fit's `Progress`."""
+        """`callback` gets a `SearchProgress` as the folds are fitted, then the final fit's `Progress`."""
         began, budget = time.monotonic(), self.max_seconds
         self.selection_ = selection = self._select(X, y, sample_weight, groups, callback, _SEARCH_SHARE)
         left = budget and max(budget - (time.monotonic() - began), (1 - _SEARCH_SHARE) * budget)

@@ -1,5 +1,6 @@
 """The one door to kernel values, for training and prediction alike."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -17,6 +18,7 @@ from pnpe_core.threads import for_each
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
 _WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs more than it saves
 _PIECES_PER_THREAD = 8  # so that a slow thread does not hold the others up
+_MOST_WORK_PER_PIECE = 1 << 29  # so that a long pass can be stopped part way
 _LINK_WORK = 16
 _WIDE = 1 << 16
 _SPARSE_DENSITY = 0.25
@@ -32,6 +34,7 @@ class Meter:
 
     threads: int = 1
     evaluations: int = 0
+    between_pieces: Callable[[], None] = lambda: None
 
 
 class KernelEngine:
@@ -191,10 +194,14 @@ class KernelEngine:
         work = len(rows) * len(columns.chosen) * (self.row_work + len(weights.values))
         threads = min(meter.threads, 1 + work // _WORK_PER_THREAD)
         pieces = threads if threads == 1 else min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_THREAD)
-        share = padded(-(-len(rows) // pieces), block.dtype.type)
+        share = padded(-(-len(rows) // max(pieces, work // _MOST_WORK_PER_PIECE)), block.dtype.type)
         counts: list[int] = []
-        starts = range(0, len(rows), share)
-        for_each(lambda start: counts.append(run(start, min(start + share, len(rows)))), starts, threads)
+
+        def run_piece(start: int) -> None:
+            counts.append(run(start, min(start + share, len(rows))))
+            meter.between_pieces()
+
+        for_each(run_piece, range(0, len(rows), share), threads)
         meter.evaluations += sum(counts)
 
     def evaluate_few(

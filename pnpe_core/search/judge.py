@@ -19,7 +19,7 @@ from sklearn.metrics import get_scorer
 from pnpe_core import resources
 from pnpe_core.arrays import Indices
 from pnpe_core.estimators.base import KernelMachine
-from pnpe_core.progress import Monitor
+from pnpe_core.progress import SILENCE_SECONDS, Monitor, Progress
 from pnpe_core.search.folds import Data, Fold, Split
 from pnpe_core.search.results import Candidate, SearchCallback, SearchProgress
 from pnpe_core.solver.run import Workspace
@@ -65,6 +65,7 @@ class Judge:
         self._began, self._seconds, self._seed = time.monotonic(), seconds, template._seed()
         self._lock = threading.Lock()
         self._planned: set[Point] = set()
+        self._told_at = 0.0
         self.candidates: dict[Point, Candidate] = {}
         self.was_cut_short, self._was_called_off = False, False
         self.first_error: ValueError | None = None
@@ -80,7 +81,8 @@ class Judge:
     def score(self, points: Sequence[Point], splits: Sequence[Split], rows: int, seconds: float) -> None:
         """Judge the points, in about their order, for as long as there is time. `rows` names the sample."""
         self._planned.update(points)
-        monitor = Monitor(None, min(seconds, self.seconds_left), time.monotonic())
+        listener = self._tell_if_silent if self._callback else None
+        monitor = Monitor(listener, min(seconds, self.seconds_left), time.monotonic())
         chains: dict[Point, list[Point]] = defaultdict(list)
         for point in points:
             chains[tuple(item for item in point if item[0] != "C")].append(point)
@@ -97,7 +99,8 @@ class Judge:
 
                     def record(point: Point, score: float, number: int = number) -> None:
                         scores[point][number] = score
-                        self._record(point, scores[point], rows, monitor)
+                        if self._record(point, scores[point], rows):
+                            monitor.stop("callback")
 
                     handed = self._climb(chain, fold_of(number), splits[number], own, handed, record)
             finally:
@@ -151,17 +154,27 @@ class Judge:
             self.first_error = self.first_error or error
         return handed
 
-    def _record(self, point: Point, scores: np.ndarray, rows: int, monitor: Monitor) -> None:
+    def _record(self, point: Point, scores: np.ndarray, rows: int) -> bool:
+        """Whether the search has been called off, as for the two below."""
         with self._lock:
             if not len(known := scores[np.isfinite(scores)]):
-                return
+                return False
             self.candidates[point] = Candidate(
                 dict(point), float(known.mean()), float(known.std()), rows, len(known)
             )
-            progress = SearchProgress(list(self.candidates.values()), len(self._planned), self.elapsed)
-            if self._callback and not self._was_called_off and self._callback(progress):
-                self._was_called_off = True
-                monitor.stop("callback")
+            return self._tell()
+
+    def _tell_if_silent(self, _: Progress) -> bool:
+        """One candidate's fit can take minutes."""
+        with self._lock:
+            return self.elapsed - self._told_at >= SILENCE_SECONDS and self._tell()
+
+    def _tell(self) -> bool:
+        if self._callback and not self._was_called_off:
+            self._told_at = self.elapsed
+            progress = SearchProgress(list(self.candidates.values()), len(self._planned), self._told_at)
+            self._was_called_off = bool(self._callback(progress))
+        return self._was_called_off
 
 
 def _places(rows: Indices, among: Indices) -> Indices:

@@ -44,6 +44,7 @@ class Band:
             range(parts),
             parts,
         )
+        self.run.meter.between_pieces()
         return total
 
 

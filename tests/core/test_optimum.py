@@ -129,7 +129,7 @@ def test_a_mostly_bounded_problem_takes_few_rounds(seed):
     reports = []
     model = SVC(C=100, gamma=0.05).fit(X, y, callback=reports.append)
     assert_certified(model, X, y)
-    assert sum(report.stage == "newton" for report in reports) <= 15
+    assert len({report.dual for report in reports if report.stage == "newton"}) <= 15
 
 
 def test_newton_alone_solves_a_wide_huber_where_many_rows_pull_together():

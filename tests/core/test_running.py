@@ -29,6 +29,20 @@ def test_progress_goes_from_samples_to_newton():
     assert [report.elapsed for report in reports] == sorted(report.elapsed for report in reports)
 
 
+def test_the_latest_report_is_repeated_inside_a_band_and_can_stop_the_fit(monkeypatch):
+    monkeypatch.setattr("pnpe_core.progress.SILENCE_SECONDS", 0)
+    X, y = overlapping(8000)
+    duals = []
+
+    def stop_at_a_repeat(report):
+        duals.append(report.dual)
+        return report.stage == "newton" and duals[-2] == report.dual
+
+    with pytest.warns(ConvergenceWarning, match="callback"):
+        model = SVC(C=100, tol=1e-8).fit(X, y, callback=stop_at_a_repeat)
+    assert model.certificate_.gap == pytest.approx(verdict(model, X, y).gap, rel=1e-3)
+
+
 @pytest.mark.parametrize("reports", [1, 3, 5])
 def test_a_stopped_fit_is_usable_and_tells_its_true_gap(reports):
     X, y = overlapping(8000)
