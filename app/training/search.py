@@ -17,7 +17,7 @@ from app.training.request import TrainRequest
 from app.training.tasks import Task
 from pnpe_core import SearchProgress
 
-_REPORT_SECONDS = 0.25
+_REPORT_SECONDS = 0.15  # a cancel is heard only at a report
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def search(
         nonlocal latest, due
         latest = progress
         if progress.elapsed >= due:
-            due = progress.elapsed + _REPORT_SECONDS
             tell()
+            due = progress.elapsed + _REPORT_SECONDS
 
     tell()
     arguments = estimator_arguments(task, request.params, problem) | {"max_seconds": seconds}

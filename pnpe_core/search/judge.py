@@ -167,13 +167,13 @@ class Judge:
     def _tell_if_silent(self, _: Progress) -> bool:
         """One candidate's fit can take minutes."""
         with self._lock:
-            return self.elapsed - self._told_at >= SILENCE_SECONDS and self._tell()
+            return self.elapsed - self._told_at >= SILENCE_SECONDS / 2 and self._tell()
 
     def _tell(self) -> bool:
         if self._callback and not self._was_called_off:
-            self._told_at = self.elapsed
-            progress = SearchProgress(list(self.candidates.values()), len(self._planned), self._told_at)
+            progress = SearchProgress(list(self.candidates.values()), len(self._planned), self.elapsed)
             self._was_called_off = bool(self._callback(progress))
+            self._told_at = progress.elapsed  # not if it raises: the other lanes then hear of that at once
         return self._was_called_off
 
 
