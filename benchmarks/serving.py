@@ -151,17 +151,14 @@ class Bench:
             show(f"{stage}, after {jobs} jobs")
 
     def scaling(self) -> None:
-        seconds = []
-        for workers in (1, 2):
-            with self._started(f"scaling-{workers}", workers, slots=0, threads=1) as service:
-                dataset_id = service.upload(self._a9a_text)
-                began = time.perf_counter()
-                jobs = [service.train(dataset_id, 0, validation=0, params=_A9A) for _ in range(8)]
-                for job in jobs:
-                    if service.ask("GET", f"/jobs/{job['id']}?wait=500")["status"] != "succeeded":
-                        raise RuntimeError("a job did not succeed")
-                seconds.append(time.perf_counter() - began)
-        one, two = seconds
+        with (
+            self._started("scaling-1", 1, slots=0, threads=1) as single,
+            self._started("scaling-2", 2, slots=0, threads=1) as double,
+        ):
+            queues = [(service, service.upload(self._a9a_text)) for service in (single, double)]
+            # By turns, because the machine's speed drifts.
+            turns = [[_empty_queue(*queue) for queue in queues] for _ in range(_ROUNDS)]
+        one, two = map(median, zip(*turns, strict=True))
         print(f"8 fits of a9a: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times as fast")
 
     @contextmanager
@@ -189,6 +186,16 @@ class Bench:
             with suppress(psutil.NoSuchProcess):
                 used += sum(member.cpu_times()[:2])
         return used
+
+
+def _empty_queue(service: Service, dataset_id: str) -> float:
+    """The seconds that eight jobs take."""
+    began = time.perf_counter()
+    jobs = [service.train(dataset_id, 0, validation=0, params=_A9A) for _ in range(8)]
+    for job in jobs:
+        if service.ask("GET", f"/jobs/{job['id']}?wait=500")["status"] != "succeeded":
+            raise RuntimeError("a job did not succeed")
+    return time.perf_counter() - began
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from pnpe_core.solver.residuals import Residuals
 from pnpe_core.solver.run import Run
 
 _SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
-FOLD_GOAL = Goal(gap=0.02, violation=0.3, ample=0.05)
+FOLD_GOAL = Goal(gap=0.02, violation=0.3, ample=0.15)
 _MISLED = 3.0  # how far past its goal a solved band may turn out to be before float32 is given up
 _ALLOWANCE = 8  # work in a band, as a multiple of the cost of drawing the next
 _PATIENCE = 3
