@@ -19,6 +19,7 @@ _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
 _WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs more than it saves
 _PIECES_PER_THREAD = 8  # so that a slow thread does not hold the others up
 _MOST_WORK_PER_PIECE = 1 << 29  # so that a long pass can be stopped part way
+_MOST_BLOCK_VALUES = 1 << 23  # in a chunk, because the first write to fresh memory can be slow
 _LINK_WORK = 16
 _WIDE = 1 << 16
 _SPARSE_DENSITY = 0.25
@@ -151,7 +152,7 @@ class KernelEngine:
     def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
         """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""
         no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
-        for chunk in self._chunks(len(rows)):
+        for chunk in self._chunks(len(rows), _MOST_BLOCK_VALUES // block.shape[1]):
             prepared = self.prepare(rows[chunk], block.dtype.type)
             self.evaluate(self.rows, rows, prepared, no_weights, np.empty((0, 0)), block[chunk], meter)
         block[:, len(rows) :] = 0
@@ -219,6 +220,6 @@ class KernelEngine:
     def _row_length(self) -> int:
         return len(self.rows.values) // max(self.rows.height, 1) + 1
 
-    def _chunks(self, count: int) -> list[slice]:
-        step = max(_CHUNK_VALUES // self._row_length // tiles.TILE, 16) * tiles.TILE
+    def _chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
+        step = max(min(_CHUNK_VALUES // self._row_length, most) // tiles.TILE, 16) * tiles.TILE
         return [slice(start, start + step) for start in range(0, count, step)]
