@@ -71,6 +71,15 @@ def test_options_win_over_the_config(pnpe, tmp_path):
     assert json.loads(pnpe(*arguments, "--promote", "--json").stdout)["live"]
 
 
+def test_search_picks_its_own_grid_unless_the_config_has_one(pnpe, tmp_path):
+    arguments = "train", EXAMPLE, "--target", "species", "--name", "cli-search", "--search"
+    automatic = json.loads(pnpe(*arguments, "--json").stdout)
+    assert len({candidate["params"]["gamma"] for candidate in automatic["search"]["candidates"]}) > 2
+    assert automatic["params"]["C"] == automatic["search"]["best"]["C"]
+    config = written(tmp_path / "c.json", {"search": {"C": [0.001, 10]}})
+    assert "C 10, the best of 2" in pnpe(*arguments, "--config", config).stdout
+
+
 def test_a_refusal_exits_with_1_and_leaves_nothing(pnpe, server):
     before = ok(server.get("/datasets"))
     done = pnpe("train", EXAMPLE, "--target", "specis", "--json", exit_code=1)

@@ -92,6 +92,18 @@ def test_sparse_rows_give_the_model_of_dense_ones(kernel):
         np.testing.assert_allclose(model.decision_function(rows), expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("tol", [1e-2, 1e-4])
+def test_the_violation_is_the_worst_breach_of_a_margin(tol):
+    X, y = overlapping(800)
+    model = SVC(C=10, kernel="poly", coef0=1, tol=tol).fit(X, y)
+    alpha = np.zeros(len(y))
+    alpha[model.support_] = np.abs(model.dual_coef_[0])
+    shortfall = 1 - np.where(y, 1, -1) * model.decision_function(X)
+    worst = max(shortfall[alpha < model.C].max(), -shortfall[alpha > 0].min())
+    assert model.certificate_.violation == pytest.approx(worst, abs=1e-9)
+    assert worst <= min(0.1, 100 * tol)
+
+
 def test_many_classes_have_the_attributes_of_libsvm():
     X, y = blobs(400, 5)
     model, peer = SVC(tol=1e-9).fit(X, y), Libsvm(tol=1e-7, break_ties=True).fit(X, y)
