@@ -19,6 +19,7 @@ from app.tabular.values import Values, dates_of, numbers_of
 
 _MOST_KNOWN_STRAYS = 50
 _FEW = 0.05  # the share of cells that can be slips
+_TO_CHANGE = "If that is wrong, set its type (`types`)."
 _MULTIPLIERS = ("%", "k", "K", "M", "B", "mn", "bn")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
@@ -107,7 +108,7 @@ def _are_codes(sample: list[str]) -> bool:
 def _code_warnings(name: str, sample: list[str]) -> list[str]:
     if not (_are_codes(sample) and all(map(str.isdigit, sample))):
         return []
-    return [f"Column {quoted(name)} has leading zeros, so it was read as categories; `types` changes that."]
+    return [f"Column {quoted(name)} has leading zeros, so it was read as categories. {_TO_CHANGE}"]
 
 
 def _unit(sample: list[str], decimal: Decimal) -> str | None:
@@ -149,9 +150,7 @@ def _with_strays(
     reading = Reading(type=_word_type(sample))
     units = sorted({each.unit for each in map(parse_quantity, sample) if each and each.unit})
     cause = f"it mixes the units {listed(units)}" if len(units) > 1 else f"many cells are not {kind}"
-    warning = (
-        f"Column {quoted(name)} was read as {reading.type}, because {cause}: {where}. `types` changes that."
-    )
+    warning = f"Column {quoted(name)} was read as {reading.type}, because {cause}: {where}. {_TO_CHANGE}"
     return Inferred(reading, warnings=[warning] if len(good) or any(map(parse_quantity, sample)) else [])
 
 

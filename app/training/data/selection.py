@@ -52,7 +52,7 @@ def _informative(
     warnings = []
     for names, reason in (
         (constant, "being constant"),
-        (identifiers, "looking like an identifier (to keep one, name it in the upload's `types`)"),
+        (identifiers, "looking like an identifier (to keep one, set its type in the upload's `types`)"),
     ):
         if names:
             in_order = [column.name for column in columns if column.name in names]

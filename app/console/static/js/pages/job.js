@@ -26,7 +26,7 @@ export async function jobPage({ id, go, signal, carried }) {
   const leadsToModel = carried.justStarted || !(job.status in ENDINGS);
   const charts = convergenceCharts(signal, request.params.tol);
   const page = view("job", {
-    title: `Training ${request.name}`,
+    title: `Training “${request.name}”`,
     about: `${purpose(request)} · submitted ${moment(job.created_at)}`,
     charts: charts.panels,
   });
@@ -99,7 +99,7 @@ function standing(job, progress, isLost) {
     ];
   }
   if (!progress) return ["Preparing the columns", "You can leave this page. The job goes on."];
-  return [PHASES[progress.phase], `${activity(progress)} · ${number(progress.elapsed, 2)} s`];
+  return [PHASES[progress.phase], `${activity(progress)} · ${number(progress.elapsed, 2)}\u00a0s`];
 }
 
 function activity(progress) {

@@ -20,7 +20,7 @@ export function convergenceCharts(signal, tolerance) {
   const gap = chart(
     signal,
     "The relative gap over time, on a log scale",
-    [line("Gap", [], 0, marked), guide("Tolerance", [])],
+    [line("Gap", [], 0, { ...marked, clip: false }), guide("Tolerance", [])],
     time,
     { title: "Relative gap", type: "logarithmic", afterBuildTicks: keepPowersOfTen },
   );
