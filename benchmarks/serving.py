@@ -10,7 +10,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,6 +23,7 @@ import httpx
 import numpy as np
 import pandas as pd
 import psutil
+from scipy import sparse
 from sklearn.datasets import dump_svmlight_file, load_iris
 
 from benchmarks.cases import CASES
@@ -30,6 +34,7 @@ from benchmarks.processes import family, free_port, trainers
 from pnpe_core import SVC
 
 _ROUNDS, _SECONDS, _CONNECTIONS = 3, 2, 8
+_SCALING_ROUNDS = 7
 _IRIS_ROW = "5.1,3.5,1.4,0.2"
 _A9A = {"C": 1, "gamma": 0.05}
 _OURS = {"iris": ("iris",), "a9a": ("a9a-libsvm", "a9a-csv")}
@@ -154,12 +159,17 @@ class Bench:
         with (
             self._started("scaling-1", 1, slots=0, threads=1) as single,
             self._started("scaling-2", 2, slots=0, threads=1) as double,
+            ProcessPoolExecutor(1, get_context("spawn")) as alone,
+            ProcessPoolExecutor(2, get_context("spawn")) as pair,
         ):
             queues = [(service, service.upload(self._a9a_text)) for service in (single, double)]
-            # By turns, because the machine's speed drifts.
-            turns = [[_empty_queue(*queue) for queue in queues] for _ in range(_ROUNDS)]
-        one, two = map(median, zip(*turns, strict=True))
-        print(f"8 fits of a9a: {one:.1f} s on one worker, {two:.1f} s on two: {one / two:.2f} times as fast")
+            runs = [partial(_empty_queue, *queue) for queue in queues]
+            runs += [partial(_bare_fits, pool, self._a9a.X, self._a9a.y) for pool in (alone, pair)]
+            # By turns, because the machine's speed drifts. The first turn starts the pools' processes.
+            turns = [[run() for run in runs] for _ in range(1 + _SCALING_ROUNDS)][1:]
+        times = [median(each) for each in zip(*turns, strict=True)]
+        for kind, (one, two) in {"worker": times[:2], "bare process": times[2:]}.items():
+            print(f"8 fits of a9a: {one:.1f} s on one {kind}, {two:.1f} s on two: {one / two:.2f} times")
 
     @contextmanager
     def _started(self, name: str, workers: int, slots: int, **settings: object) -> Iterator[Service]:
@@ -196,6 +206,18 @@ def _empty_queue(service: Service, dataset_id: str) -> float:
         if service.ask("GET", f"/jobs/{job['id']}?wait=500")["status"] != "succeeded":
             raise RuntimeError("a job did not succeed")
     return time.perf_counter() - began
+
+
+def _bare_fits(pool: ProcessPoolExecutor, X: np.ndarray, y: np.ndarray) -> float:
+    """The seconds that the eight fits take without a service, to show what a second core is worth here."""
+    rows = sparse.csr_array(X)
+    began = time.perf_counter()
+    list(pool.map(_fit_on_one_thread, [rows] * 8, [y] * 8))
+    return time.perf_counter() - began
+
+
+def _fit_on_one_thread(X: sparse.csr_array, y: np.ndarray) -> None:
+    SVC(C=_A9A["C"], gamma=_A9A["gamma"], n_jobs=1).fit(X, y)
 
 
 @contextmanager
