@@ -34,7 +34,7 @@ from benchmarks.processes import family, free_port, trainers
 from pnpe_core import SVC
 
 _ROUNDS, _SECONDS, _CONNECTIONS = 3, 2, 8
-_SCALING_ROUNDS = 7
+_SCALING_ROUNDS, _FITS = 7, 8
 _IRIS_ROW = "5.1,3.5,1.4,0.2"
 _A9A = {"C": 1, "gamma": 0.05}
 _OURS = {"iris": ("iris",), "a9a": ("a9a-libsvm", "a9a-csv")}
@@ -156,6 +156,7 @@ class Bench:
             show(f"{stage}, after {jobs} jobs")
 
     def scaling(self) -> None:
+        X, y = sparse.csr_array(self._a9a.X), self._a9a.y
         with (
             self._started("scaling-1", 1, slots=0, threads=1) as single,
             self._started("scaling-2", 2, slots=0, threads=1) as double,
@@ -164,12 +165,14 @@ class Bench:
         ):
             queues = [(service, service.upload(self._a9a_text)) for service in (single, double)]
             runs = [partial(_empty_queue, *queue) for queue in queues]
-            runs += [partial(_bare_fits, pool, self._a9a.X, self._a9a.y) for pool in (alone, pair)]
+            runs += [partial(_bare_fits, pool, X, y) for pool in (alone, pair)]
             # By turns, because the machine's speed drifts. The first turn starts the pools' processes.
             turns = [[run() for run in runs] for _ in range(1 + _SCALING_ROUNDS)][1:]
         times = [median(each) for each in zip(*turns, strict=True)]
         for kind, (one, two) in {"worker": times[:2], "bare process": times[2:]}.items():
-            print(f"8 fits of a9a: {one:.1f} s on one {kind}, {two:.1f} s on two: {one / two:.2f} times")
+            print(
+                f"{_FITS} fits of a9a: {one:.1f} s on one {kind}, {two:.1f} s on two: {one / two:.2f} times"
+            )
 
     @contextmanager
     def _started(self, name: str, workers: int, slots: int, **settings: object) -> Iterator[Service]:
@@ -199,20 +202,19 @@ class Bench:
 
 
 def _empty_queue(service: Service, dataset_id: str) -> float:
-    """The seconds that eight jobs take."""
+    """The seconds that a queue of fits takes."""
     began = time.perf_counter()
-    jobs = [service.train(dataset_id, 0, validation=0, params=_A9A) for _ in range(8)]
+    jobs = [service.train(dataset_id, 0, validation=0, params=_A9A) for _ in range(_FITS)]
     for job in jobs:
         if service.ask("GET", f"/jobs/{job['id']}?wait=500")["status"] != "succeeded":
             raise RuntimeError("a job did not succeed")
     return time.perf_counter() - began
 
 
-def _bare_fits(pool: ProcessPoolExecutor, X: np.ndarray, y: np.ndarray) -> float:
-    """The seconds that the eight fits take without a service, to show what a second core is worth here."""
-    rows = sparse.csr_array(X)
+def _bare_fits(pool: ProcessPoolExecutor, X: sparse.csr_array, y: np.ndarray) -> float:
+    """The seconds that the same fits take without a service, to show what a second core is worth here."""
     began = time.perf_counter()
-    list(pool.map(_fit_on_one_thread, [rows] * 8, [y] * 8))
+    list(pool.map(_fit_on_one_thread, [X] * _FITS, [y] * _FITS))
     return time.perf_counter() - began
 
 

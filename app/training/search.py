@@ -60,7 +60,7 @@ def search(
         nonlocal latest, due
         latest = progress
         if progress.elapsed >= due:
-            tell()
+            tell()  # first: if it raises on a cancel, the other lanes' reports stay due
             due = progress.elapsed + _REPORT_SECONDS
 
     tell()
