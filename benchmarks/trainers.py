@@ -43,5 +43,5 @@ def _turn_newton_off() -> None:
     """Let the pair sweeps finish. The product has no such mode."""
     from unittest import mock
 
-    mock.patch("pnpe_core.solver.hand_over.newton_pays", return_value=False).start()
-    mock.patch("pnpe_core.solver.newton.finish", lambda _, standing: standing).start()
+    mock.patch("pnpe_core.solvers.active_set.switching.newton_pays", return_value=False).start()
+    mock.patch("pnpe_core.solvers.active_set.newton.finish", lambda _, standing: standing).start()

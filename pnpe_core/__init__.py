@@ -1,5 +1,6 @@
 """Kernel support vector machines trained by PN-pe: arrays in, a certified model out."""
 
+from pnpe_core.certificate import Certificate
 from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.searching import SVCCV, SVRCV
@@ -9,7 +10,6 @@ from pnpe_core.model_file import ModelFileError, dump_model, load_model
 from pnpe_core.progress import Progress
 from pnpe_core.search.metrics import check_metric
 from pnpe_core.search.results import Candidate, SearchProgress, Selection
-from pnpe_core.solver.certificate import Certificate
 from pnpe_core.warming import warm_up
 
 __all__ = [

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Solution, Start
-from pnpe_core.solver.solve import solve
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.solver import solve
+from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.solution import Solution, Start
 
 FOLDS = 5
 LEAST_PAIR_PROBABILITY = 1e-7

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pnpe_core.certificate import Certificate
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.estimators.one_class import OneClassSVM
@@ -17,8 +18,7 @@ from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.kernels.functions import KERNEL_NAMES, Kernel
 from pnpe_core.kernels.gram import PRECOMPUTED
-from pnpe_core.solver.certificate import Certificate
-from pnpe_core.tasks.task import Model
+from pnpe_core.problems.task import Model
 
 FORMAT, VERSION = "pnpe-model", 2
 _ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}

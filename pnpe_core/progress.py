@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.solver.certificate import relative_gap
+from pnpe_core.certificate import relative_gap
 
 SILENCE_SECONDS = 0.2
 

@@ -10,11 +10,11 @@ from pnpe_core import calibration
 from pnpe_core.arrays import Floats
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
+from pnpe_core.problems.task import Model, Task
 from pnpe_core.progress import Monitor
-from pnpe_core.solver.run import PreExtraction, Run, Workspace
-from pnpe_core.solver.solution import Start
-from pnpe_core.solver.solve import solve
-from pnpe_core.tasks.task import Model, Task
+from pnpe_core.solvers.active_set.run import PreExtraction, Run, Workspace
+from pnpe_core.solvers.active_set.solver import solve
+from pnpe_core.solvers.solution import Start
 from pnpe_core.threads import for_each
 
 _LEAST_WORKSPACE = 16 << 20

@@ -5,7 +5,7 @@ import numpy as np
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.predictor import Predictor
-from pnpe_core.tasks.classification import class_scores
+from pnpe_core.problems.classification import class_scores
 
 
 def warm_up(training: bool = True) -> None:

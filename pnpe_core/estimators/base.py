@@ -14,20 +14,20 @@ from sklearn.utils import check_random_state
 
 from pnpe_core import resources
 from pnpe_core.arrays import Floats, Matrix
-from pnpe_core.duplicates import Copies, Merged, find_copies, merge
+from pnpe_core.certificate import Certificate
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.earlier import Trace, find_rows
 from pnpe_core.estimators.parameters import Parameters
 from pnpe_core.kernels.engine import KernelEngine
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.gram import PRECOMPUTED, Engine, GramEngine
 from pnpe_core.predictor import Predictor, pair_sums
+from pnpe_core.problems.duplicates import Copies, Merged, find_copies, merge
+from pnpe_core.problems.task import Model, Task
 from pnpe_core.progress import Callback, Monitor
-from pnpe_core.solver.certificate import Certificate
-from pnpe_core.solver.level import violation_bound
-from pnpe_core.solver.run import Workspace
-from pnpe_core.solver.solution import Start
-from pnpe_core.tasks.task import Model, Task
+from pnpe_core.retraining import Trace, find_rows
+from pnpe_core.solvers.active_set.level import violation_bound
+from pnpe_core.solvers.active_set.run import Workspace
+from pnpe_core.solvers.solution import Start
 from pnpe_core.threads import serial_blas
 from pnpe_core.training import Means, train
 

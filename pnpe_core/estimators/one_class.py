@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import OutlierMixin
 
 from pnpe_core.arrays import Floats
-from pnpe_core.duplicates import Merged
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
 from pnpe_core.kernels.gram import Engine
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.novelty import Novelty
 from pnpe_core.progress import Callback
-from pnpe_core.tasks.novelty import Novelty
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

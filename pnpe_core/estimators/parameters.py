@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from sklearn.base import BaseEstimator
 
-from pnpe_core.solver.run import PreExtraction
+from pnpe_core.solvers.active_set.run import PreExtraction
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -14,7 +14,6 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from pnpe_core.arrays import Floats
-from pnpe_core.duplicates import find_copies
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.estimators.parameters import ClassParameters, Parameters, gives_probabilities
@@ -22,13 +21,14 @@ from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.kernels.functions import KERNEL_NAMES
 from pnpe_core.kernels.rows import as_rows
+from pnpe_core.problems.duplicates import find_copies
+from pnpe_core.problems.regression import robust_spread
+from pnpe_core.problems.task import power_of_two_below
 from pnpe_core.search import metrics
+from pnpe_core.search.cross_validation import Judge
 from pnpe_core.search.folds import Data, Split, sample_ranks, stratified_splits
-from pnpe_core.search.judge import Judge
 from pnpe_core.search.results import SearchCallback, Selection
 from pnpe_core.search.selection import select
-from pnpe_core.tasks.regression import robust_spread
-from pnpe_core.tasks.task import power_of_two_below
 from pnpe_core.threads import serial_blas
 
 DEFAULT_SECONDS = 300.0

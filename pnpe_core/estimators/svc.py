@@ -10,12 +10,12 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from pnpe_core import calibration
 from pnpe_core.arrays import Floats
-from pnpe_core.duplicates import Merged
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
 from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
 from pnpe_core.kernels.gram import Engine
-from pnpe_core.tasks.classification import Classification, class_scores
+from pnpe_core.problems.classification import Classification, class_scores
+from pnpe_core.problems.duplicates import Merged
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

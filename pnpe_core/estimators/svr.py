@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from pnpe_core.duplicates import Merged
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
 from pnpe_core.kernels.gram import Engine
-from pnpe_core.tasks.regression import Regression
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.regression import Regression
 
 _LARGEST_TARGET = 1e30
 

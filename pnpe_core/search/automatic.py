@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 from pnpe_core.arrays import Floats
+from pnpe_core.search.cross_validation import Judge, Point
 from pnpe_core.search.folds import Split
-from pnpe_core.search.judge import Judge, Point
 
 STEP = 4.0
 FIRST_STEPS = {"C": range(-1, 6), "gamma": range(-3, 3)}  # from the centre

@@ -7,8 +7,8 @@ from typing import Any
 
 from pnpe_core.arrays import Floats
 from pnpe_core.search import automatic
+from pnpe_core.search.cross_validation import Judge, Point
 from pnpe_core.search.folds import Split
-from pnpe_core.search.judge import Judge, Point
 from pnpe_core.search.results import Selection
 
 

@@ -120,7 +120,7 @@ def test_a_spent_budget_still_gives_a_choice():
 
 
 def test_a_search_can_be_stopped_inside_its_first_fit(monkeypatch):
-    monkeypatch.setattr("pnpe_core.search.judge.SILENCE_SECONDS", 0)
+    monkeypatch.setattr("pnpe_core.search.cross_validation.SILENCE_SECONDS", 0)
     seen = []
     selection = SVCCV(**GRID).select(*overlapping(8000), callback=lambda step: seen.append(step) or True)
     assert [step.candidates for step in seen] == [[]]
@@ -128,7 +128,7 @@ def test_a_search_can_be_stopped_inside_its_first_fit(monkeypatch):
 
 
 def test_the_callback_sees_the_grid_fill_and_can_stop_it(monkeypatch):
-    monkeypatch.setattr("pnpe_core.search.judge.SILENCE_SECONDS", np.inf)
+    monkeypatch.setattr("pnpe_core.search.cross_validation.SILENCE_SECONDS", np.inf)
     seen = []
     selection = SVCCV(**GRID).select(
         *overlapping(200), callback=lambda step: seen.append(step) or len(seen) == 20

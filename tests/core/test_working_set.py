@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pnpe_core.solver import working_set
+from pnpe_core.solvers.active_set import working_set
 
 
 @pytest.mark.parametrize("seed", range(20))

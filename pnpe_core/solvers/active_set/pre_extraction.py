@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver.gap import weighted_quantile
-from pnpe_core.solver.level import Guess, Level
-from pnpe_core.solver.problem import Problem, restore_sum
+from pnpe_core.solvers.active_set.level import Guess, Level
+from pnpe_core.solvers.optimality import weighted_quantile
+from pnpe_core.solvers.problem import Problem, restore_sum
 
 _GROWTH = 4
 _FIRST_ROWS, _LEAST_FIRST_ROWS = 1600, 400  # the first sample's limit lies between these

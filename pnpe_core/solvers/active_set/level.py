@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver import band_goal, costs, working_set
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.gap import Goal, Standing, assess, safeties
-from pnpe_core.solver.hand_over import Outcome, solve_band
-from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.residuals import Residuals
-from pnpe_core.solver.run import Run
+from pnpe_core.solvers.active_set import costs, subproblem_tolerance, working_set
+from pnpe_core.solvers.active_set.residuals import Residuals
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.active_set.switching import Outcome, solve_band
+from pnpe_core.solvers.optimality import Goal, Standing, assess, safeties
+from pnpe_core.solvers.problem import Problem
 
 _SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
 FOLD_GOAL = Goal(gap=0.02, violation=0.3, ample=0.15)
@@ -196,13 +196,14 @@ class Level:
         rows, lower, upper = problem.rows[chosen], problem.lower[chosen], problem.upper[chosen]
         start = assess(beta, gradient, lower, upper)
         is_whole = len(chosen) == len(problem)
-        goal, may_be_last = band_goal.choose_goal(start, dual, self._relative_goal, is_whole)
+        goal, may_be_last = subproblem_tolerance.choose_goal(start, dual, self._relative_goal, is_whole)
         block = run.workspace.block(len(chosen), run.precision)
         run.engine.fill_block(rows, block, run.meter)
         run.work += costs.filling(len(chosen), run)
         # Past half the tube, leaning would pay the two copies of a row to pull against each other.
         lean = (
-            min(band_goal.lean(beta, lower, upper, goal), problem.tube / 2 or np.inf) * problem.sides[chosen]
+            min(subproblem_tolerance.lean(beta, lower, upper, goal), problem.tube / 2 or np.inf)
+            * problem.sides[chosen]
         )
         band = Band(
             run,

@@ -6,11 +6,11 @@ Many classes make thousands of these, and choosing bands for them would cost far
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.level import FOLD_GOAL
-from pnpe_core.solver.pair_sweeps import sweep
-from pnpe_core.solver.problem import Problem, restore_sum
-from pnpe_core.solver.run import Run
+from pnpe_core.solvers.active_set.level import FOLD_GOAL
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.smo import sweep
+from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.problem import Problem, restore_sum
 
 MOST_ROWS = 1200
 _MOST_STEPS_A_ROW = 30

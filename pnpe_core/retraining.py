@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import Indices, Matrix
-from pnpe_core.duplicates import find_copies
 from pnpe_core.kernels.rows import as_rows
-from pnpe_core.solver.solution import Start
+from pnpe_core.problems.duplicates import find_copies
+from pnpe_core.solvers.solution import Start
 
 
 class Trace(NamedTuple):

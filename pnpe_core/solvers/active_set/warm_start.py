@@ -10,12 +10,12 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
-from pnpe_core.solver.gap import assess
-from pnpe_core.solver.level import Guess, Level
-from pnpe_core.solver.problem import Problem, restore_sum
-from pnpe_core.solver.residuals import Residuals
-from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Start
+from pnpe_core.solvers.active_set.level import Guess, Level
+from pnpe_core.solvers.active_set.residuals import Residuals
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.optimality import assess
+from pnpe_core.solvers.problem import Problem, restore_sum
+from pnpe_core.solvers.solution import Start
 
 _LEAST_KEPT = 0.5  # of the coefficients' mass
 _MOSTLY_BOUNDED = 0.45

@@ -2,10 +2,10 @@
 
 from enum import Enum, auto
 
-from pnpe_core.solver import costs, newton
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.gap import Standing
-from pnpe_core.solver.pair_sweeps import sweep
+from pnpe_core.solvers.active_set import costs, newton
+from pnpe_core.solvers.active_set.smo import sweep
+from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.optimality import Standing
 
 _ATTEMPTS = 4
 _MOST_AHEAD = 2.0

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.duplicates import Merged
+from pnpe_core.certificate import Certificate
 from pnpe_core.jit import compiled
-from pnpe_core.solver.certificate import Certificate
-from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.solution import Solution, Start
-from pnpe_core.tasks.task import Model, Task
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.task import Model, Task
+from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.solution import Solution, Start
 
 
 class Classification(Task):

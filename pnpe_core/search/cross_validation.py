@@ -22,7 +22,7 @@ from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.progress import SILENCE_SECONDS, Monitor, Progress
 from pnpe_core.search.folds import Data, Fold, Split
 from pnpe_core.search.results import Candidate, SearchCallback, SearchProgress
-from pnpe_core.solver.run import Workspace
+from pnpe_core.solvers.active_set.run import Workspace
 from pnpe_core.threads import for_each
 from pnpe_core.training import Means, lane_count
 

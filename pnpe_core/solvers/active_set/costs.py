@@ -1,8 +1,8 @@
 """Rough times in nanoseconds, from operation counts. The solver never reads a clock to choose a method, so
 the same input always gives the same model. Only the ratios between these figures matter."""
 
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.run import Run
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.subproblem import Band
 
 _PER_FLOP = 0.025  # inside LAPACK
 _PER_BYTE = 0.04  # streamed from the block

@@ -7,9 +7,9 @@ pulls it down towards y + epsilon, with one from -C to 0. The model holds their 
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.duplicates import Merged
-from pnpe_core.solver.problem import Problem
-from pnpe_core.tasks.task import Task, power_of_two_below
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.task import Task, power_of_two_below
+from pnpe_core.solvers.problem import Problem
 
 MARGIN_SHARE = 0.25  # of the spread
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
-from pnpe_core.solver.gap import Goal, Standing, assess
-from pnpe_core.solver.run import Run
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.optimality import Goal, Standing, assess
 from pnpe_core.threads import for_each
 
 _VALUES_PER_THREAD = 1 << 20

@@ -10,8 +10,8 @@ from scipy.linalg import blas, lapack
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
-from pnpe_core.solver import costs
-from pnpe_core.solver.band import Band
+from pnpe_core.solvers.active_set import costs
+from pnpe_core.solvers.active_set.subproblem import Band
 
 
 class Indefinite(ArithmeticError):

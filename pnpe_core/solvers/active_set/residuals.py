@@ -8,10 +8,10 @@ made exact.
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Products
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver.certificate import Certificate
+from pnpe_core.certificate import Certificate
 
 
 @dataclass(frozen=True)

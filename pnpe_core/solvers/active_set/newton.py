@@ -20,12 +20,12 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
-from pnpe_core.solver import costs
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.bordered_factor import Indefinite
-from pnpe_core.solver.gap import Standing, safeties
-from pnpe_core.solver.newton_system import NewtonSystem
-from pnpe_core.solver.problem import restore_sum
+from pnpe_core.solvers.active_set import costs
+from pnpe_core.solvers.active_set.bordered_factor import Indefinite
+from pnpe_core.solvers.active_set.newton_system import NewtonSystem
+from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.optimality import Standing, safeties
+from pnpe_core.solvers.problem import restore_sum
 
 _MOST_STEPS = 15
 _EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, by much or by less

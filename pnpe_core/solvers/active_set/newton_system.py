@@ -13,9 +13,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver import costs
-from pnpe_core.solver.band import Band
-from pnpe_core.solver.bordered_factor import BorderedFactor, Indefinite
+from pnpe_core.solvers.active_set import costs
+from pnpe_core.solvers.active_set.bordered_factor import BorderedFactor, Indefinite
+from pnpe_core.solvers.active_set.subproblem import Band
 
 _MOST_ITERATIONS = 200
 _FORCING = 0.1

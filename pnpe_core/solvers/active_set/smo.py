@@ -23,7 +23,7 @@ from pnpe_core.simd import (
     maximum,
     store,
 )
-from pnpe_core.solver.band import Band
+from pnpe_core.solvers.active_set.subproblem import Band
 
 _BARRED = 1e30
 

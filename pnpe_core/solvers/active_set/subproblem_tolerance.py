@@ -3,7 +3,7 @@
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.solver.gap import Goal, Standing
+from pnpe_core.solvers.optimality import Goal, Standing
 
 _BAND_SHARE = 0.7  # of what is allowed; the rest is for the rows outside the band
 _ROUND_GAIN = 0.03

@@ -4,7 +4,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.kernels.neighbours import cells
-from pnpe_core.solver.run import Run
+from pnpe_core.solvers.active_set.run import Run
 
 NO_ANCHORS = np.zeros(0, np.int64)
 

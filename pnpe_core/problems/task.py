@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.duplicates import Merged
-from pnpe_core.solver.certificate import Certificate
-from pnpe_core.solver.problem import Problem
-from pnpe_core.solver.solution import Solution, Start
+from pnpe_core.certificate import Certificate
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.solution import Solution, Start
 
 
 class Model(NamedTuple):

@@ -6,12 +6,12 @@ weights' sum, as in LIBSVM. Both objectives are then negative.
 
 import numpy as np
 
-from pnpe_core.duplicates import Merged
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
-from pnpe_core.solver.problem import Problem
-from pnpe_core.tasks.regression import robust_spread
-from pnpe_core.tasks.task import Task, power_of_two_below
+from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.regression import robust_spread
+from pnpe_core.problems.task import Task, power_of_two_below
+from pnpe_core.solvers.problem import Problem
 
 MARGIN_SHARE = 0.05  # of the spread of the scores
 _SAMPLE_ROWS = 200

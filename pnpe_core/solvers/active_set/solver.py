@@ -3,15 +3,15 @@
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
-from pnpe_core.solver import small_fold
-from pnpe_core.solver.certificate import Certificate, relative_gap
-from pnpe_core.solver.gap import assess
-from pnpe_core.solver.level import Guess, Level
-from pnpe_core.solver.pre_extraction import cold_guess, guess_from, samples
-from pnpe_core.solver.problem import Problem, restore_sum
-from pnpe_core.solver.run import Run
-from pnpe_core.solver.solution import Products, Solution, Start
-from pnpe_core.solver.warm_start import lay_over, warm_level
+from pnpe_core.certificate import Certificate, relative_gap
+from pnpe_core.solvers.active_set import small_fold
+from pnpe_core.solvers.active_set.level import Guess, Level
+from pnpe_core.solvers.active_set.pre_extraction import cold_guess, guess_from, samples
+from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.active_set.warm_start import lay_over, warm_level
+from pnpe_core.solvers.optimality import assess
+from pnpe_core.solvers.problem import Problem, restore_sum
+from pnpe_core.solvers.solution import Products, Solution, Start
 
 _USABLE_GAP = 0.5
 _NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)

@@ -1,0 +1,1 @@
+"""PN-pe for one problem. `solver.py` is the entry, and docs/algorithm.md the overview."""
