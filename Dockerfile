@@ -9,6 +9,7 @@ COPY pyproject.toml constraints.txt ./
 RUN touch README.md && /opt/pnpe/bin/pip install . && rm -rf build
 COPY README.md ./
 COPY app app
+COPY pnpe pnpe
 COPY pnpe_core pnpe_core
 RUN /opt/pnpe/bin/pip install --no-deps --force-reinstall . \
  && /opt/pnpe/bin/pip uninstall --yes pip \

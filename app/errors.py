@@ -1,9 +1,12 @@
-"""Failures that a user can act on. Each becomes an RFC 9457 problem."""
+"""Failures as RFC 9457 problems."""
 
-from collections.abc import Sequence
 from http import HTTPStatus
 
 from pydantic import BaseModel
+
+from pnpe.errors import Conflict, Error, Invalid, NotFound, TooLarge, TooMany, Unavailable
+
+_STATUSES = {NotFound: 404, Conflict: 409, TooLarge: 413, Invalid: 422, TooMany: 429, Unavailable: 503}
 
 
 class Problem(BaseModel):
@@ -29,50 +32,15 @@ NO_SPACE = Problem.of(
 )
 
 
-class ServiceError(Exception):
-    status = 500
+class Relayed(Error):
+    """A problem that another process reported."""
 
-    def __init__(self, code: str, detail: str) -> None:
-        super().__init__(detail)
-        self.problem = Problem.of(self.status, code, detail)
-
-    @staticmethod
-    def of(problem: Problem) -> "ServiceError":
-        error = ServiceError(problem.code, problem.detail)
-        error.problem = problem
-        return error
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.code, problem.detail)
+        self.problem = problem
 
 
-class NotFound(ServiceError):
-    status = 404
-
-
-class Conflict(ServiceError):
-    status = 409
-
-
-class TooLarge(ServiceError):
-    status = 413
-
-
-class Invalid(ServiceError):
-    status = 422
-
-
-class TooMany(ServiceError):
-    status = 429
-
-
-class Unavailable(ServiceError):
-    status = 503
-
-
-def quoted(value: object) -> str:
-    """A user's value, cut to fit in a message."""
-    text = repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
-
-
-def listed(values: Sequence[object], most: int = 12) -> str:
-    shown = ", ".join(quoted(value) for value in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most} more"
+def problem_of(error: Error) -> Problem:
+    if isinstance(error, Relayed):
+        return error.problem
+    return Problem.of(_STATUSES.get(type(error), 500), error.code, error.detail)

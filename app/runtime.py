@@ -11,7 +11,6 @@ from sqlalchemy import select
 from app.db import blobs
 from app.db.engine import Database
 from app.db.outages import OUTAGES
-from app.errors import Unavailable
 from app.jobs.queue import JobQueue
 from app.jobs.tables import JobRow
 from app.metrics import Metrics
@@ -19,6 +18,7 @@ from app.predictions.service import Predictor
 from app.readers.pool import Readers
 from app.settings import Settings
 from app.worker.worker import Worker
+from pnpe.errors import Unavailable
 from pnpe_core import warm_up
 
 logger = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-MEGABYTE = 1 << 20
+from pnpe.tables.options import MEGABYTE, Limits
 
 
 @lru_cache(64)
@@ -88,3 +88,8 @@ class Settings(BaseSettings):
     @property
     def max_upload_bytes(self) -> int:
         return int(self.max_upload_mb * MEGABYTE)
+
+    @property
+    def limits(self) -> Limits:
+        sizes = self.max_upload_bytes, self.max_rows, self.max_columns, self.max_cells, self.max_cell_bytes
+        return Limits(*sizes, advice="Send less, or raise PNPE_{limit}.")

@@ -25,7 +25,7 @@ def environment_with(settings: Mapping[str, object]) -> dict[str, str]:
 
 def launch(arguments: list[str], log: Path, environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
     """Runs in the log's folder."""
-    command = [sys.executable, "-m", "app.cli", *arguments]
+    command = [sys.executable, "-m", "pnpe", *arguments]
     with log.open("a") as output:
         return subprocess.Popen(command, cwd=log.parent, env=environment, stdout=output, stderr=output)
 

@@ -60,7 +60,7 @@ def _service(folder: Path) -> Iterator[tuple[httpx.Client, int]]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "app.cli", "serve", f"--port={port}", "--workers=0"]
+    command = [sys.executable, "-m", "pnpe", "serve", f"--port={port}", "--workers=0"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PNPE_")}
     with (
         Popen(command, cwd=folder, env=environment, stdout=DEVNULL, stderr=DEVNULL) as process,

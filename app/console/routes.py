@@ -1,11 +1,14 @@
 """Serves the console's one page at each of its addresses, the API reference, and their files."""
 
+from importlib.resources import files
+
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
 from starlette.types import Scope
 
+_EXAMPLE = str(files("pnpe") / "iris.csv")
 _POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; object-src 'none'"
 # With trusted types required, the browser refuses to turn any string into markup.
 _CONSOLE_POLICY = f"{_POLICY}; require-trusted-types-for 'script'"
@@ -25,6 +28,9 @@ class _Files(StaticFiles):
 def install(app: FastAPI) -> None:
     app.mount("/console/static", _Files(packages=[("app.console", "static")]))
     app.mount("/console/swagger", _Files(packages=[("fastapi_swagger", "resources")]))
+    app.add_route(
+        "/console/iris.csv", lambda _: FileResponse(_EXAMPLE, headers=_HEADERS), include_in_schema=False
+    )
     _add_page(app, "console.html", _CONSOLE_POLICY, "/", "/console", "/console/{page:path}")
     _add_page(app, "reference.html", _REFERENCE_POLICY, "/docs")
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from app.tabular.options import ReadAs, ReadOptions
-from app.tabular.profile import ColumnProfile
+from pnpe.tables.options import ReadAs, ReadOptions
+from pnpe.tables.profile import ColumnProfile
 
 
 class DatasetOrder(BaseModel):

@@ -13,15 +13,15 @@ from app.datasets.tables import DatasetRow
 from app.db import blobs
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.errors import Conflict
 from app.ids import new_id
 from app.jobs.tables import UNFINISHED, JobRow
 from app.settings import Settings
-from app.tabular.options import Limits, ReadAs
-from app.tabular.profile import ColumnProfile, Profile, profile_table
-from app.tabular.reading import read_table
-from app.tabular.table import Table
-from app.training.request import TrainRequest
+from pnpe.errors import Conflict
+from pnpe.tables.options import Limits, ReadAs
+from pnpe.tables.profile import ColumnProfile, Profile, profile_table
+from pnpe.tables.reading import read_table
+from pnpe.tables.table import Table
+from pnpe.training.specification import TrainRequest
 
 MAX_NAME_LENGTH = 255
 _LISTED_INDICES = 1000
@@ -32,7 +32,7 @@ def create(database: Database, settings: Settings, order: DatasetOrder) -> Datas
     data = order.path.read_bytes()
 
     def read() -> tuple[Table, Profile]:
-        table = read_table(data, order.options, Limits.of(settings))
+        table = read_table(data, order.options, settings.limits)
         return table, profile_table(table)
 
     with ThreadPoolExecutor(1) as other_core, ExitStack() as stack:

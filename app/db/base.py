@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 from sqlalchemy import JSON, DateTime, Dialect, MetaData, String, TypeDecorator, select
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
-from app.errors import NotFound, quoted
 from app.ids import is_id
+from pnpe.errors import NotFound, quoted
 
 
 class UtcDateTime(TypeDecorator[datetime]):

@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from app.db import outages
 from app.db.engine import Database
-from app.errors import Unavailable
+from pnpe.errors import Unavailable
 
 logger = logging.getLogger(__name__)
 

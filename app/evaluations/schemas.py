@@ -2,7 +2,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, RootModel
 
-from app.training.metrics.schemas import ClassificationEvaluation, NoveltyEvaluation, RegressionEvaluation
+from pnpe.analysis.schemas import ClassificationEvaluation, NoveltyEvaluation, RegressionEvaluation
 
 
 class EvaluationRequest(BaseModel):

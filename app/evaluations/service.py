@@ -11,7 +11,7 @@ from app.ids import new_id
 from app.models import service as models
 from app.models.tables import ModelRow
 from app.settings import Settings
-from app.training.tasks import TASKS
+from pnpe.training.tasks import TASKS
 
 
 def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Request
 from fastapi.concurrency import run_in_threadpool
 
-from app.errors import Invalid
 from app.inference import service
 from app.inference.schemas import InferenceRequest, InferenceResponse, ModelMetadata, ServerMetadata
 from app.models import service as models
@@ -12,6 +11,7 @@ from app.web import health
 from app.web.openapi import json_body
 from app.web.problems import validated
 from app.web.runtime import CurrentRuntime
+from pnpe.errors import Invalid
 
 router = APIRouter(prefix="/v2", tags=["inference"])
 router.add_api_route("/health/live", health.health, name="v2_live")

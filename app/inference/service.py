@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 
-from app.errors import Invalid, listed
 from app.inference.schemas import (
     Datatype,
     InferenceRequest,
@@ -17,6 +16,7 @@ from app.inference.schemas import (
 from app.inference.tensors import as_rows
 from app.models.schemas import Model
 from app.predictions.service import Predictor
+from pnpe.errors import Invalid, listed
 
 
 def describe(model: Model, versions: list[int]) -> ModelMetadata:

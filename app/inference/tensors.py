@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from app.errors import Invalid, quoted
 from app.inference.schemas import InputTensor
+from pnpe.errors import Error, Invalid, quoted
 
 _LENGTH_BYTES = 4
 
@@ -39,6 +39,8 @@ def _cells(tensor: InputTensor, stream: io.BytesIO) -> list[Any]:
     if size is not None:
         try:
             cells = _decoded(tensor, stream.read(size))
+        except Error:
+            raise
         except (ValueError, OverflowError):
             raise _invalid(tensor, f"its binary data are not {tensor.datatype}") from None
     elif all(isinstance(row, list) and len(row) == math.prod(tensor.shape[1:]) for row in cells):

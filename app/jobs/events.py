@@ -9,10 +9,10 @@ from sqlalchemy import select
 
 from app.db.engine import Database
 from app.db.outages import OUTAGES
-from app.errors import NotFound
 from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, EventRow, JobRow
 from app.models.service import NAME_SECONDS
+from pnpe.errors import NotFound
 
 _POLL_SECONDS = 0.1
 _KEEP_ALIVE_SECONDS = 10

@@ -2,16 +2,16 @@
 
 from app.datasets import service as datasets
 from app.db.engine import Database
-from app.errors import Invalid, TooLarge
-from app.features.schema import Schema
 from app.models import service as models
 from app.settings import Settings
-from app.tabular.joining.profiles import Part, join_profiles
-from app.tabular.profile import Profile
-from app.training.planning import plan
-from app.training.planning.inheritance import inherit
-from app.training.planning.parameters import lift_fields
-from app.training.request import TrainRequest
+from pnpe.errors import Invalid, TooLarge
+from pnpe.features.schema import Schema
+from pnpe.tables.joining.profiles import Part, join_profiles
+from pnpe.tables.profile import Profile
+from pnpe.training.planning import plan
+from pnpe.training.planning.inheritance import inherit
+from pnpe.training.planning.parameters import lift_fields
+from pnpe.training.specification import TrainRequest
 
 
 def resolve(database: Database, settings: Settings, request: TrainRequest) -> tuple[TrainRequest, Schema]:

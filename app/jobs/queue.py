@@ -10,8 +10,8 @@ from tenacity import stop_after_delay
 from app.db import outages
 from app.db.engine import Database
 from app.db.migrate import migrate
-from app.errors import Unavailable
 from app.settings import Settings
+from pnpe.errors import Unavailable
 
 # Queued jobs carry these four, so changing one would strand them.
 APPLICATION = "pnpe"

@@ -4,8 +4,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Problem
-from app.training.progress import JobProgress
-from app.training.request import TrainRequest
+from pnpe.training.progress import JobProgress
+from pnpe.training.specification import TrainRequest
 
 
 class Job(BaseModel):

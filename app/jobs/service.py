@@ -13,7 +13,6 @@ from sqlalchemy.orm import Session
 from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.errors import Conflict, TooMany
 from app.ids import is_id, new_id
 from app.jobs import lifecycle, planning
 from app.jobs.queue import JobQueue
@@ -21,7 +20,8 @@ from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
 from app.settings import Settings
-from app.training.request import TrainRequest
+from pnpe.errors import Conflict, TooMany
+from pnpe.training.specification import TrainRequest
 
 logger = logging.getLogger(__name__)
 

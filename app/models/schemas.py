@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.db.pages import PageRequest
 from app.ids import ModelName
-from app.training.report import Report
+from pnpe.training.report import Report
 
 
 class _Identity(BaseModel):

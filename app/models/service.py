@@ -12,12 +12,12 @@ from sqlalchemy.orm import Session
 from app.db import blobs
 from app.db.engine import Database, insert
 from app.db.pages import Page, read_page
-from app.errors import Conflict, NotFound, quoted
 from app.ids import is_id, is_model_name
 from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
-from app.training.model import TrainedModel
-from app.training.report import Report
+from pnpe.errors import Conflict, NotFound, quoted
+from pnpe.scoring.predictor import TrainedModel
+from pnpe.training.report import Report
 
 # How long a predictor may remember what a reference means. A change waits as long before it answers,
 # so that whoever made it finds every API process following.

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from app.features.inputs import as_warnings
-from app.features.rows import read_rows
 from app.predictions.schemas import Predictions
-from app.training.model import TrainedModel
+from pnpe.features.inputs import as_warnings
+from pnpe.features.rows import read_rows
+from pnpe.scoring.predictor import TrainedModel
 
 
 def answer(model_id: str, model: TrainedModel, cautions: list[str], rows: Sequence[object]) -> Predictions:

@@ -10,7 +10,7 @@ from app.db.engine import Database
 from app.models import service as models
 from app.models.schemas import Model
 from app.settings import MEGABYTE, Settings
-from app.training.model import TrainedModel
+from pnpe.scoring.predictor import TrainedModel
 
 Result = TypeVar("Result")
 

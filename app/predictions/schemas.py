@@ -3,8 +3,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.features.labels import Label
-from app.tabular.options import ReadOptions
+from pnpe.features.labels import Label
+from pnpe.tables.options import ReadOptions
 
 
 class PredictQuery(BaseModel):

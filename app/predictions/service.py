@@ -8,11 +8,11 @@ from functools import partial
 from anyio import to_thread
 
 from app.db.engine import Database
-from app.errors import Invalid, TooLarge
 from app.predictions.answers import answer
 from app.predictions.cache import ModelCache
 from app.predictions.schemas import Predictions
 from app.settings import MEGABYTE, Settings
+from pnpe.errors import Invalid, TooLarge
 
 # Rows times the model's size. Up to this, scoring costs about as much as handing it to a thread.
 _QUICK_BYTES = 16 * MEGABYTE

@@ -15,8 +15,9 @@ from structlog.contextvars import get_contextvars
 
 from app.children import Child
 from app.db.engine import Database
-from app.errors import Problem, ServiceError, TooLarge
+from app.errors import Problem, Relayed
 from app.settings import Settings
+from pnpe.errors import TooLarge
 
 Order = TypeVar("Order", bound=BaseModel)
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -55,7 +56,7 @@ class Readers:
         line = json.dumps({"task": name, "order": order.model_dump(mode="json"), "log": get_contextvars()})
         reply = await asyncio.wrap_future(self._threads.submit(self._ask, line))
         if "problem" in reply:
-            raise ServiceError.of(Problem.model_validate(reply["problem"]))
+            raise Relayed(Problem.model_validate(reply["problem"]))
         return get_type_hints(task)["return"].model_validate(reply["answer"])
 
     def close(self) -> None:

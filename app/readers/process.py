@@ -15,8 +15,9 @@ from app import logs
 from app.children import serve
 from app.db import outages
 from app.db.engine import Database
-from app.errors import CRASHED, Problem, ServiceError
+from app.errors import CRASHED, Problem, problem_of
 from app.settings import Settings
+from pnpe.errors import Error
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +41,8 @@ def _run(database: Database, settings: Settings, task: str, order: object) -> di
         function = pkgutil.resolve_name(task)
         result = function(database, settings, get_type_hints(function)["order"].model_validate(order))
         return {"answer": result.model_dump(mode="json")}
-    except ServiceError as error:
-        problem = error.problem
+    except Error as error:
+        problem = problem_of(error)
     except MemoryError:
         problem = Problem.of(413, "too_large", "The file needs more memory than the service has. Send less.")
     except Exception as error:

@@ -4,21 +4,20 @@ import re
 
 from app.db import blobs
 from app.db.engine import Database
-from app.exports import package
-from app.exports.libsvm import to_libsvm
 from app.ids import new_id
 from app.models import service as models
 from app.models.schemas import Model
 from app.settings import Settings
-from app.tabular.options import Limits
 from app.transfers.schemas import ExportOrder, ExportReceipt, ImportOrder
+from pnpe.export import package
+from pnpe.export.libsvm import to_libsvm
 
 
 def export_model(database: Database, settings: Settings, order: ExportOrder) -> ExportReceipt:
     described = models.get(database, order.model)
     model, report = models.load(database, described.id)
     if order.format == "onnx":
-        from app.exports.onnx import to_onnx  # only this needs the onnx package, which is slow to load
+        from pnpe.export.onnx import to_onnx  # only this needs the onnx package, which is slow to load
 
         order.output.write_bytes(to_onnx(model, report))
     else:
@@ -31,7 +30,7 @@ def export_model(database: Database, settings: Settings, order: ExportOrder) -> 
 
 def import_model(database: Database, settings: Settings, order: ImportOrder) -> Model:
     """Adds the next version of the name. Like any other, it goes live by itself only if it is the first."""
-    model, report = package.unpack(order.path.read_bytes(), Limits.of(settings))
+    model, report = package.unpack(order.path.read_bytes(), settings.limits)
     report.request.name, report.request.promote = order.name or report.request.name or "model", False
     model_id = new_id("mdl")
     with blobs.staged(database, model.to_bytes()) as blob_id, database.transaction() as session:

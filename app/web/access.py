@@ -7,9 +7,10 @@ from pydantic import SecretStr
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.errors import Problem, quoted
+from app.errors import Problem
 from app.settings import Settings, is_loopback
 from app.web.problems import problem_response
+from pnpe.errors import quoted
 
 PROBES = ("/health", "/ready", "/v2/health/live", "/v2/health/ready")
 _PAGES = re.compile(r"/|/docs|/openapi\.json|/favicon\.ico|/console(/.*)?")  # these hold no data

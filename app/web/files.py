@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, UploadFile
 from pydantic import field_validator
 
-from app.errors import Invalid
 from app.readers.pool import Workspace
-from app.tabular.options import ReadOptions
+from pnpe.errors import Invalid
+from pnpe.tables.options import ReadOptions
 
 CSV = "text/csv"
 CSV_ANSWER: dict[int | str, dict[str, Any]] = {200: {"content": {CSV: {"schema": {"type": "string"}}}}}

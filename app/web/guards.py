@@ -5,8 +5,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.errors import Invalid, listed
 from app.settings import MEGABYTE
+from pnpe.errors import Invalid, listed
 
 MAX_JSON_BYTES = 64 * MEGABYTE
 _FORM_OVERHEAD_BYTES = 1 << 16

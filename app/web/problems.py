@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
 from app.db import outages
-from app.errors import CRASHED, NO_SPACE, Problem, ServiceError
+from app.errors import CRASHED, NO_SPACE, Problem, problem_of
+from pnpe.errors import Error
 
 logger = logging.getLogger(__name__)
 
@@ -32,9 +33,9 @@ def problem_response(path: str, problem: Problem, headers: Mapping[str, str] | N
 
 
 def install_handlers(app: FastAPI) -> None:
-    @app.exception_handler(ServiceError)
-    async def refused(request: Request, error: ServiceError) -> Response:
-        return problem_response(request.scope["path"], error.problem)
+    @app.exception_handler(Error)
+    async def refused(request: Request, error: Error) -> Response:
+        return problem_response(request.scope["path"], problem_of(error))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:

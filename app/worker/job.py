@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from app.datasets import service as datasets
 from app.db.engine import Database
-from app.errors import NotFound
 from app.models import service as models
 from app.settings import Settings
-from app.tabular.joining.profiles import Part, join_profiles
-from app.tabular.joining.tables import join_tables
-from app.training.output import write_validation
-from app.training.progress import JobProgress
-from app.training.report import Report, Source
-from app.training.request import Params, TrainRequest
-from app.training.scoring import Judged
-from app.training.train import Materials, train
+from pnpe.errors import NotFound
+from pnpe.scoring.output import write_validation
+from pnpe.scoring.scored import Judged
+from pnpe.tables.joining.profiles import Part, join_profiles
+from pnpe.tables.joining.tables import join_tables
+from pnpe.training.job import Materials, train
+from pnpe.training.progress import JobProgress
+from pnpe.training.report import Report, Source
+from pnpe.training.specification import Params, TrainRequest
 
 
 class Outcome(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.training.progress import JobProgress
+from pnpe.training.progress import JobProgress
 
 logger = logging.getLogger(__name__)
 

@@ -11,16 +11,17 @@ from tenacity import retry_if_exception
 
 from app.db import blobs, outages
 from app.db.engine import Database
-from app.errors import NO_DATABASE, Problem, ServiceError
+from app.errors import NO_DATABASE, Problem, problem_of
 from app.ids import new_id
 from app.jobs import lifecycle, statistics
 from app.jobs import service as jobs
 from app.models import service as models
 from app.settings import MEGABYTE, Settings
-from app.training.progress import JobProgress
 from app.worker.job import Outcome, train_job
 from app.worker.progress import ProgressWriter
 from app.worker.slot import IDLE
+from pnpe.errors import Error
+from pnpe.training.progress import JobProgress
 from pnpe_core.resources import available_threads, memory_bytes
 
 logger = logging.getLogger(__name__)
@@ -105,8 +106,8 @@ class Runner:
 
 
 def _as_problem(error: Exception) -> Problem:
-    if isinstance(error, ServiceError):
-        return error.problem
+    if isinstance(error, Error):
+        return problem_of(error)
     if isinstance(error, MemoryError):
         detail = "Training ran out of memory. Lower `params.memory_mb`, or train on fewer rows."
         return Problem.of(507, "out_of_memory", detail)

@@ -14,7 +14,7 @@ from contextlib import suppress
 import pytest
 from typer.testing import CliRunner
 
-from app.cli import cli
+from pnpe.cli import cli
 from tests.service.samples import IRIS, ROOT, noise, two_clusters
 from tests.service.server import ok, until
 
@@ -121,7 +121,7 @@ def test_a_finished_job_cannot_be_cancelled(pnpe, server, iris):
 def on_a_terminal(environment, *arguments):
     ours, theirs = pty.openpty()
     process = subprocess.Popen(
-        [sys.executable, "-m", "app.cli", *map(str, arguments)],
+        [sys.executable, "-m", "pnpe", *map(str, arguments)],
         env=os.environ | environment | {"TERM": "xterm", "COLUMNS": "120"},
         stdout=theirs,
         stderr=theirs,
@@ -154,7 +154,7 @@ def test_users_text_is_neither_markup_nor_escapes(pnpe, environment, server, tmp
 
 
 def test_help_loads_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "app.cli", "--help"]
+    command = [sys.executable, "-X", "importtime", "-m", "pnpe", "--help"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from typer.testing import CliRunner
 
-from app.cli import cli
+from pnpe.cli import cli
 from tests.console.test_pages import button, heading, rows_of
 from tests.service.server import Server
 

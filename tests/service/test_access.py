@@ -3,7 +3,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from app.cli import cli
+from pnpe.cli import cli
 from tests.service.samples import IRIS
 from tests.service.server import Server, ok, refused, until
 

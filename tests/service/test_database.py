@@ -14,10 +14,10 @@ import app.main  # noqa: F401  (defines every table)
 from app.db.base import Base, now
 from app.db.engine import Database
 from app.db.migrate import migrate
-from app.errors import Unavailable
 from app.jobs.tables import JobRow
 from app.settings import Settings
 from app.worker import heartbeats
+from pnpe.errors import Unavailable
 from tests.service.server import Server, ok, until
 
 

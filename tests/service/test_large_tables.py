@@ -5,9 +5,9 @@ import weakref
 
 import pytest
 
-from app.tabular.options import Limits, ReadOptions
-from app.tabular.profile import profile_table
-from app.tabular.reading import read_table
+from pnpe.tables.options import Limits, ReadOptions
+from pnpe.tables.profile import profile_table
+from pnpe.tables.reading import read_table
 
 ROWS = 300_000
 

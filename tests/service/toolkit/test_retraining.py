@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from app.features.rows import read_rows
-from app.tabular.options import Limits, ReadOptions
-from app.tabular.profile import profile_table
-from app.tabular.reading import read_table
-from app.training.model import TrainedModel
-from app.training.planning.plan import resolve
-from app.training.report import Report
-from app.training.request import TrainRequest
-from app.training.train import Materials, train
+from pnpe.features.rows import read_rows
+from pnpe.scoring.predictor import TrainedModel
+from pnpe.tables.options import Limits, ReadOptions
+from pnpe.tables.profile import profile_table
+from pnpe.tables.reading import read_table
+from pnpe.training.job import Materials, train
+from pnpe.training.planning.plan import resolve
+from pnpe.training.report import Report
+from pnpe.training.specification import TrainRequest
 from tests.service.samples import IRIS, SETOSA
 from tests.service.toolkit.samples import HOUSE, PATIENTS, houses, patients, retrain, scores, upload
 

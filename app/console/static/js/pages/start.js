@@ -14,7 +14,7 @@ export async function startPage({ go }) {
   });
   const page = view("start", { drop: drop.root });
   onClick(page.example, drop.error, async () => {
-    const example = await call("GET", "/console/static/iris.csv");
+    const example = await call("GET", "/console/iris.csv");
     await drop.take(new File([await example.blob()], "iris.csv"));
   });
   page.recent.hidden = !latest.length;

@@ -1,0 +1,1 @@
+"""Tables in, a certified kernel SVM out."""

@@ -1,0 +1,3 @@
+from pnpe.cli import main
+
+main()

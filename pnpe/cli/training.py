@@ -1,0 +1,80 @@
+"""The commands that train a model."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pnpe.cli.options import AsJson, File, Overrides, form_fields
+
+commands = typer.Typer()
+
+EXAMPLE = Path(__file__).parents[1] / "iris.csv"
+_FLOWERS = ["5.1,3.5,1.4,0.2", "5.9,2.8,4.3,1.3", "6.7,3.0,5.6,2.2"]
+
+
+@commands.command()
+def train(
+    file: File,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
+    name: Annotated[str | None, typer.Option(help="The model's name. By default, the file's.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help="A column to leave out.")] = None,
+    task: Annotated[str | None, typer.Option(help="auto, classification, regression or novelty.")] = None,
+    search: Annotated[bool, typer.Option("--search", help="Find the best settings.")] = False,
+    promote: Annotated[bool, typer.Option("--promote", help="Make the new version live.")] = False,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="JSON_FILE", exists=True, dir_okay=False, help="More fields of POST /train."),
+    ] = None,
+    read: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a file, train on it and wait for the model."""
+    from pnpe.cli import client, summary, terminal, waiting
+
+    options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
+    request = _read_config(config) | {field: value for field, value in options.items() if value is not None}
+    if search:
+        request["search"] = request.get("search") or "auto"
+    with client.connect(as_json) as service:
+        model = waiting.train(service, file, form_fields(read), request)
+        if as_json:
+            terminal.print_json(model)
+        else:
+            summary.print_model(model, service.url)
+
+
+@commands.command()
+def demo(as_json: AsJson = False) -> None:
+    """Train on the bundled iris measurements, and predict three flowers."""
+    from pnpe.cli import client, summary, terminal, waiting
+
+    request = {"target": "species", "name": "iris-demo", "promote": True}
+    with client.connect(as_json) as service:
+        model = waiting.train(service, EXAMPLE, {}, request)
+        answer = service.call("GET", "/predict", params={"model": model["id"], "x": _FLOWERS})
+        if as_json:
+            terminal.print_json({"model": model, "prediction": answer})
+            return
+        summary.print_model(model, service.url)
+        print()
+        answers = zip(_FLOWERS, answer["predictions"], strict=True)
+        rows = ([*flower.split(","), label] for flower, label in answers)
+        terminal.print_table([*model["features"], "prediction"], rows)
+        print("\nNow try your own file: pnpe train FILE --target COLUMN")
+
+
+def _read_config(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        request = json.loads(path.read_bytes())
+        json.dumps(request, allow_nan=False)  # Python reads NaN and Infinity, which JSON lacks
+    except (ValueError, RecursionError) as error:
+        raise typer.BadParameter(f"not valid JSON: {error}", param_hint="--config") from None
+    if not isinstance(request, dict):
+        raise typer.BadParameter('give an object, such as {"params": {"C": 10}}', param_hint="--config")
+    if "dataset_id" in request:
+        raise typer.BadParameter("take out `dataset_id`: the data is FILE", param_hint="--config")
+    return request

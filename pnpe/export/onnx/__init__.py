@@ -1,0 +1,15 @@
+"""An ONNX graph from a model's raw columns to its predictions, in float64 throughout."""
+
+from pnpe.export.machine import Machine
+from pnpe.export.onnx.graph import Graph
+from pnpe.export.onnx.outputs import add_outputs
+from pnpe.export.onnx.preprocessing import encode
+from pnpe.scoring.predictor import TrainedModel
+from pnpe.training.report import Report
+
+
+def to_onnx(model: TrainedModel, report: Report) -> bytes:
+    graph = Graph(taken=model.schema.features)
+    matrix = encode(graph, model.manifest, {each.name: each.type for each in report.feature_summaries})
+    add_outputs(graph, matrix, model.manifest, Machine.of(model))
+    return graph.to_bytes({"task": model.manifest.task, "classes": model.manifest.classes})

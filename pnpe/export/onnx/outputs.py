@@ -1,0 +1,119 @@
+"""The SVM as ONNX operators. ONNX's own SVM operators work in float32, and settle a tied vote differently."""
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from pnpe.export.machine import Machine, inexpressible
+from pnpe.export.onnx.graph import Graph
+from pnpe.features.labels import Label
+from pnpe.scoring.predictor import Manifest
+from pnpe_core.calibration import LEAST_PAIR_PROBABILITY, present_pairs
+from pnpe_core.predictor import pair_numbers
+
+MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2
+
+
+def add_outputs(graph: Graph, matrix: str, manifest: Manifest, machine: Machine) -> None:
+    pairs, classes, svm = _pair_scores(graph, matrix, machine), len(manifest.classes), machine.svm
+    if manifest.task == "regression":
+        return graph.output("label", graph("Squeeze", pairs, [1]), TensorProto.DOUBLE)
+    if manifest.task == "novelty":
+        scores = graph("Squeeze", pairs, [1])
+        place = _place(graph, graph("GreaterOrEqual", scores, 0.0))
+    elif classes == 2:
+        scores = graph("Neg", graph("Squeeze", pairs, [1]))
+        place = _place(graph, graph("Greater", scores, 0.0))
+    else:
+        scores = _class_scores(graph, pairs, classes)
+        place = graph("ArgMax", scores, axis=1, keepdims=0)
+    chances = _probabilities(graph, pairs, machine) if machine.is_calibrated else None
+    if chances and svm.threshold is not None:
+        place = _place(graph, graph("GreaterOrEqual", graph("Gather", chances, 1, axis=1), svm.threshold))
+    elif chances and svm.decision == "probability":
+        place = graph("ArgMax", chances, axis=1, keepdims=0)
+    labels = _typed(manifest.classes, manifest.spellings)
+    graph.output("label", graph("Gather", labels, place), helper.np_dtype_to_tensor_dtype(labels.dtype))
+    graph.output("scores", scores, TensorProto.DOUBLE, *([classes] if classes > 2 else []))
+    if chances:
+        graph.output("probabilities", chances, TensorProto.DOUBLE, classes)
+
+
+def _typed(classes: list[Label], spellings: list[str]) -> np.ndarray:
+    labels = np.array(classes)
+    return labels if labels.dtype.kind in "bif" else np.array(spellings, object)
+
+
+def _place(graph: Graph, is_second: str) -> str:
+    return graph("Cast", is_second, to=TensorProto.INT64)
+
+
+def _kernel(graph: Graph, matrix: str, machine: Machine) -> str:
+    svm = machine.svm
+    if np.prod(machine.vectors.shape) > MOST_VALUES:
+        raise inexpressible("onnx", f"support vectors of over {MOST_VALUES:,} values", "libsvm or pnpe")
+    vectors = machine.vectors.toarray()
+    if svm.kernel == "rbf":
+        centre = np.median(vectors, axis=0) if len(vectors) else 0.0  # squares about 0 could cancel
+        matrix, vectors = graph("Sub", matrix, centre), vectors - centre
+        squares = graph("Add", graph.total(graph("Mul", matrix, matrix), 1), (vectors**2).sum(axis=1))
+        distances = graph("Sub", squares, graph("MatMul", matrix, 2 * vectors.T))
+        return graph("Exp", graph("Mul", graph("Max", distances, 0.0), -svm.gamma_))
+    if svm.kernel == "linear":
+        return graph("MatMul", matrix, vectors.T)
+    inner = graph("Add", graph("MatMul", matrix, svm.gamma_ * vectors.T), float(svm.coef0))
+    return graph("Pow", inner, float(svm.degree)) if svm.kernel == "poly" else graph("Tanh", inner)
+
+
+def _pair_scores(graph: Graph, matrix: str, machine: Machine) -> str:
+    values, ends = _kernel(graph, matrix, machine), np.cumsum(machine.svm.n_support_).tolist()
+    shares = [  # of each class, in each of its pairs
+        graph("MatMul", graph("Slice", values, [start], [end], [1]), machine.coefficients[:, start:end].T)
+        for start, end in zip([0, *ends], ends, strict=False)
+    ]
+    sums = graph("Concat", *shares, axis=1)
+    if len(ends) > 1:
+        halves = np.argsort(pair_numbers(len(ends)).ravel(), kind="stable").reshape(-1, 2)
+        sums = graph.total(graph("Gather", sums, halves, axis=1), 2, keep=False)
+    return graph("Add", sums, machine.intercepts)
+
+
+def _class_scores(graph: Graph, pairs: str, classes: int) -> str:
+    own = graph("Gather", pairs, pair_numbers(classes), axis=1)
+    is_first = np.arange(classes - 1) >= np.arange(classes)[:, None]
+    votes = graph.total(
+        graph.numbers(graph("Equal", graph("GreaterOrEqual", own, 0.0), is_first)), 2, keep=False
+    )
+    sums = graph.total(graph("Mul", own, np.where(is_first, 1.0, -1.0)), 2, keep=False)
+    return graph("Add", votes, graph("Div", sums, graph("Mul", graph("Add", graph("Abs", sums), 1.0), 3.0)))
+
+
+def _probabilities(graph: Graph, pairs: str, machine: Machine) -> str:
+    svm, is_present = machine.svm, machine.svm.is_trained_class_
+    odds = graph(
+        "Gather", graph("Add", graph("Mul", pairs, svm.probA_), svm.probB_), present_pairs(is_present), axis=1
+    )
+    both = graph("Concat", odds, graph("Neg", odds), axis=1)  # for each pair's first class, then its second
+    chances = graph("Reciprocal", graph("Add", graph("Exp", graph("Min", both, 700.0)), 1.0))
+    if (classes := int(is_present.sum())) > 2:
+        chances = _couple(
+            graph, graph("Clip", chances, LEAST_PAIR_PROBABILITY, 1 - LEAST_PAIR_PROBABILITY), classes
+        )
+    return chances if is_present.all() else graph("MatMul", chances, np.eye(len(is_present))[is_present])
+
+
+def _couple(graph: Graph, wins: str, classes: int) -> str:
+    """The system of `pnpe_core.calibration`, solved by Gauss-Jordan steps because ONNX has no solver."""
+    first, second = np.triu_indices(classes, 1)
+    places, identity = np.zeros((classes, classes), np.int64), np.eye(classes)
+    places[first, second], places[second, first] = np.arange(2 * len(first)).reshape(2, -1)
+    beats = graph("Mul", graph("Gather", wins, places, axis=1), 1 - identity)
+    system = graph("Sub", 1.0, graph("Mul", beats, graph("Transpose", beats, perm=[0, 2, 1])))
+    system = graph("Add", system, graph("Mul", graph.total(graph("Mul", beats, beats), 1), identity))
+    system = graph("Pad", system, [0, 0, 0, 0, 0, 1], 1.0)
+    for step in range(classes):
+        row = graph("Gather", system, [step], axis=1)
+        row = graph("Div", row, graph("Gather", row, [step], axis=2))
+        column = graph("Sub", graph("Gather", system, [step], axis=2), identity[:, [step]])
+        system = graph("Sub", system, graph("Mul", column, row))
+    shares = graph("Max", graph("Gather", system, classes, axis=2), 0.0)
+    return graph("Div", shares, graph.total(shares, 1))

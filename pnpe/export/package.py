@@ -1,0 +1,154 @@
+"""The `pnpe` format: the stored model file with its report added. One that comes in is not trusted."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from pnpe.errors import Error, Invalid
+from pnpe.features.encoders import Categories, Dates, Numbers, Text
+from pnpe.features.rows import read_rows
+from pnpe.features.scaling import Scaling
+from pnpe.features.schema import IndexedSparse
+from pnpe.scoring.predictor import Manifest, TrainedModel
+from pnpe.tables.options import Limits
+from pnpe.training.report import Report
+from pnpe.training.tasks.classification import MAX_CLASSES
+from pnpe_core import SVC, SVR, Certificate, OneClassSVM
+
+_REPORT = "report.json"
+_ESTIMATORS = {"classification": SVC, "regression": SVR, "novelty": OneClassSVM}
+_COLUMN_TYPES = {Numbers: "numeric", Dates: "datetime", Categories: "categorical", Text: "text"}
+_LATEST_SECONDS = 1e12
+_IMPORTED = "This model was imported. Its metrics and certificate are its file's own, and were not checked."
+
+
+def pack(model: TrainedModel, report: Report) -> bytes:
+    buffer = io.BytesIO(model.to_bytes())
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr(_REPORT, report.model_dump_json(), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes, limits: Limits) -> tuple[TrainedModel, Report]:
+    """A model whose parts agree and which has made a prediction, and a report that describes it."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            limits.check_bytes(sum(member.file_size for member in archive.infolist()))
+            model, report = TrainedModel.from_bytes(data), Report.model_validate_json(archive.read(_REPORT))
+        _check_svm(model)
+        _check_pipeline(model.manifest)
+        _try_out(model)
+        return model, _described(model, report)
+    except Exception as error:  # damage can surface as almost any error
+        if isinstance(error, Error) and not isinstance(error, Invalid):
+            raise
+        cause = "a part of it has the wrong form" if isinstance(error, ValidationError) else str(error)[:200]
+        raise Invalid(
+            "invalid_model",
+            f"This is not a pnpe model that can be loaded ({cause.rstrip('.')}). "
+            "Send a file from GET /models/{model}/export?format=pnpe.",
+        ) from error
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _check_svm(model: TrainedModel) -> None:
+    manifest, svm, classes = model.manifest, model.svm, model.manifest.classes
+    _require(type(svm) is _ESTIMATORS[manifest.task], "its SVM is for another task")
+    _require(
+        svm.kernel != "precomputed" and not hasattr(svm, "feature_names_in_"), "its SVM takes other input"
+    )
+    if isinstance(svm, SVC):
+        fits = svm.classes_.tolist() == list(range(len(classes))) and svm.positive_class is None
+        fits = fits and svm.classes_.dtype.kind == "i" and bool((svm.probA_ < 0).all())
+    else:
+        fits = classes == ([] if isinstance(svm, SVR) else [-1, 1])
+    _require(
+        fits and len(set(classes)) == len(manifest.spellings) == len(classes),
+        "its classes do not fit its SVM",
+    )
+    _require(len(classes) <= MAX_CLASSES, "it has too many classes")
+    scaling = manifest.target_offset, manifest.target_scale
+    _require(
+        np.isfinite(scaling).all() and (isinstance(svm, SVR) or scaling == (0, 1)),
+        "its target's scale is wrong",
+    )
+    _require(
+        (manifest.inputs.target is None) == (manifest.task == "novelty"), "its target does not fit its task"
+    )
+    keys = model.support_keys
+    _require(keys is None or len(keys) == len(svm.support_), "its keys do not fit its support vectors")
+
+
+def _check_pipeline(manifest: Manifest) -> None:
+    schema, pipeline, encoded = manifest.inputs, manifest.pipeline, []
+    for each in pipeline.encoders:
+        names = each.names if isinstance(each, Numbers) else [each.name]
+        encoded += [(name, _COLUMN_TYPES[type(each)]) for name in names]
+        _require(_is_sound(each), "one of its encoders is not valid")
+    _require(
+        sorted(encoded) == sorted((field.name, field.type) for field in schema.fields), "its columns differ"
+    )
+    if isinstance(schema.sparse, IndexedSparse):
+        width = schema.sparse.stop - schema.sparse.start + 1
+        _require(schema.sparse.start in (0, 1) and not schema.fields, "its indices are not valid")
+    else:
+        width = len(schema.sparse.names) if schema.sparse else 0
+    scaling = pipeline.sparse_scaling
+    _require(_scales(scaling, width) if scaling else not width, "its sparse columns do not fit their scaling")
+    features = set(schema.features)
+    _require(len(features) == len(schema.features) and all(features), "its columns' names are not valid")
+    _require(
+        len(set(schema.used)) == len(schema.used) and features.issuperset(schema.used), "its columns differ"
+    )
+
+
+def _is_sound(encoder: Numbers | Dates | Categories | Text) -> bool:
+    if isinstance(encoder, Numbers):
+        width, parts = len(encoder.names), (encoder.fill, encoder.low, encoder.high, np.array(encoder.gaps))
+        flags_fit = all(0 <= place < width for place in encoder.flagged)
+        return flags_fit and _scales(encoder.scaling, width) and _are_finite(parts, width)
+    if isinstance(encoder, Dates):
+        sizes = np.abs([encoder.low, encoder.high, encoder.mean, encoder.deviation, *encoder.periods])
+        return bool((sizes < _LATEST_SECONDS).all()) and min([encoder.deviation, *encoder.periods]) > 0
+    return _are_finite([encoder.idf], encoder.width) if isinstance(encoder, Text) else encoder.width > 0
+
+
+def _scales(scaling: Scaling, width: int) -> bool:
+    return _are_finite([scaling.offset, scaling.divisor], width) and bool(scaling.divisor.all())
+
+
+def _are_finite(arrays: Iterable[np.ndarray], width: int) -> bool:
+    return all(array.shape == (width,) and np.isfinite(array).all() for array in arrays)
+
+
+def _try_out(model: TrainedModel) -> None:
+    is_indexed = isinstance(model.schema.sparse, IndexedSparse)
+    inputs, _ = read_rows(model.schema, [{} if is_indexed else [None] * len(model.schema.features)])
+    model.manifest.pipeline.remarks(inputs)
+    model.manifest.in_own_terms(model.predict(inputs).predicted)
+
+
+def _described(model: TrainedModel, report: Report) -> Report:
+    """What the model itself can tell is taken from it."""
+    schema, certificate = model.schema, model.svm.certificate_.as_dict()
+    TypeAdapter(Certificate).validate_json(json.dumps(certificate), strict=True)
+    facts = {
+        "task": model.manifest.task,
+        "features": schema.features,
+        "columns": {field.name: field.type for field in schema.fields},
+        "classes": model.manifest.classes,
+        "support_vectors": len(model.svm.support_),
+        "certificate": certificate,
+        "warnings": list(dict.fromkeys([*report.warnings, _IMPORTED])),
+    }
+    report = report.model_copy(update=facts)
+    json.dumps(report.model_dump(), allow_nan=False, ensure_ascii=False).encode()  # it can be served
+    return report

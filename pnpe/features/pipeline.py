@@ -1,0 +1,63 @@
+"""The encoders of a model, side by side."""
+
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+from scipy import sparse
+
+from pnpe.features.arrays import Matrix, dense
+from pnpe.features.encoders import Categories, Dates, Numbers, Text
+from pnpe.features.inputs import Inputs, Remark
+from pnpe.features.scaling import Scale, Scaling
+from pnpe.features.schema import Schema
+
+# Up to this many columns, dense kernels are the quicker ones however many zeros there are.
+_WIDEST_DENSE = 500
+
+Encoder = Annotated[Numbers | Dates | Categories | Text, Field(discriminator="kind")]
+
+
+class Pipeline(BaseModel):
+    encoders: list[Encoder]
+    sparse_scaling: Scaling | None = None
+
+    @classmethod
+    def fit(cls, schema: Schema, inputs: Inputs, scale: Scale) -> Self:
+        numeric = [field.name for field in schema.fields if field.type == "numeric"]
+        kinds: dict[str, type[Dates | Categories | Text]] = {
+            "datetime": Dates,
+            "categorical": Categories,
+            "text": Text,
+        }
+        encoders: list[Encoder] = [Numbers.fit(inputs, numeric, scale)] if numeric else []
+        encoders += [
+            kinds[field.type].fit(inputs, field.name) for field in schema.fields if field.type in kinds
+        ]
+        return cls(
+            encoders=encoders,
+            sparse_scaling=None if inputs.sparse is None else Scaling.fit(inputs.sparse, scale),
+        )
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        widths = [each.width for each in self.encoders if isinstance(each, Categories | Text)]
+        if self.sparse_scaling is not None and not self.sparse_scaling.offset.any():
+            widths.append(len(self.sparse_scaling.offset))
+        return sum(widths) > _WIDEST_DENSE
+
+    def encode(self, inputs: Inputs) -> Matrix:
+        blocks = [
+            each.encode(inputs, self.is_sparse) if isinstance(each, Categories) else each.encode(inputs)
+            for each in self.encoders
+        ]
+        if self.sparse_scaling is not None:
+            blocks.append(self.sparse_scaling.apply(inputs.sparse))
+        if self.is_sparse:
+            return sparse.hstack([sparse.csr_matrix(block) for block in blocks], format="csr", dtype=float)
+        joined = dense(blocks[0]) if len(blocks) == 1 else np.hstack(list(map(dense, blocks)), dtype=float)
+        return np.ascontiguousarray(joined, float)
+
+    def remarks(self, inputs: Inputs) -> list[Remark]:
+        return [remark for encoder in self.encoders for remark in encoder.remarks(inputs)]

@@ -1,0 +1,1 @@
+"""A fitted model's outputs for rows of raw columns."""

@@ -1,0 +1,84 @@
+"""The one door through which files are read."""
+
+import re
+from collections.abc import Callable
+
+from pnpe.tables.formats.arff import read_arff
+from pnpe.tables.formats.delimited import read_delimited
+from pnpe.tables.formats.libsvm import looks_like_libsvm, read_libsvm
+from pnpe.tables.formats.packing import is_zip, unpack
+from pnpe.tables.formats.parquet import read_parquet
+from pnpe.tables.formats.records import looks_like_json, read_json
+from pnpe.tables.formats.source import Source
+from pnpe.tables.formats.workbook import read_workbook
+from pnpe.tables.options import Expected, Format, Limits, ReadAs, ReadOptions, unreadable
+from pnpe.tables.table import Table
+
+_READERS: dict[Format, Callable[[Source], Table]] = {
+    "csv": read_delimited,
+    "xlsx": read_workbook,
+    "xls": read_workbook,
+    "parquet": read_parquet,
+    "json": read_json,
+    "jsonl": read_json,
+    "arff": read_arff,
+    "libsvm": read_libsvm,
+}
+_GRIDS = ("csv", "xlsx", "xls")
+_APPLIES_TO = {
+    "delimiter": ("csv",),
+    "quote": ("csv",),
+    "sheet": ("xlsx", "xls"),
+    **dict.fromkeys(("skip_rows", "header", "units_row", "skip_footer", "names"), _GRIDS),
+}
+
+
+def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expected | None = None) -> Table:
+    """Reads a file, deciding whatever `options` leaves open about its layout."""
+    limits.check_bytes(len(data), "The file")
+    data, compression = unpack(data, limits)
+    binary = _binary_format(data)
+    if (options.format or binary) not in ("xlsx", "xls", "parquet"):
+        data = _as_utf8(data, options.encoding)
+    if not data or data.isspace():
+        raise unreadable("The file is empty.")
+    decided = {"format": options.format or binary or _text_format(data), "compression": compression}
+    read_as = ReadAs.model_validate(dict(options) | decided)
+    for option, formats in _APPLIES_TO.items():
+        if getattr(read_as, option) is not None and read_as.format not in formats:
+            raise unreadable(
+                f"`{option}` does not apply to a {read_as.format} file. Leave it out, or set `format`."
+            )
+    table = _READERS[read_as.format](Source(data, read_as, limits, expected or Expected()))
+    if table.rows == 0:
+        raise unreadable("The file has no rows of data. If its only row is data, set `header` to false.")
+    return table
+
+
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    if encoding == "utf-8" and data.isascii():
+        return data  # spares two copies of the file
+    try:
+        # Files that were joined have a byte order mark at the start of each part.
+        return data.decode(encoding).replace("\ufeff", "").encode()
+    except UnicodeError as error:
+        raise unreadable(
+            f"The file is not {encoding} text, a workbook or Parquet ({error}). Save it as UTF-8, or set the "
+            "field `encoding`, for example to cp1252 or utf-16."
+        ) from None
+
+
+def _binary_format(data: bytes) -> Format | None:
+    if is_zip(data):
+        return "xlsx"
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return "xls"
+    return "parquet" if data.startswith(b"PAR1\x15") else None
+
+
+def _text_format(data: bytes) -> Format:
+    if looks_like_json(data):
+        return "json"
+    if re.match(rb"(?i)(?:\s|%[^\r\n]*+)*+@relation\s", data):
+        return "arff"
+    return "libsvm" if looks_like_libsvm(data) else "csv"

@@ -1,0 +1,62 @@
+"""What a running job tells of itself."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from pnpe.training.report import Candidate
+from pnpe_core import Progress
+
+Phase = Literal["search", "validation", "final"]
+
+
+class SearchState(BaseModel):
+    metric: str
+    candidates: list[Candidate]
+    planned: int
+
+
+class JobProgress(BaseModel):
+    phase: Phase
+    stage: str
+    problem: int = Field(description="Of the pairs of classes or, in a search, of the candidates.")
+    problems: int
+    primal: float | None
+    dual: float | None
+    gap: float | None
+    support_vectors: int
+    elapsed: float
+    search: SearchState | None = None
+
+
+class Reporter:
+    """Turns the engine's reports into the job's. They keep the search's last state once it has ended."""
+
+    def __init__(self, send: Callable[[JobProgress], None]) -> None:
+        self._send = send
+        self._search: SearchState | None = None
+
+    def searching(self, state: SearchState, elapsed: float) -> None:
+        self._search = state
+        self._send(
+            JobProgress(
+                phase="search",
+                stage="search",
+                problem=len(state.candidates),
+                problems=state.planned,
+                primal=None,
+                dual=None,
+                gap=None,
+                support_vectors=0,
+                elapsed=elapsed,
+                search=state,
+            )
+        )
+
+    def fitting(self, phase: Phase, progress: Progress) -> None:
+        fields = asdict(progress)
+        fields.update({name: None for name in ("primal", "dual", "gap") if not math.isfinite(fields[name])})
+        self._send(JobProgress(phase=phase, search=self._search, **fields))

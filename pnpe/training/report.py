@@ -1,0 +1,73 @@
+"""What is known about a model, apart from its weights."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from pnpe.analysis.schemas import Metrics
+from pnpe.features.labels import Label
+from pnpe.tables.options import ColumnType
+from pnpe.training.specification import Params, ParamValue, TaskName, TrainRequest
+
+
+class FeatureSummary(BaseModel):
+    """Enough to make a form's field."""
+
+    name: str
+    type: ColumnType
+    used: bool = Field(description="False if the pipeline leaves it out.")
+    typical: float | str | None = Field(description="The median, or the commonest value.")
+    levels: list[str] = Field(default=[], description="The commonest categories.")
+    min: float | str | None = None
+    max: float | str | None = None
+
+
+class Candidate(BaseModel):
+    params: dict[str, ParamValue]
+    score: float | None = Field(description="The mean over the folds. Higher is better.")
+    spread: float | None = Field(description="The standard deviation over the folds.")
+    rows: int = Field(description="The size of the sample that it was last judged on.")
+    folds: int = Field(default=0, description="How many folds gave a score.")
+
+
+class SearchReport(BaseModel):
+    best: dict[str, ParamValue]
+    candidates: list[Candidate]
+    metric: str
+    folds: int
+    seconds: float
+    complete: bool = Field(description="False if time ran out.")
+
+
+class Source(BaseModel):
+    """A dataset that the model was trained or tested on."""
+
+    id: str
+    name: str
+    sha256: str
+    rows: int
+
+
+class Report(BaseModel):
+    task: TaskName
+    task_reason: str | None = Field(default=None, description="Why `auto` chooses this task, if it does.")
+    features: list[str]
+    columns: dict[str, ColumnType] = Field(description="The features in use, apart from sparse ones.")
+    feature_summaries: list[FeatureSummary] = []
+    classes: list[Label]
+    params: Params
+    search: SearchReport | None = None
+    training_rows: int
+    support_vectors: int
+    inherited_vectors: int = Field(default=0, description="Support vectors of `from_model` among the rows.")
+    metrics: Metrics
+    certificate: dict[str, Any]
+    warnings: list[str]
+    request: TrainRequest
+    datasets: list[Source] = []
+    release: str | None = Field(default=None, description="The version of pnpe that trained it.")
+
+    def cautions(self) -> list[str]:
+        """What every answer from this model has to say."""
+        unconverged = "This model did not reach its tolerance. Its `warnings` say what to change."
+        return [] if self.certificate["converged"] else [unconverged]

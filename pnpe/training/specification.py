@@ -1,0 +1,183 @@
+"""The body of POST /train."""
+
+import math
+from typing import Annotated, Any, Literal, Self, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+    model_validator,
+)
+
+from app.ids import ModelName
+from pnpe.features.labels import Label
+from pnpe.features.scaling import Scale
+
+MAX_JOINED_DATASETS = 100
+
+TaskName = Literal["classification", "regression", "novelty"]
+
+_STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+_EXAMPLE: JsonValue = {"dataset_id": "ds_...", "target": "species", "params": {"probability": True}}
+
+
+def _or_else(advice: str) -> WrapValidator:
+    """One message, where pydantic would give one for each member of a union, or spell out every zero."""
+
+    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(validate)
+
+
+def _without_repeats(values: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+Positive = Annotated[float, Field(gt=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Cost = Annotated[float, Field(ge=1e-30, le=1e30), _or_else("give a positive number, from 1e-30 to 1e30")]
+Gamma = Annotated[Positive | Literal["scale", "auto"], _or_else("give a positive number, 'scale' or 'auto'")]
+Degree = Annotated[int, Field(ge=1, le=1000)]
+Epsilon = Annotated[float, Field(ge=0, le=1000)]
+Threshold = Annotated[float, Field(gt=0, lt=1)]
+ClassLabel = Annotated[Label, _or_else("give one of the target's labels")]
+DatasetIds = Annotated[
+    str | Annotated[list[str], Field(min_length=1, max_length=MAX_JOINED_DATASETS)],
+    _or_else(f"give a dataset's id, or a list of 1 to {MAX_JOINED_DATASETS} ids"),
+]
+ParamValue: TypeAlias = int | float | str
+
+_GRID_AXIS = Field(min_length=1), AfterValidator(_without_repeats)
+
+
+class Params(BaseModel):
+    """The estimator's parameters. Those of other tasks stay null."""
+
+    model_config = _STRICT
+
+    C: Cost | None = Field(default=None, description="By default 1. Not for novelty.")
+    kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
+    degree: Degree = 3
+    gamma: Gamma = "scale"
+    coef0: float = 0.0
+    epsilon: Epsilon | None = Field(
+        default=None, description="For regression, in standard deviations of the target. By default 0.1."
+    )
+    nu: float | None = Field(
+        default=None, gt=0, le=1, description="For novelty: the share of rows to flag. By default 0.5."
+    )
+    tol: Positive = 1e-3
+    class_weight: dict[str, Positive] | Literal["balanced"] | None = None
+    probability: bool = False
+    decision: Literal["score", "probability"] = "score"
+    pre_extraction: Literal["full", "sample", "none"] = "full"
+    huber: Positive | None = None
+    memory_mb: Positive | None = None
+    max_seconds: Positive | None = None
+    n_jobs: int | None = Field(default=None, ge=-1, le=1024)
+    random_state: Seed | None = None
+    positive_class: ClassLabel | None = Field(default=None, exclude=True, description="As in the request.")
+    threshold: Threshold | None = Field(default=None, exclude=True, description="As in the request.")
+    cache_size: Positive | None = Field(default=None, exclude=True, description="Accepted and ignored.")
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_threads(cls, threads: int | None) -> int | None:
+        if threads == 0:
+            raise ValueError("give a number of threads, or -1 for all")
+        return threads
+
+
+class Search(BaseModel):
+    """The values to try for each parameter. With no list at all, the search picks its own."""
+
+    model_config = _STRICT
+
+    C: Annotated[list[Cost], *_GRID_AXIS] | None = None
+    gamma: Annotated[list[Positive], *_GRID_AXIS] | None = None
+    epsilon: Annotated[list[Epsilon], *_GRID_AXIS] | None = None
+    degree: Annotated[list[Degree], *_GRID_AXIS] | None = None
+    coef0: Annotated[list[float], *_GRID_AXIS] | None = None
+    folds: int = Field(default=5, ge=2, le=20)
+    metric: str | None = Field(default=None, max_length=100, description="A scikit-learn scorer's name.")
+    max_seconds: Positive = 300
+
+    @property
+    def grid(self) -> dict[str, list[ParamValue]]:
+        return self.model_dump(exclude={"folds", "metric", "max_seconds"}, exclude_none=True)
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.grid.values()))
+
+
+class Split(BaseModel):
+    model_config = _STRICT
+
+    time: str | None = Field(default=None, description="Hold out the latest rows by this column.")
+    group: str | None = Field(default=None, description="Keep rows with one value of this column together.")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.time is None) == (self.group is None):
+            raise ValueError("give either `time` or `group`")
+        return self
+
+    @property
+    def column(self) -> str:
+        return str(self.group if self.time is None else self.time)
+
+
+class TrainRequest(BaseModel):
+    model_config = _STRICT | ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+
+    dataset_id: DatasetIds | None = Field(
+        default=None, description="A list's rows are joined. Required, unless `from_model` gives it."
+    )
+    target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
+    name: ModelName | None = Field(default=None, description="By default, the dataset's name.")
+    task: Literal["auto", TaskName] = "auto"
+    ignore: list[str] = []
+    weight: str | None = Field(default=None, description="A column of row weights.")
+    scale: Scale = "auto"
+    validation: float = Field(default=0.2, ge=0, lt=1, description="The share of rows to hold out.")
+    split: Split | None = None
+    test_dataset_id: str | None = Field(default=None, description="Score on this dataset instead.")
+    refit: bool = Field(default=True, description="After scoring, train the served model on all rows.")
+    promote: bool = Field(default=False, description="Make the new version live.")
+    seed: Seed = 0
+    positive_class: ClassLabel | None = Field(default=None, description="Of two classes, `classes[1]`.")
+    threshold: Threshold | None = Field(
+        default=None, description="The probability from which the positive class is predicted."
+    )
+    params: Params = Params()
+    search: Search | None = Field(default=None, description="Choose parameters by cross-validation.")
+    from_model: str | None = Field(default=None, description="Inherit its request, and start from it.")
+
+    @field_validator("search", mode="before", json_schema_input_type=Search | Literal["auto"] | None)
+    @classmethod
+    def _auto_is_no_grid(cls, search: Any) -> Any:
+        if search != "auto" and not isinstance(search, dict | Search | None):
+            raise ValueError('give "auto", or an object such as {"C": [1, 10], "gamma": [0.01, 0.1]}')
+        return {} if search == "auto" else search
+
+    @property
+    def training_ids(self) -> list[str]:
+        """The datasets whose rows are joined."""
+        return [self.dataset_id] if isinstance(self.dataset_id, str) else self.dataset_id or []
+
+    @property
+    def dataset_ids(self) -> list[str]:
+        """Every dataset that the job needs."""
+        return self.training_ids + ([] if self.test_dataset_id is None else [self.test_dataset_id])

@@ -1,0 +1,184 @@
+"""Two or more classes."""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from pnpe.analysis import classification as metrics
+from pnpe.analysis.importance import Measure
+from pnpe.analysis.schemas import Baseline
+from pnpe.errors import Invalid, listed, quoted
+from pnpe.features.inputs import Values
+from pnpe.features.labels import as_classes, class_weights, typed_labels, with_positive_class
+from pnpe.features.schema import Schema
+from pnpe.scoring.predictor import TrainedModel
+from pnpe.scoring.scored import Judged, Scored, unlabelled_warnings
+from pnpe.tables.cells.missing import is_mark
+from pnpe.tables.cells.words import Lookup, usual_spellings
+from pnpe.tables.profile import ColumnProfile
+from pnpe.tables.table import Coded, Table
+from pnpe.training.data.examples import Examples, Targets
+from pnpe.training.specification import Search, TrainRequest
+from pnpe.training.tasks.base import Problem, Task
+from pnpe_core import SVC, SVCCV, check_metric
+
+MAX_CLASSES = 1000
+
+
+class Classification(Task):
+    name = "classification"
+    estimator, searcher = SVC, SVCCV
+    own_fields = ("positive_class", "threshold", "search")
+    own_params = MappingProxyType({"C": 1.0, "class_weight": None, "probability": False, "decision": "score"})
+
+    def resolve(self, request: TrainRequest, target: ColumnProfile | None) -> TrainRequest:
+        assert target is not None
+        if (classes := _listed_classes(target)) is None:
+            _check_class_count(request, [], target.distinct)
+        else:
+            _check_classes(request, classes)
+        params = request.params
+        calibrated = params.probability or params.decision == "probability" or request.threshold is not None
+        return request.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
+
+    def search_metric(self, search: Search, target: ColumnProfile) -> str:
+        metric = "accuracy" if search.metric is None else search.metric
+        count = len(_listed_classes(target) or ()) or target.distinct
+        try:
+            check_metric(metric, "classification")
+        except ValueError as error:
+            raise Invalid("invalid_request", f"`search.metric`: {error}") from None
+        try:
+            check_metric(metric, "classification", max(count, 2))
+        except ValueError:
+            raise Invalid(
+                "invalid_request",
+                f"`search.metric`: {metric} is for two classes, but {quoted(target.name)} has {count:,}. "
+                "Try f1_macro, balanced_accuracy or roc_auc_ovr.",
+            ) from None
+        return metric
+
+    def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
+        labels, warnings = as_classes(schema.read_labels(table))
+        _check_classes(request, labels.levels)
+        notes += warnings
+        if request.positive_class is not None:
+            labels = with_positive_class(labels, request.positive_class)
+        return Targets(labels, labels.codes, typed_labels(labels.levels, table.column(str(request.target))))
+
+    def pose(self, examples: Examples, request: TrainRequest) -> Problem:
+        targets = examples.targets
+        assert isinstance(targets.values, Coded)
+        spellings = targets.values.levels
+        present, codes = np.unique(targets.numbers, return_inverse=True)
+        arguments: dict[str, Any] = {"threshold": request.threshold}
+        if isinstance(by_label := request.params.class_weight, dict):
+            arguments["class_weight"] = dict(enumerate(class_weights(by_label, spellings)[present].tolist()))
+        remarks = [
+            f"Every row of {listed([spellings[code] for code in lost])} {cause}, so it is never predicted."
+            for lost, cause in (
+                (np.setdiff1d(np.arange(len(spellings)), present), "was held out"),
+                (np.setdiff1d(present, targets.numbers[examples.weighted]), "has weight 0"),
+            )
+            if len(lost)
+        ]
+        manifest = {
+            "classes": [targets.classes[code] for code in present],
+            "spellings": [spellings[code] for code in present],
+        }
+        return Problem(codes, arguments, manifest, remarks)
+
+    def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
+        labels, spellings = model.schema.read_labels(table, where), model.manifest.spellings
+        find = Lookup(spellings)
+        if (spelled := list(labels.counts())) and all(find(text) < 0 for text in spelled):
+            raise Invalid(
+                "unknown_class",
+                f"{where} has the labels {listed(spelled)}, but the classes are {listed(spellings)}. "
+                "Spell them alike.",
+            )
+        return labels
+
+    def judge(self, scored: Scored, truth: Values) -> Judged:
+        assert isinstance(truth, Coded)
+        manifest = scored.model.manifest
+        codes, unknown, warnings = _positions(truth, manifest.spellings)
+        known = np.flatnonzero(codes >= 0)
+        warnings += unlabelled_warnings(len(known), len(codes))
+        evaluation = metrics.evaluate(codes[known], scored.outputs.take(known), [*manifest.classes, *unknown])
+        correct = np.select([codes < 0, codes == scored.outputs.predicted], ["", "true"], "false")
+        return Judged(scored, known, codes[known], evaluation, {"correct": correct}, warnings)
+
+    def baseline(self, training: Examples, judged: Judged) -> Baseline:
+        codes = np.unique(training.targets.numbers, return_inverse=True)[1]
+        totals = np.bincount(codes, training.weights)
+        return metrics.baseline(judged.truth, totals / totals.sum(), judged.scored.model.manifest.classes)
+
+    def importance_measure(self, judged: Judged) -> Measure:
+        """The area under the curve notices what accuracy misses when one class is rare."""
+        if judged.scored.outputs.scores.ndim == 1 and np.unique(judged.truth).tolist() == [0, 1]:
+            return Measure("roc_auc", lambda truth, outputs: metrics.area(truth == 1, outputs.scores), True)
+        return Measure("accuracy", lambda truth, outputs: float(np.mean(truth == outputs.predicted)))
+
+
+def _listed_classes(target: ColumnProfile) -> list[str] | None:
+    """None if the profile does not list them all."""
+    counts = {each.value: each.count for each in target.top}
+    if len(counts) < target.distinct:
+        return None
+    return sorted(set(usual_spellings(counts | dict.fromkeys(target.strays, 1)).values()))
+
+
+def _check_classes(request: TrainRequest, classes: list[str]) -> None:
+    _check_class_count(request, classes, len(classes))
+    if isinstance(request.params.class_weight, dict):
+        class_weights(request.params.class_weight, classes)
+    if request.positive_class is not None:
+        with_positive_class(Coded(classes, np.arange(2)), request.positive_class)
+
+
+def _check_class_count(request: TrainRequest, some_classes: list[str], count: int) -> None:
+    target = quoted(request.target)
+    if count < 2:
+        held = f"only one class, {listed(some_classes)}" if some_classes else "fewer than two labels"
+        raise Invalid(
+            "one_class",
+            f"The target {target} has {held}. Training needs at least two classes. "
+            "To learn what is ordinary from one, set `task` to novelty.",
+        )
+    if count > MAX_CLASSES:
+        raise Invalid(
+            "too_many_classes",
+            f"The target {target} has {count:,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that it is the right column.",
+        )
+    for name in ("positive_class", "threshold"):
+        if count > 2 and getattr(request, name) is not None:
+            raise Invalid(
+                "invalid_request",
+                f"`{name}` is for two classes, but the target {target} has {count:,}. Leave it out.",
+            )
+
+
+def _positions(labels: Coded, spellings: list[str]) -> tuple[np.ndarray, list[str], list[str]]:
+    """Each label's position among the classes and then the unknown labels, or -1; those labels; warnings."""
+    find = Lookup(spellings)
+    labels = labels.without(lambda text: find(text) < 0 and is_mark(text))
+    spelled = list(labels.counts())
+    unknown = sorted(text for text in spelled if find(text) < 0)
+    if len(unknown) > MAX_CLASSES:
+        raise Invalid(
+            "too_many_classes", f"Over {MAX_CLASSES:,} labels are not classes. Check the target column."
+        )
+    position = {text: len(spellings) + offset for offset, text in enumerate(unknown)}
+    warnings = [
+        f"The label {quoted(text)} was taken as {quoted(spellings[find(text)])}."
+        for text in spelled
+        if text not in position and text not in spellings
+    ][:10]
+    if unknown:
+        warnings.append(
+            f"The labels {listed(unknown)} are not among the classes, so their rows count as wrong."
+        )
+    return labels.map(lambda text: position.get(text, find(text)), -1, np.intp), unknown, warnings
