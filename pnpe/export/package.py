@@ -9,10 +9,11 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from pnpe.errors import Error, Invalid
-from pnpe.features.encoders import Categories, Dates, Numbers, Text
+from pnpe.features.encoders import Categories, Dates, Numbers
 from pnpe.features.rows import read_rows
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import IndexedSparse
+from pnpe.features.text import Text
 from pnpe.scoring.predictor import Manifest, TrainedModel
 from pnpe.tables.options import Limits
 from pnpe.training.report import Report

@@ -1,6 +1,5 @@
 """An encoder for each type of column. All that one learns is in its fields, which the model file holds."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,8 +8,6 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.preprocessing import normalize
 
 from pnpe.features.arrays import Floats, Matrix
 from pnpe.features.inputs import Inputs, Remark
@@ -20,12 +17,9 @@ from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.words import Lookup, fold, usual_spellings
 
 MAX_LEVELS = 200
-MAX_VOCABULARY = 50_000
 
 _FEWEST_TO_FLAG = 5
 _IMPUTED = "no value, so it was imputed"
-# Chinese and Japanese have no spaces, so each character is a token.
-_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
 class Numbers(BaseModel):
@@ -188,46 +182,3 @@ class Categories(BaseModel):
             yield Remark(self.name, rows, "not seen in training", words.levels[words.codes[rows[0]]])
         if not self.has_gaps and len(rows := np.flatnonzero(words.codes < 0)):
             yield Remark(self.name, rows, _IMPUTED)
-
-
-def _tokens(text: str) -> list[str]:
-    return _TOKEN.findall(fold(text))
-
-
-class Text(BaseModel):
-    """TF-IDF of the words, with counts damped by a logarithm and rows of unit length."""
-
-    kind: Literal["text"] = "text"
-    name: str
-    vocabulary: list[str]
-    idf: Floats
-
-    @classmethod
-    def fit(cls, inputs: Inputs, name: str) -> Self:
-        documents: Counter[str] = Counter()
-        for text, count in inputs.words(name).counts().items():
-            documents.update(dict.fromkeys(_tokens(text), count))
-        # A word of one row says nothing about any other, unless there is nothing else.
-        words = [word for word in documents if documents[word] > 1] or list(documents) or [""]
-        vocabulary = sorted(words, key=lambda word: (-documents[word], word))[:MAX_VOCABULARY]
-        counts = np.array([documents[word] for word in vocabulary])
-        return cls(name=name, vocabulary=vocabulary, idf=1 + np.log((1 + inputs.rows) / (1 + counts)))
-
-    @property
-    def width(self) -> int:
-        return len(self.vocabulary)
-
-    @cached_property
-    def _counter(self) -> CountVectorizer:
-        return CountVectorizer(analyzer=_tokens, vocabulary=self.vocabulary, dtype=np.float64).fit([])
-
-    def encode(self, inputs: Inputs) -> Matrix:
-        matrix = sparse.csr_matrix(self._counter.transform(inputs.words(self.name).map(str, "", object)))
-        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        return normalize(matrix, copy=False)
-
-    def remarks(self, inputs: Inputs) -> Iterator[Remark]:
-        known = self._counter.vocabulary_.keys()
-        unknown = inputs.words(self.name).map(lambda text: known.isdisjoint(_tokens(text)), False, bool)
-        if unknown.any():
-            yield Remark(self.name, np.flatnonzero(unknown), "none of its words is known from training")

@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field
 from scipy import sparse
 
 from pnpe.features.arrays import Matrix, dense
-from pnpe.features.encoders import Categories, Dates, Numbers, Text
+from pnpe.features.encoders import Categories, Dates, Numbers
 from pnpe.features.inputs import Inputs, Remark
 from pnpe.features.scaling import Scale, Scaling
 from pnpe.features.schema import Schema
+from pnpe.features.text import Text
 
 # Up to this many columns, dense kernels are the quicker ones however many zeros there are.
 _WIDEST_DENSE = 500

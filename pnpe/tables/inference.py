@@ -12,6 +12,7 @@ from pnpe.errors import listed, quoted
 from pnpe.tables.cells.dates import has_short_year, is_date
 from pnpe.tables.cells.missing import NEVER_WORDS
 from pnpe.tables.cells.numbers import are_plain, parse_quantity
+from pnpe.tables.cells.scripts import count_words
 from pnpe.tables.notation import Notation, sample_cells
 from pnpe.tables.options import ColumnType, DateOrder, Decimal, unreadable
 from pnpe.tables.table import Column, Table
@@ -23,8 +24,6 @@ _TO_CHANGE = "If that is wrong, set its type (`types`)."
 _MULTIPLIERS = ("%", "k", "K", "M", "B", "mn", "bn")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
-# Chinese and Japanese have no spaces, so each character counts.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\s\u3040-\u9fff]+")
 
 
 class Reading(BaseModel):
@@ -95,7 +94,7 @@ def _likely_type(sample: list[str]) -> ColumnType:
 
 
 def _word_type(sample: list[str]) -> ColumnType:
-    words = np.mean([len(_WORD.findall(text[:1000])) for text in sample] or 0)
+    words = np.mean([count_words(text[:1000]) for text in sample] or 0)
     variety = len(set(sample)) / max(len(sample), 1)
     return "text" if (words >= 2.5 and variety > 0.5) or (words >= 6 and variety > 0.1) else "categorical"
 
