@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
+from pnpe.training.planning.names import MAX_NAME_LENGTH
+
 _ID = re.compile(r"(ds|job|mdl|evl|blob|wrk)_[0-9a-f]{32}")
-MAX_NAME_LENGTH = 100
 
 
 def new_id(kind: Literal["ds", "job", "mdl", "evl", "blob", "wrk"]) -> str:

@@ -1,6 +1,9 @@
 """Failures that a user can act on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_UNION_MEMBERS = ("literal[", "constrained-", "dict[")
 
 
 class Error(ValueError):
@@ -43,6 +46,10 @@ class Unavailable(Error):
     """The service, or its database, does not answer."""
 
 
+class ModelWarning(UserWarning):
+    """Makes a prediction less sure: an unusual cell, or a model that missed its tolerance."""
+
+
 def quoted(value: object) -> str:
     """A user's value, cut to fit in a message."""
     text = repr(value)
@@ -52,3 +59,14 @@ def quoted(value: object) -> str:
 def listed(values: Sequence[object], most: int = 12) -> str:
     shown = ", ".join(quoted(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most} more"
+
+
+def explain_field(path: Sequence[object], fault: Mapping[str, Any]) -> str:
+    """One of pydantic's faults as a sentence."""
+    # pydantic appends the name of each alternative of a union.
+    field = ".".join(str(part)[:60] for part in path if not str(part).startswith(_UNION_MEMBERS))
+    if fault["type"] == "extra_forbidden":
+        return f"`{field}` is not a field that this release knows. Check its spelling, or leave it out."
+    if fault["type"] == "missing":
+        return f"`{field}` is required."
+    return f"`{field}`: {fault['msg'].removeprefix('Value error, ')}."

@@ -16,12 +16,13 @@ from app.db.pages import Page, PageRequest, read_page
 from app.ids import new_id
 from app.jobs.tables import UNFINISHED, JobRow
 from app.settings import Settings
+from app.specification import TrainRequest
+from pnpe.data import ParsedTable
 from pnpe.errors import Conflict
 from pnpe.tables.options import Limits, ReadAs
 from pnpe.tables.profile import ColumnProfile, Profile, profile_table
 from pnpe.tables.reading import read_table
 from pnpe.tables.table import Table
-from pnpe.training.specification import TrainRequest
 
 MAX_NAME_LENGTH = 255
 _LISTED_INDICES = 1000
@@ -74,13 +75,14 @@ def load_profile(database: Database, dataset_id: str) -> tuple[str, Profile]:
     return row.name, Profile.model_validate(row.profile)
 
 
-def load_table(database: Database, dataset_id: str) -> Table:
+def load(database: Database, dataset_id: str) -> ParsedTable:
     with database.transaction() as session:
         row = DatasetRow.get(session, dataset_id)
         data = blobs.read(session, row.blob_id)
     if not data:
         raise DatasetRow.not_found(dataset_id)
-    return read_table(data, ReadAs.model_validate(row.read_as), Limits())
+    table = read_table(data, ReadAs.model_validate(row.read_as), Limits())
+    return ParsedTable(table, row.id, Profile.model_validate(row.profile))
 
 
 def hold(session: Session, dataset_ids: Iterable[str]) -> None:

@@ -11,20 +11,19 @@ from app.ids import new_id
 from app.models import service as models
 from app.models.tables import ModelRow
 from app.settings import Settings
-from pnpe.training.tasks import TASKS
 
 
 def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:
     model_id = models.find_id(database, order.model)
-    model, report = models.load(database, model_id)
-    table = datasets.load_table(database, order.dataset_id)
-    judged = TASKS[model.manifest.task].judge_table(model, table, "The dataset")
+    evaluation = models.load(database, model_id).compare(
+        datasets.load(database, order.dataset_id), "The dataset"
+    )
     row = EvaluationRow(
         id=new_id("evl"),
         model_id=model_id,
         dataset_id=order.dataset_id,
-        metrics=judged.metrics.model_dump(),
-        warnings=report.cautions() + judged.warnings,
+        metrics=evaluation.metrics.model_dump(),
+        warnings=evaluation.warnings,
     )
     try:
         with database.transaction() as session:

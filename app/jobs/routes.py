@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from app.db.pages import Page, PageRequest
 from app.jobs import events, service
 from app.jobs.schemas import Job, Wait
+from app.specification import TrainRequest
 from app.web.runtime import CurrentRuntime
-from pnpe.training.specification import TrainRequest
 
 router = APIRouter(tags=["jobs"])
 

@@ -4,8 +4,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.errors import Problem
+from app.specification import TrainRequest
 from pnpe.training.progress import JobProgress
-from pnpe.training.specification import TrainRequest
 
 
 class Job(BaseModel):

@@ -20,8 +20,8 @@ from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, JobRow
 from app.models import service as models
 from app.settings import Settings
+from app.specification import TrainRequest
 from pnpe.errors import Conflict, TooMany
-from pnpe.training.specification import TrainRequest
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.db.pages import PageRequest
 from app.ids import ModelName
-from pnpe.training.report import Report
+from app.specification import StoredReport
 
 
 class _Identity(BaseModel):
@@ -15,7 +15,7 @@ class _Identity(BaseModel):
     created_at: datetime
 
 
-class Model(Report, _Identity):
+class Model(StoredReport, _Identity):
     pass
 
 

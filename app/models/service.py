@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+import pnpe
 from app.db import blobs
 from app.db.engine import Database, insert
 from app.db.pages import Page, read_page
 from app.ids import is_id, is_model_name
 from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
+from app.specification import StoredReport
 from pnpe.errors import Conflict, NotFound, quoted
-from pnpe.scoring.predictor import TrainedModel
-from pnpe.training.report import Report
+from pnpe.model_file import archive
 
 # How long a predictor may remember what a reference means. A change waits as long before it answers,
 # so that whoever made it finds every API process following.
@@ -57,9 +58,14 @@ def versions_of(database: Database, name: str) -> list[int]:
         return sorted(session.scalars(select(ModelRow.version).where(ModelRow.name == name)))
 
 
-def load(database: Database, model_id: str) -> tuple[TrainedModel, Model]:
+def load(database: Database, model_id: str) -> pnpe.Model:
     data, described = load_file(database, model_id)
-    return TrainedModel.from_bytes(data), described
+    return opened(data, StoredReport(**dict(described)))
+
+
+def opened(data: bytes, report: StoredReport) -> pnpe.Model:
+    """The row's report counts, and not the file's: it has the service's own warnings, and older files have none."""
+    return pnpe.Model(archive.read_predictor(data), report)
 
 
 def load_file(database: Database, model_id: str) -> tuple[bytes, Model]:
@@ -85,7 +91,7 @@ def validation_rows(database: Database, reference: str) -> Iterator[bytes]:
 
 
 def register(
-    session: Session, model_id: str, blob_id: str, validation_blob_id: str | None, report: Report
+    session: Session, model_id: str, blob_id: str, validation_blob_id: str | None, report: StoredReport
 ) -> None:
     """Adds the next version of the requested name, in the caller's transaction."""
     name = str(report.request.name)

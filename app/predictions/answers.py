@@ -1,20 +1,23 @@
-"""What a loaded model answers for the rows of a request."""
+"""What a loaded model answers."""
 
 from collections.abc import Sequence
 
+import pnpe
 from app.predictions.schemas import Predictions
-from pnpe.features.inputs import as_warnings
-from pnpe.features.rows import read_rows
-from pnpe.scoring.predictor import TrainedModel
+from pnpe.scoring.predictor import Outputs
 
 
-def answer(model_id: str, model: TrainedModel, cautions: list[str], rows: Sequence[object]) -> Predictions:
-    inputs, remarks = read_rows(model.schema, rows)
-    predicted, scores, probabilities = model.predict(inputs)
+def answer(model_id: str, model: pnpe.Model, rows: Sequence[object]) -> Predictions:
+    return as_predictions(model_id, model, *model.score_rows(rows))
+
+
+def as_predictions(model_id: str, model: pnpe.Model, outputs: Outputs, warnings: list[str]) -> Predictions:
+    manifest = model.predictor.manifest
     return Predictions(
         model_id=model_id,
-        predictions=model.manifest.in_own_terms(predicted),
-        scores=scores.tolist(),
-        probabilities=None if probabilities is None else probabilities.tolist(),
-        warnings=cautions + as_warnings(remarks + model.manifest.pipeline.remarks(inputs)),
+        predictions=manifest.in_own_terms(outputs.predicted),
+        scores=outputs.scores.tolist(),
+        probabilities=None if outputs.probabilities is None else outputs.probabilities.tolist(),
+        classes=manifest.classes,
+        warnings=warnings,
     )

@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache, TTLCache
 
+import pnpe
 from app.db.engine import Database
 from app.models import service as models
 from app.models.schemas import Model
 from app.settings import MEGABYTE, Settings
-from pnpe.scoring.predictor import TrainedModel
 
 Result = TypeVar("Result")
 
@@ -21,7 +21,7 @@ _COPIES, _OVERHEAD_BYTES = 2, MEGABYTE
 
 class Loaded(NamedTuple):
     description: Model  # but for `live`, which may have changed
-    model: TrainedModel
+    model: pnpe.Model
     file_bytes: int
 
 
@@ -64,4 +64,4 @@ class ModelCache:
 
 def _load(database: Database, model_id: str) -> Loaded:
     data, description = models.load_file(database, model_id)
-    return Loaded(description, TrainedModel.from_bytes(data), len(data))
+    return Loaded(description, models.opened(data, description), len(data))

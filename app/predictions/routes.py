@@ -1,13 +1,13 @@
 from collections.abc import Callable, Coroutine
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
 from pydantic import field_validator
 
 from app.predictions import files
-from app.predictions.schemas import FileOrder, Predictions, PredictQuery, PredictRequest
+from app.predictions.schemas import FileOrder, FileQuery, Predictions, PredictQuery, PredictRequest
 from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, download_headers
 from app.web.openapi import ERRORS, query_of
 from app.web.problems import validated
@@ -56,10 +56,21 @@ async def predict_file(
     runtime: CurrentRuntime,
     model: str,
     form: Annotated[RowsForm, Form(media_type="multipart/form-data")],
+    query: Annotated[FileQuery, Query()],
     workspace: ReceivedFile,
 ) -> FileResponse:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
-    order = FileOrder(model=model, options=form.options(), input=workspace.input, output=workspace.output)
+    order = FileOrder(
+        answer=query.answer,
+        model=model,
+        options=form.options(),
+        input=workspace.input,
+        output=workspace.output,
+    )
     receipt = await runtime.readers.run(files.predict_file, order)
-    headers = download_headers("predictions.csv", receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
-    return FileResponse(workspace.output, media_type=CSV, headers=headers)
+    headers = download_headers(f"predictions.{query.answer}", receipt.warnings) | {
+        "Pnpe-Model-Id": receipt.model_id
+    }
+    return FileResponse(
+        workspace.output, media_type=CSV if query.answer == "csv" else "application/json", headers=headers
+    )

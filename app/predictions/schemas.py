@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -26,7 +26,13 @@ class PredictRequest(BaseModel):
     )
 
 
-class FileOrder(BaseModel):
+class FileQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    answer: Literal["csv", "json"] = Field(default="csv", description="`json` answers as /predict does.")
+
+
+class FileOrder(FileQuery):
     model: str
     options: ReadOptions
     input: Path
@@ -43,4 +49,5 @@ class Predictions(BaseModel):
     predictions: list[Label]
     scores: list[float] | list[list[float]]
     probabilities: list[list[float]] | None
+    classes: list[Label] = Field(description="The order of a row's scores and probabilities.")
     warnings: list[str]

@@ -28,7 +28,7 @@ class Predictor:
         """`short` rows came in a URL, so that reading them cannot take long."""
         self.check_count(len(rows))
         description, model, file_bytes = await self.cache.get(reference)
-        work = partial(answer, description.id, model, description.cautions(), rows)
+        work = partial(answer, description.id, model, rows)
         is_quick = short and len(rows) <= _QUICK_ROWS and len(rows) * file_bytes <= _QUICK_BYTES
         return work() if is_quick and self._warmed.is_set() else await to_thread.run_sync(work)
 

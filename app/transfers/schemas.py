@@ -1,13 +1,14 @@
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
+
+from pnpe.files import ExportFormat
 
 
 class ExportQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    format: Literal["pnpe", "onnx", "libsvm"] = "pnpe"
+    format: ExportFormat = "pnpe"
 
 
 class ExportOrder(ExportQuery):

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app.db import outages
 from app.errors import CRASHED, NO_SPACE, Problem, problem_of
-from pnpe.errors import Error
+from pnpe.errors import Error, explain_field
 
 logger = logging.getLogger(__name__)
 
@@ -79,13 +79,4 @@ def _explain(fault: dict[str, Any]) -> str:
         return f"The body is not valid JSON: {fault['ctx']['error']} at character {path[0]}."
     if not path and place == "body":
         return "The body must be a JSON object, sent with Content-Type: application/json."
-    # pydantic appends the name of each alternative of a union.
-    names = [
-        str(part)[:60] for part in path if not str(part).startswith(("literal[", "constrained-", "dict["))
-    ]
-    field = ".".join(names) or place
-    if fault["type"] == "extra_forbidden":
-        return f"`{field}` is not a field that this release knows. Check its spelling, or leave it out."
-    if fault["type"] == "missing":
-        return f"`{field}` is required."
-    return f"`{field}`: {fault['msg'].removeprefix('Value error, ')}."
+    return explain_field(path or [place], fault)

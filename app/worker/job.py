@@ -4,64 +4,57 @@ import gzip
 import io
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
+import pnpe
 from app.datasets import service as datasets
 from app.db.engine import Database
 from app.models import service as models
 from app.settings import Settings
+from app.specification import DatasetUsed, StoredReport, TrainRequest
+from pnpe.analysis.evaluation import Evaluation
 from pnpe.errors import NotFound
-from pnpe.scoring.output import write_validation
-from pnpe.scoring.scored import Judged
-from pnpe.tables.joining.profiles import Part, join_profiles
-from pnpe.tables.joining.tables import join_tables
-from pnpe.training.job import Materials, train
 from pnpe.training.progress import JobProgress
-from pnpe.training.report import Report, Source
-from pnpe.training.specification import Params, TrainRequest
+from pnpe.training.specification import Params, Specification
 
 
 class Outcome(NamedTuple):
     model_file: bytes
     validation: bytes | None  # gzipped CSV
-    report: Report
+    report: StoredReport
 
 
 def train_job(
     database: Database, settings: Settings, request: TrainRequest, on_progress: Callable[[JobProgress], None]
 ) -> Outcome:
     started = time.monotonic()
-    params = _within_limits(request.params, settings)
-    trained = train(request, params, _load(database, request), on_progress, started)
-    validation = _packed_csv(trained.validation) if trained.validation else None
-    return Outcome(trained.model.to_bytes(), validation, trained.report)
-
-
-def _load(database: Database, request: TrainRequest) -> Materials:
-    parts = [Part(each, datasets.load_profile(database, each)[1]) for each in request.training_ids]
-    profile = join_profiles(parts, request.ignore)
-    tables = [datasets.load_table(database, part.id) for part in parts]
-    described = [datasets.get(database, each) for each in request.dataset_ids]
-    parent = None
-    if request.from_model is not None:
-        with suppress(NotFound):  # its request was inherited when the job was queued
-            parent = models.load(database, request.from_model)[0]
-    return Materials(
-        table=join_tables(tables, [part.profile for part in parts], profile),
-        profile=profile,
-        test_table=datasets.load_table(database, request.test_dataset_id)
-        if request.test_dataset_id
-        else None,
-        sources=[Source.model_validate(each, from_attributes=True) for each in described],
-        parent=parent,
+    parent, warnings = None, []
+    try:
+        parent = None if request.from_model is None else models.load(database, request.from_model)
+    except NotFound:  # its request was inherited when the job was queued
+        warnings.append("`from_model` was deleted meanwhile, so training started afresh.")
+    fields = request.model_dump(include=set(Specification.model_fields))
+    model = pnpe.train(
+        [datasets.load(database, each) for each in request.training_ids],
+        test=request.test_dataset_id and datasets.load(database, request.test_dataset_id),
+        from_model=parent,
+        progress=on_progress,
+        started=started,
+        **fields | {"params": _within_limits(request.params, settings).model_dump()},
     )
+    used = [
+        DatasetUsed.model_validate(datasets.get(database, each), from_attributes=True)
+        for each in request.dataset_ids
+    ]
+    own = {"request": request, "datasets": used, "warnings": model.warnings + warnings}
+    model.report = StoredReport(**dict(model.report) | own)
+    return Outcome(model.export(), model.held_out and _packed_csv(model.held_out), model.report)
 
 
-def _packed_csv(judged: Judged) -> bytes:
+def _packed_csv(evaluation: Evaluation) -> bytes:
     packed = io.BytesIO()
     with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as output:
-        write_validation(output, judged)
+        evaluation.write_csv(output)
     return packed.getvalue()
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.schemas import ColumnImportance, Importance
 from pnpe.errors import Invalid
 from pnpe.features.inputs import Inputs
-from pnpe.scoring.predictor import Outputs, TrainedModel
-from pnpe.scoring.scored import Judged
+from pnpe.scoring.predictor import Outputs, TablePredictor
 
 _MOST_COLUMNS = 1000
 _FEWEST_ROWS, _LEAST_SAMPLE, _LARGEST_SAMPLE = 5, 50, 2000
@@ -28,23 +28,25 @@ class Measure(NamedTuple):
     balanced: bool = False  # it ignores the classes' shares, so the sample may even them out
 
 
-def permutation_importance(judged: Judged, measure: Measure, seed: int, seconds: float) -> Importance | None:
+def permutation_importance(
+    evaluation: Evaluation, measure: Measure, seed: int, seconds: float
+) -> Importance | None:
     deadline = time.monotonic() + seconds
-    model = judged.scored.model
+    model = evaluation.scored.model
     names = model.schema.used
-    if len(names) > _MOST_COLUMNS or len(judged.truth) < _FEWEST_ROWS:
+    if len(names) > _MOST_COLUMNS or len(evaluation.truth) < _FEWEST_ROWS:
         return None
     random = np.random.default_rng(seed)
     affordable = _affordable_rows(model) // len(names)
-    size = min(max(affordable // _FEWEST_REPEATS, _LEAST_SAMPLE), _LARGEST_SAMPLE, len(judged.truth))
+    size = min(max(affordable // _FEWEST_REPEATS, _LEAST_SAMPLE), _LARGEST_SAMPLE, len(evaluation.truth))
     repeats = min(max(affordable // size, _FEWEST_REPEATS), _MOST_REPEATS)
-    sample = _sample(judged.truth, size, measure.balanced, random)
-    truth, rows, inputs = judged.truth[sample], judged.labelled[sample], judged.scored.inputs
-    intact = measure.score(truth, judged.scored.outputs.take(rows))
+    sample = _sample(evaluation.truth, size, measure.balanced, random)
+    truth, rows, inputs = evaluation.truth[sample], evaluation.labelled[sample], evaluation.scored.inputs
+    intact = measure.score(truth, evaluation.scored.outputs.take(rows))
     # All the repeats go in one batch, and every column gets the same donors.
     copies = _take(inputs, np.tile(rows, repeats))
     donors = _take(
-        inputs, np.concatenate([random.permutation(judged.labelled)[:size] for _ in range(repeats)])
+        inputs, np.concatenate([random.permutation(evaluation.labelled)[:size] for _ in range(repeats)])
     )
     columns = []
     for position, name in enumerate(names):
@@ -63,7 +65,7 @@ def permutation_importance(judged: Judged, measure: Measure, seed: int, seconds:
     )
 
 
-def _affordable_rows(model: TrainedModel) -> int:
+def _affordable_rows(model: TablePredictor) -> int:
     work = max(_SHARE_OF_FIT * model.svm.certificate_.kernel_evaluations, _LEAST_WORK)
     texts = sum(field.type == "text" for field in model.schema.fields)
     encoding = _WORK_PER_FEATURE * len(model.schema.used) + _WORK_PER_TEXT * texts

@@ -68,7 +68,7 @@ class NoveltyEvaluation(BaseModel):
     score_histogram: Histogram
 
 
-Evaluation: TypeAlias = ClassificationEvaluation | RegressionEvaluation | NoveltyEvaluation
+TaskMetrics: TypeAlias = ClassificationEvaluation | RegressionEvaluation | NoveltyEvaluation
 
 
 class ClassificationBaseline(BaseModel):
@@ -107,6 +107,6 @@ class Importance(BaseModel):
 
 
 class Metrics(BaseModel):
-    validation: Evaluation | None = None
+    validation: TaskMetrics | None = None
     baseline: Baseline | None = None
     importance: Importance | None = None

@@ -1,8 +1,11 @@
 """The `pnpe` command. Heavy imports wait inside the commands, so that --help is instant."""
 
+from typing import Annotated
+
 import typer
 
-from pnpe.cli import listing, predicting, servers, training
+import pnpe
+from pnpe.cli import listing, models, predicting, servers, training
 
 cli = typer.Typer(
     help="Train certified kernel SVMs and serve their predictions.",
@@ -11,8 +14,23 @@ cli = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in (servers, training, predicting, listing):
+for module in (servers, training, predicting, models, listing):
     cli.add_typer(module.commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pnpe {pnpe.__version__}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 def main() -> None:

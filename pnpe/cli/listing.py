@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from pnpe.cli.options import AsJson
+from pnpe.errors import Conflict
 
 commands = typer.Typer()
 
@@ -16,10 +17,11 @@ Limit = Annotated[int, typer.Option(min=1, help="How many to list, newest first.
 @commands.command()
 def models(limit: Limit = 20, as_json: AsJson = False) -> None:
     """List models, with their held-out scores."""
-    from pnpe.cli import summary
+    from pnpe import summary
+    from pnpe.cli import describing
 
     columns = {
-        "model": summary.reference,
+        "model": describing.reference,
         "live": lambda model: "yes" if model["live"] else "no",
         "score": lambda model: summary.score(model["task"], model["metrics"]["validation"]),
         "converged": lambda model: "yes" if model["certificate"]["converged"] else "NO",
@@ -55,24 +57,20 @@ def cancel(
     as_json: AsJson = False,
 ) -> None:
     """Stop a queued or running job."""
-    from pnpe.cli import client, terminal
+    from pnpe.cli import session, terminal
 
-    with client.connect(as_json) as service:
-        job = service.call("POST", f"/jobs/{client.segment(job_id)}/cancel")
-        if job["status"] != "cancelled":
-            detail = f"{job['id']} had already {job['status']}, so it was not cancelled."
-            raise terminal.Failure({"code": "job_ended", "detail": detail}, terminal.REFUSED)
-        if as_json:
-            terminal.print_json(job)
-        else:
-            terminal.say(f"Cancelled {job['id']}.")
+    with session.connect(as_json) as client:
+        job = client.cancel(job_id)
+        if job.status != "cancelled":
+            raise Conflict("job_ended", f"{job.id} had already {job.status}, so it was not cancelled.")
+        terminal.report(as_json, job, f"Cancelled {job.id}.")
 
 
 def _list(kind: str, columns: dict[str, Callable[[Any], str]], limit: int, as_json: bool) -> None:
-    from pnpe.cli import client, terminal
+    from pnpe.cli import session, terminal
 
-    with client.connect(as_json) as service:
-        found = service.newest(f"/{kind}", limit + 1)
+    with session.connect(as_json) as client:
+        found = client.connection.newest(f"/{kind}", limit + 1)
     items = found[:limit]
     if as_json:
         terminal.print_json(items)

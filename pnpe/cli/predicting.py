@@ -1,14 +1,13 @@
-"""The command that scores a file."""
+"""The commands that score a file."""
 
 import csv
 import io
 import json
 import sys
-from typing import Annotated
 
 import typer
 
-from pnpe.cli.options import AsJson, File, Overrides, form_fields
+from pnpe.cli.options import AsJson, File, ModelReference, Overrides, pairs, source
 
 commands = typer.Typer()
 
@@ -17,16 +16,21 @@ _LONGEST_CELL = 2**31 - 1
 
 @commands.command()
 def predict(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A name, name@3 or an id.")],
+    model: ModelReference,
     file: File,
     read: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the file's rows as CSV, with a prediction for each."""
-    from pnpe.cli import client, terminal
+    from pnpe.cli import session, terminal
+    from pnpe.client.connection import segment
 
-    path = f"/models/{client.segment(model)}/predictions"
-    with client.connect(as_json) as service, service.sending(path, file, form_fields(read)) as answer:
+    with (
+        session.connect(as_json) as client,
+        client.connection.sending(
+            f"/models/{segment(model)}/predictions", source(file), pairs(read)
+        ) as answer,
+    ):
         warnings = json.loads(answer.headers.get("Pnpe-Warnings", "[]"))
         if as_json:
             csv.field_size_limit(_LONGEST_CELL)
@@ -39,3 +43,18 @@ def predict(
         else:
             sys.stdout.buffer.writelines(answer.iter_bytes())
         terminal.warn(warnings)
+
+
+@commands.command()
+def evaluate(model: ModelReference, file: File, read: Overrides = None, as_json: AsJson = False) -> None:
+    """Score a model on a file that has the target."""
+    from pnpe import summary
+    from pnpe.cli import session, terminal
+
+    with session.connect(as_json) as client:
+        described = client.model(model)
+        metrics = client.evaluate(described.id, source(file), **pairs(read))
+        terminal.warn(metrics.warnings)
+        terminal.report(
+            as_json, metrics, f"{summary.score(described.task, metrics)} on {metrics.rows:,} rows"
+        )

@@ -4,31 +4,14 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any, NoReturn, TypeAlias
 
-import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-Json: TypeAlias = dict[str, Any]
-
-REFUSED, USAGE, NO_SERVICE, INTERRUPTED = 1, 2, 3, 130
-
 # What a terminal would obey: control characters, and those that reverse the direction of text.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNLIMITED_WIDTH = 10_000
-
-
-class Failure(Exception):
-    def __init__(self, problem: Json, exit_code: int) -> None:
-        self.problem, self.exit_code = problem, exit_code
-
-    def exit(self, as_json: bool) -> NoReturn:
-        tell(self.problem["detail"], "Error: ", "bold red")
-        if as_json:
-            print_json({"error": self.problem})
-        raise typer.Exit(self.exit_code)
 
 
 def harmless(text: str) -> str:
@@ -55,6 +38,13 @@ def warn(warnings: Iterable[str]) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
+
+
+def report(as_json: bool, value: object, message: str) -> None:
+    if as_json:
+        print_json(value)
+    else:
+        say(message)
 
 
 def print_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pnpe.cli.options import AsJson, File, Overrides, form_fields
+from pnpe.cli.options import AsJson, File, Overrides, pairs, source
 
 commands = typer.Typer()
 
@@ -27,42 +27,55 @@ def train(
         Path | None,
         typer.Option(metavar="JSON_FILE", exists=True, dir_okay=False, help="More fields of POST /train."),
     ] = None,
+    param: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A parameter of the SVM, such as C=10.")
+    ] = None,
     read: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Upload a file, train on it and wait for the model."""
-    from pnpe.cli import client, summary, terminal, waiting
+    from pnpe.cli import describing, session, terminal
 
     options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
     request = _read_config(config) | {field: value for field, value in options.items() if value is not None}
     if search:
         request["search"] = request.get("search") or "auto"
-    with client.connect(as_json) as service:
-        model = waiting.train(service, file, form_fields(read), request)
+    if params := {key: _value(text) for key, text in pairs(param, "--param", "C=10").items()}:
+        request["params"] = (request.get("params") or {}) | params
+    with session.connect(as_json) as client:
+        model = client.train(source(file), read=pairs(read), **request)
+        terminal.warn(dict.fromkeys(client.dataset(model.request.dataset_id).warnings + model.warnings))
         if as_json:
             terminal.print_json(model)
         else:
-            summary.print_model(model, service.url)
+            describing.print_model("Trained", model, client.connection.url)
 
 
 @commands.command()
 def demo(as_json: AsJson = False) -> None:
     """Train on the bundled iris measurements, and predict three flowers."""
-    from pnpe.cli import client, summary, terminal, waiting
+    from pnpe.cli import describing, session, terminal
 
-    request = {"target": "species", "name": "iris-demo", "promote": True}
-    with client.connect(as_json) as service:
-        model = waiting.train(service, EXAMPLE, {}, request)
-        answer = service.call("GET", "/predict", params={"model": model["id"], "x": _FLOWERS})
+    with session.connect(as_json) as client:
+        model = client.train(EXAMPLE, target="species", name="iris-demo", promote=True)
+        answer = client.connection.call("GET", "/predict", params={"model": model.id, "x": _FLOWERS})
         if as_json:
             terminal.print_json({"model": model, "prediction": answer})
             return
-        summary.print_model(model, service.url)
+        describing.print_model("Trained", model, client.connection.url)
         print()
         answers = zip(_FLOWERS, answer["predictions"], strict=True)
         rows = ([*flower.split(","), label] for flower, label in answers)
         terminal.print_table([*model["features"], "prediction"], rows)
         print("\nNow try your own file: pnpe train FILE --target COLUMN")
+
+
+def _value(text: str) -> Any:
+    """JSON if it is that, so that numbers, true and objects keep their type."""
+    try:
+        return json.loads(text, parse_constant=str)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _read_config(path: Path | None) -> dict[str, Any]:
@@ -73,8 +86,8 @@ def _read_config(path: Path | None) -> dict[str, Any]:
         json.dumps(request, allow_nan=False)  # Python reads NaN and Infinity, which JSON lacks
     except (ValueError, RecursionError) as error:
         raise typer.BadParameter(f"not valid JSON: {error}", param_hint="--config") from None
-    if not isinstance(request, dict):
+    if not isinstance(request, dict) or not isinstance(request.get("params") or {}, dict):
         raise typer.BadParameter('give an object, such as {"params": {"C": 10}}', param_hint="--config")
-    if "dataset_id" in request:
-        raise typer.BadParameter("take out `dataset_id`: the data is FILE", param_hint="--config")
+    for field in request.keys() & {"dataset_id", "data", "test", "read", "progress"}:
+        raise typer.BadParameter(f"take out `{field}`: FILE and the options give it", param_hint="--config")
     return request

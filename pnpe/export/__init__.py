@@ -1,1 +1,1 @@
-"""A model in the formats that other programs, or another pnpe, can load."""
+"""A model in the formats that other programs can load."""

@@ -12,13 +12,13 @@ from pnpe.export.machine import Machine, inexpressible
 from pnpe.features.encoders import Numbers
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import IndexedSparse
-from pnpe.scoring.predictor import Manifest, TrainedModel
+from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.tables.cells.numbers import parse_plain
 
 _TYPES = {"classification": "c_svc", "regression": "epsilon_svr", "novelty": "one_class"}
 
 
-def to_libsvm(model: TrainedModel) -> bytes:
+def to_libsvm(model: TablePredictor) -> bytes:
     manifest, machine = model.manifest, Machine.of(model)
     indices, ranges = _inputs(manifest)
     labels = _labels(manifest)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from pnpe.errors import Invalid
 from pnpe.features.arrays import dense
-from pnpe.scoring.predictor import TrainedModel
+from pnpe.scoring.predictor import TablePredictor
 
 
 def inexpressible(format_name: str, what: str, instead: str = "pnpe") -> Invalid:
@@ -27,7 +27,7 @@ class Machine:
     intercepts: np.ndarray
 
     @classmethod
-    def of(cls, model: TrainedModel) -> Self:
+    def of(cls, model: TablePredictor) -> Self:
         svm, manifest = model.svm, model.manifest
         factor = -1.0 if len(svm.n_support_) == 2 else manifest.target_scale
         intercepts = factor * svm.intercept_ + manifest.target_offset

@@ -21,7 +21,7 @@ def as_classes(labels: Coded) -> tuple[Coded, list[str]]:
     classes = sorted(set(usual.values()), key=_order)
     position = {spelling: code for code, spelling in enumerate(classes)}
     warnings = [f"Among the labels, {fact}." for fact in describe_spellings(counts)] + [
-        f"The label {quoted(text)} is a class. If it means no label, name it in the upload's `missing`."
+        f"The label {quoted(text)} is a class. If it means no label, name it in the reading option `missing`."
         for text in classes
         if is_mark(text)
     ]

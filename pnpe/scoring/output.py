@@ -7,7 +7,7 @@ from typing import TextIO
 import numpy as np
 
 from pnpe.features.inputs import by_row
-from pnpe.scoring.scored import Judged, Scored
+from pnpe.scoring.scored import Scored
 from pnpe.tables.cells.numbers import parse_number
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
@@ -40,10 +40,6 @@ def write_predictions(output: TextIO, scored: Scored, extra: dict[str, np.ndarra
             map(as_text, column.cells.take(scored.rows[batch]).to_pylist()) for column in columns.values()
         ]
         writer.writerows(zip(*given, *(values[batch].tolist() for values in added.values()), strict=True))
-
-
-def write_validation(output: TextIO, judged: Judged) -> None:
-    write_predictions(output, judged.scored, {**judged.verdicts, "row": judged.scored.rows + 1})
 
 
 def _output_columns(scored: Scored) -> dict[str, np.ndarray]:

@@ -1,29 +1,26 @@
-"""A trained model with all that prediction needs, and its file format."""
+"""A fitted SVM with all that it needs to predict from raw columns."""
 
-import io
-import json
-import zipfile
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from pnpe.errors import Conflict, Invalid
+from pnpe.errors import Error, Invalid
 from pnpe.features.inputs import Inputs
 from pnpe.features.labels import Label
 from pnpe.features.pipeline import Pipeline
 from pnpe.features.schema import Schema
-from pnpe.training.specification import TaskName
-from pnpe_core import KernelMachine, dump_model, load_model
+from pnpe_core import KernelMachine
 
-FILE_VERSION = 2
+TaskName = Literal["classification", "regression", "novelty"]
+
 _BATCH_ROWS = 20_000
 
 
 class Manifest(BaseModel):
-    format: Literal["pnpe-pipeline"] = "pnpe-pipeline"
-    version: int = FILE_VERSION
+    """All that stands between a table's columns and the SVM, and between the SVM and a prediction."""
+
     task: TaskName = "classification"
     inputs: Schema
     pipeline: Pipeline
@@ -48,7 +45,7 @@ class Outputs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class TrainedModel:
+class TablePredictor:
     """A classifier is trained on positions in the manifest's `classes`, so that labels keep their type."""
 
     manifest: Manifest
@@ -66,6 +63,8 @@ class TrainedModel:
                 predicted, scores, probabilities = self._svm_outputs(inputs)
                 if self.manifest.task == "regression":
                     predicted = scores = self.manifest.target_offset + self.manifest.target_scale * scores
+        except Error:
+            raise
         except ValueError as error:
             raise Invalid("invalid_value", str(error)) from error
         if not np.isfinite(scores).all():
@@ -84,30 +83,3 @@ class TrainedModel:
         )
         joined = None if probabilities[0] is None else np.concatenate(probabilities)
         return Outputs(np.concatenate(labels), np.concatenate(scores), joined)
-
-    def to_bytes(self) -> bytes:
-        """A zip of the manifest as JSON, the digests in little-endian order, and the engine's model file."""
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            archive.writestr("manifest.json", self.manifest.model_dump_json(), zipfile.ZIP_DEFLATED)
-            archive.writestr("row_digests", self.trained_on.astype("<u8").tobytes())
-            if self.support_keys is not None:
-                archive.writestr("support_keys", self.support_keys.astype("<u8").tobytes())
-            archive.writestr("svm", dump_model(self.svm))
-        return buffer.getvalue()
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            manifest = json.loads(archive.read("manifest.json"))
-            if manifest["version"] > FILE_VERSION:
-                raise Conflict(
-                    "model_too_new", "A later release of pnpe stored this model. Upgrade this service."
-                )
-            has_keys = "support_keys" in archive.namelist()  # version 1 has none
-            return cls(
-                Manifest.model_validate(manifest),
-                load_model(archive.read("svm")),
-                np.frombuffer(archive.read("row_digests"), "<u8"),
-                np.frombuffer(archive.read("support_keys"), "<u8") if has_keys else None,
-            )

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from pnpe.analysis.schemas import Metrics
 from pnpe.features.labels import Label
+from pnpe.scoring.predictor import TaskName
 from pnpe.tables.options import ColumnType
-from pnpe.training.specification import Params, ParamValue, TaskName, TrainRequest
+from pnpe.training.specification import Params, ParamValue, Specification
 
 
 class FeatureSummary(BaseModel):
@@ -39,16 +40,14 @@ class SearchReport(BaseModel):
     complete: bool = Field(description="False if time ran out.")
 
 
-class Source(BaseModel):
-    """A dataset that the model was trained or tested on."""
-
-    id: str
-    name: str
-    sha256: str
-    rows: int
+class RecordedSpecification(Specification):
+    model_config = ConfigDict(extra="allow")
 
 
 class Report(BaseModel):
+    # What a service adds here and to the request, such as its datasets, is kept through `load` and `save`.
+    model_config = ConfigDict(extra="allow")
+
     task: TaskName
     task_reason: str | None = Field(default=None, description="Why `auto` chooses this task, if it does.")
     features: list[str]
@@ -63,11 +62,10 @@ class Report(BaseModel):
     metrics: Metrics
     certificate: dict[str, Any]
     warnings: list[str]
-    request: TrainRequest
-    datasets: list[Source] = []
+    request: RecordedSpecification
     release: str | None = Field(default=None, description="The version of pnpe that trained it.")
 
-    def cautions(self) -> list[str]:
+    def prediction_warnings(self) -> list[str]:
         """What every answer from this model has to say."""
         unconverged = "This model did not reach its tolerance. Its `warnings` say what to change."
         return [] if self.certificate["converged"] else [unconverged]

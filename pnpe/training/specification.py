@@ -1,14 +1,13 @@
-"""The body of POST /train."""
+"""What to train: the fields of `pnpe.train`, which are also those of the service's request."""
 
 import math
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import (
     AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
-    JsonValue,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -16,19 +15,14 @@ from pydantic import (
     model_validator,
 )
 
-from app.ids import ModelName
 from pnpe.features.labels import Label
 from pnpe.features.scaling import Scale
-
-MAX_JOINED_DATASETS = 100
-
-TaskName = Literal["classification", "regression", "novelty"]
+from pnpe.scoring.predictor import TaskName
 
 _STRICT = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-_EXAMPLE: JsonValue = {"dataset_id": "ds_...", "target": "species", "params": {"probability": True}}
 
 
-def _or_else(advice: str) -> WrapValidator:
+def or_else(advice: str) -> WrapValidator:
     """One message, where pydantic would give one for each member of a union, or spell out every zero."""
 
     def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
@@ -46,16 +40,12 @@ def _without_repeats(values: list[Any]) -> list[Any]:
 
 Positive = Annotated[float, Field(gt=0)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Cost = Annotated[float, Field(ge=1e-30, le=1e30), _or_else("give a positive number, from 1e-30 to 1e30")]
-Gamma = Annotated[Positive | Literal["scale", "auto"], _or_else("give a positive number, 'scale' or 'auto'")]
+Cost = Annotated[float, Field(ge=1e-30, le=1e30), or_else("give a positive number, from 1e-30 to 1e30")]
+Gamma = Annotated[Positive | Literal["scale", "auto"], or_else("give a positive number, 'scale' or 'auto'")]
 Degree = Annotated[int, Field(ge=1, le=1000)]
 Epsilon = Annotated[float, Field(ge=0, le=1000)]
 Threshold = Annotated[float, Field(gt=0, lt=1)]
-ClassLabel = Annotated[Label, _or_else("give one of the target's labels")]
-DatasetIds = Annotated[
-    str | Annotated[list[str], Field(min_length=1, max_length=MAX_JOINED_DATASETS)],
-    _or_else(f"give a dataset's id, or a list of 1 to {MAX_JOINED_DATASETS} ids"),
-]
+ClassLabel = Annotated[Label, or_else("give one of the target's labels")]
 ParamValue: TypeAlias = int | float | str
 
 _GRID_AXIS = Field(min_length=1), AfterValidator(_without_repeats)
@@ -139,23 +129,18 @@ class Split(BaseModel):
         return str(self.group if self.time is None else self.time)
 
 
-class TrainRequest(BaseModel):
-    model_config = _STRICT | ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
+class Specification(BaseModel):
+    model_config = _STRICT
 
-    dataset_id: DatasetIds | None = Field(
-        default=None, description="A list's rows are joined. Required, unless `from_model` gives it."
-    )
     target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
-    name: ModelName | None = Field(default=None, description="By default, the dataset's name.")
+    name: str | None = Field(default=None, description="By default, the dataset's name.")
     task: Literal["auto", TaskName] = "auto"
     ignore: list[str] = []
     weight: str | None = Field(default=None, description="A column of row weights.")
     scale: Scale = "auto"
     validation: float = Field(default=0.2, ge=0, lt=1, description="The share of rows to hold out.")
     split: Split | None = None
-    test_dataset_id: str | None = Field(default=None, description="Score on this dataset instead.")
     refit: bool = Field(default=True, description="After scoring, train the served model on all rows.")
-    promote: bool = Field(default=False, description="Make the new version live.")
     seed: Seed = 0
     positive_class: ClassLabel | None = Field(default=None, description="Of two classes, `classes[1]`.")
     threshold: Threshold | None = Field(
@@ -163,7 +148,6 @@ class TrainRequest(BaseModel):
     )
     params: Params = Params()
     search: Search | None = Field(default=None, description="Choose parameters by cross-validation.")
-    from_model: str | None = Field(default=None, description="Inherit its request, and start from it.")
 
     @field_validator("search", mode="before", json_schema_input_type=Search | Literal["auto"] | None)
     @classmethod
@@ -172,12 +156,5 @@ class TrainRequest(BaseModel):
             raise ValueError('give "auto", or an object such as {"C": [1, 10], "gamma": [0.01, 0.1]}')
         return {} if search == "auto" else search
 
-    @property
-    def training_ids(self) -> list[str]:
-        """The datasets whose rows are joined."""
-        return [self.dataset_id] if isinstance(self.dataset_id, str) else self.dataset_id or []
 
-    @property
-    def dataset_ids(self) -> list[str]:
-        """Every dataset that the job needs."""
-        return self.training_ids + ([] if self.test_dataset_id is None else [self.test_dataset_id])
+Spec = TypeVar("Spec", bound=Specification)  # the service adds fields of its own

@@ -35,7 +35,7 @@ def answers(server, script, folder=ROOT):
     """What each curl prints, after whatever pnpe printed before it."""
     programs = (
         'curl() { command curl --fail --write-out "\f" "$@"; }\n'
-        f'pnpe() {{ {shlex.quote(sys.executable)} -m pnpe.cli "$@"; }}\n'
+        f'pnpe() {{ {shlex.quote(sys.executable)} -m pnpe "$@"; }}\n'
     )
     script = programs + script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
     environment = server.environment | {"PNPE_URL": str(server.base_url), "no_proxy": "*"}

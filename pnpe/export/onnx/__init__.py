@@ -4,11 +4,11 @@ from pnpe.export.machine import Machine
 from pnpe.export.onnx.graph import Graph
 from pnpe.export.onnx.outputs import add_outputs
 from pnpe.export.onnx.preprocessing import encode
-from pnpe.scoring.predictor import TrainedModel
+from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.report import Report
 
 
-def to_onnx(model: TrainedModel, report: Report) -> bytes:
+def to_onnx(model: TablePredictor, report: Report) -> bytes:
     graph = Graph(taken=model.schema.features)
     matrix = encode(graph, model.manifest, {each.name: each.type for each in report.feature_summaries})
     add_outputs(graph, matrix, model.manifest, Machine.of(model))

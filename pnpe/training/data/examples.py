@@ -17,7 +17,7 @@ from pnpe.tables.inference import describe_cells
 from pnpe.tables.notation import Notation
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Coded, Table
-from pnpe.training.specification import TrainRequest
+from pnpe.training.specification import Specification
 
 
 @dataclass(frozen=True)
@@ -47,28 +47,28 @@ class Examples:
     @classmethod
     def read(
         cls,
-        request: TrainRequest,
+        spec: Specification,
         schema: Schema,
         targets: Targets,
         table: Table,
         profile: Profile,
-        notes: list[str],
+        warnings: list[str],
     ) -> Self:
         """The rows of the table that have a target."""
         rows = np.flatnonzero(targets.strata >= 0)
         if len(rows) < table.rows:
             marks = schema.target.missing_marks if schema.target else []
             shown = f" (empty or {listed(marks)})" if marks else ""
-            notes.append(
+            warnings.append(
                 f"Skipped {table.rows - len(rows):,} of {table.rows:,} rows for having no label{shown}."
             )
         inputs = schema.read(table)[0][rows]
-        weights = None if request.weight is None else _weights(request.weight, table, profile, rows)
+        weights = None if spec.weight is None else _weights(spec.weight, table, profile, rows)
         split_by = None
-        if request.split is not None:
-            values = _read_column(request.split.column, table, profile)[rows]
+        if spec.split is not None:
+            values = _read_column(spec.split.column, table, profile)[rows]
             split_by = values.map(fold, None, object) if isinstance(values, Coded) else values
-            if request.split.group is not None:
+            if spec.split.group is not None:
                 split_by = pd.factorize(split_by)[0]
         return cls(schema, rows, inputs, row_digests(inputs), targets[rows], weights, split_by)
 

@@ -5,18 +5,20 @@ import numpy as np
 from pnpe.errors import Invalid, quoted
 from pnpe.training.data import split
 from pnpe.training.data.examples import Examples
-from pnpe.training.specification import TrainRequest
+from pnpe.training.specification import Specification
 
 
-def hold_out(request: TrainRequest, examples: Examples, notes: list[str]) -> tuple[Examples, Examples | None]:
+def hold_out(
+    spec: Specification, examples: Examples, warnings: list[str]
+) -> tuple[Examples, Examples | None]:
     """The rows to train on and those to score. Rows of weight 0 are never scored."""
-    if request.validation == 0:
+    if spec.validation == 0:
         return examples, None
     counted = examples[examples.weighted]
-    parts = _parts(request, counted)
-    notes += parts.warnings
+    parts = _parts(spec, counted)
+    warnings += parts.warnings
     if len(parts.held_out) == 0:
-        notes.append(
+        warnings.append(
             "There are too few different rows or groups to hold any out, so the model has no metrics."
         )
         return examples, None
@@ -25,31 +27,31 @@ def hold_out(request: TrainRequest, examples: Examples, notes: list[str]) -> tup
     return examples[np.flatnonzero(training)], counted[parts.held_out]
 
 
-def _parts(request: TrainRequest, examples: Examples) -> split.Parts:
-    share, digests, strata = request.validation, examples.digests, examples.targets.strata
-    if request.split is None or examples.split_by is None:
-        return split.at_random(digests, strata, share, request.seed)
-    if request.split.time is None:
+def _parts(spec: Specification, examples: Examples) -> split.Parts:
+    share, digests, strata = spec.validation, examples.digests, examples.targets.strata
+    if spec.split is None or examples.split_by is None:
+        return split.at_random(digests, strata, share, spec.seed)
+    if spec.split.time is None:
         # Every class has to stay in training, but not every range of a numeric target.
         codes = strata if examples.targets.classes else np.zeros_like(strata)
-        parts = split.by_group(digests, codes, examples.split_by, share, request.seed)
+        parts = split.by_group(digests, codes, examples.split_by, share, spec.seed)
     else:
         parts = split.by_time(digests, examples.split_by, share)
     if _has_one_class(examples, parts.training):
         raise Invalid(
             "one_class",
-            f"Split by {quoted(request.split.column)}, training has only one class. Lower `validation`.",
+            f"Split by {quoted(spec.split.column)}, training has only one class. Lower `validation`.",
         )
     return parts
 
 
 def search_folds(
-    request: TrainRequest, examples: Examples, count: int
+    spec: Specification, examples: Examples, count: int
 ) -> tuple[int | list[tuple[np.ndarray, np.ndarray]], np.ndarray | None]:
     """The folds or their number, and the groups that they must keep whole."""
-    if request.split is None or examples.split_by is None:
+    if spec.split is None or examples.split_by is None:
         return count, examples.digests
-    if request.split.time is None:
+    if spec.split.time is None:
         return count, split.linked_groups(examples.digests, examples.split_by)
     folds = [
         (parts.training, parts.held_out)
@@ -59,7 +61,7 @@ def search_folds(
     if not folds:
         raise Invalid(
             "training_failed",
-            f"Column {quoted(request.split.time)} has too few different moments to make the search's "
+            f"Column {quoted(spec.split.time)} has too few different moments to make the search's "
             "folds from. Leave out `search` or `split`.",
         )
     return folds, None

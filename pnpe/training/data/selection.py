@@ -7,20 +7,20 @@ from pnpe.features.inputs import Inputs
 from pnpe.features.schema import Field, IndexedSparse, NamedSparse, Schema
 from pnpe.tables.profile import ColumnProfile, Profile
 from pnpe.tables.table import Coded
-from pnpe.training.specification import TrainRequest
+from pnpe.training.specification import Specification
 
 _LEAK_SAMPLE_ROWS = 5000
 _FEWEST_ROWS_TO_JUDGE = 20
 
 
-def choose_schema(request: TrainRequest, profile: Profile) -> tuple[Schema, list[str]]:
-    """The schema for a resolved request, and warnings about the columns."""
-    is_novelty = request.task == "novelty"
-    target = None if is_novelty else Field.of(str(request.target), profile.by_name()[str(request.target)])
+def choose_schema(spec: Specification, profile: Profile) -> tuple[Schema, list[str]]:
+    """The schema for a resolved spec, and warnings about the columns."""
+    is_novelty = spec.task == "novelty"
+    target = None if is_novelty else Field.of(str(spec.target), profile.by_name()[str(spec.target)])
     if profile.indices:
         indexed = IndexedSparse(start=profile.indices.start, stop=profile.indices.stop)
         return Schema(columns=[], named_features=[], fields=[], sparse=indexed, target=target), []
-    unwanted = {request.target, request.weight, *request.ignore}
+    unwanted = {spec.target, spec.weight, *spec.ignore}
     features = [column for column in profile.columns if column.name not in unwanted]
     if not features:
         raise Invalid("no_features", "No column is left to learn from. Take one out of `ignore`.")
@@ -52,7 +52,7 @@ def _informative(
     warnings = []
     for names, reason in (
         (constant, "being constant"),
-        (identifiers, "looking like an identifier (to keep one, set its type in the upload's `types`)"),
+        (identifiers, "looking like an identifier (to keep one, set its type in the reading option `types`)"),
     ):
         if names:
             in_order = [column.name for column in columns if column.name in names]

@@ -1,8 +1,8 @@
 """What `task: "auto"` stands for."""
 
 from pnpe.errors import quoted
+from pnpe.scoring.predictor import TaskName
 from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile
-from pnpe.training.specification import TaskName
 
 _CONTENTS = {"categorical": "categories", "text": "text", "datetime": "dates"}
 

@@ -1,4 +1,4 @@
-"""Fills in a request from the model that its `from_model` names."""
+"""Fills in a specification from the model that training starts from."""
 
 from collections.abc import Collection
 from typing import Any
@@ -7,22 +7,19 @@ from pnpe.tables.cells.words import match_names
 from pnpe.tables.profile import Profile
 from pnpe.training.planning.choice import choose_task
 from pnpe.training.report import Report
-from pnpe.training.specification import TrainRequest
+from pnpe.training.specification import Spec, Specification
 from pnpe.training.tasks import TASKS, foreign_fields, foreign_params
 
 _OF_THE_TARGET = ("task", "positive_class", "threshold")
 
 
-def inherit(request: TrainRequest, parent: Report, data: Profile) -> TrainRequest:
-    """What the request sets wins, and takes with it whatever of the parent's it would contradict."""
-    given = {name: getattr(request, name) for name in request.model_fields_set}
-    given_params = request.params.model_dump(exclude_unset=True)
-    # Going live is never implied.
-    fields = {
-        name: value for name, value in parent.request if name not in ("promote", "params", "dataset_id")
-    }
+def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Spec:
+    """What `spec` sets wins, and takes with it whatever of the parent's it would contradict."""
+    given = {name: getattr(spec, name) for name in spec.model_fields_set}
+    given_params = spec.params.model_dump(exclude_unset=True)
+    fields = {name: getattr(parent.request, name) for name in Specification.model_fields if name != "params"}
     params = parent.request.params.model_dump()
-    fields["ignore"] = _still_ignored(request, parent.request, data.by_name())
+    fields["ignore"] = _still_ignored(spec, parent.request, data.by_name())
     if "search" in given or given_params.keys() & _searched(parent):
         fields.pop("search")
         params |= parent.search.best if parent.search else {}
@@ -31,16 +28,16 @@ def inherit(request: TrainRequest, parent: Report, data: Profile) -> TrainReques
     if given_params.get("probability") is False:
         _drop(fields, "threshold")
         _drop(params, "decision")
-    if request.test_dataset_id is not None or given.get("validation") == 0:
+    if has_test_set or given.get("validation") == 0:
         _drop(fields, "validation", "split")
-    elif parent.request.test_dataset_id and given.keys() & {"validation", "split", "test_dataset_id"}:
-        _drop(fields, "validation", "test_dataset_id")
-    if (target := _new_target(request, parent.request, data)) and parent.task != "novelty":
+    elif parent.request.validation == 0 and parent.metrics.validation is not None:  # it had a test set
+        _drop(fields, "validation")
+    if (target := _new_target(spec, parent.request, data)) and parent.task != "novelty":
         _drop(fields, *_OF_THE_TARGET)
         _drop(params, "class_weight")
-    _drop_other_tasks(fields, params, request, parent, data, target or parent.request.target)
-    params_given = request.params.model_validate(params | given_params)
-    return TrainRequest.model_validate(fields | given | {"params": params_given})
+    _drop_other_tasks(fields, params, spec, parent, data, target or parent.request.target)
+    params_given = spec.params.model_validate(params | given_params)
+    return spec.model_validate(fields | given | {"params": params_given})
 
 
 def _drop(values: dict[str, Any], *names: str) -> None:
@@ -57,28 +54,28 @@ def _searched(parent: Report) -> set[str]:
     )
 
 
-def _new_target(request: TrainRequest, earlier: TrainRequest, data: Profile) -> str | None:
-    target = match_names([request.target or ""], data.by_name()).get(request.target or "")
+def _new_target(spec: Specification, earlier: Specification, data: Profile) -> str | None:
+    target = match_names([spec.target or ""], data.by_name()).get(spec.target or "")
     return None if target == earlier.target else target
 
 
-def _still_ignored(request: TrainRequest, earlier: TrainRequest, columns: Collection[str]) -> list[str]:
+def _still_ignored(spec: Specification, earlier: Specification, columns: Collection[str]) -> list[str]:
     """A column that no longer gives the weights does not become a feature."""
     names = list(earlier.ignore)
-    if "weight" in request.model_fields_set and earlier.weight not in (None, request.weight, *names):
+    if "weight" in spec.model_fields_set and earlier.weight not in (None, spec.weight, *names):
         names.append(str(earlier.weight))
-    return [name for name in match_names(names, columns).values() if name != request.target]
+    return [name for name in match_names(names, columns).values() if name != spec.target]
 
 
 def _drop_other_tasks(
     fields: dict[str, Any],
     params: dict[str, Any],
-    request: TrainRequest,
+    spec: Specification,
     parent: Report,
     data: Profile,
     target: str | None,
 ) -> None:
-    name = request.task if "task" in request.model_fields_set else fields.get("task", "auto")
+    name = spec.task if "task" in spec.model_fields_set else fields.get("task", "auto")
     if name == "auto" and target in data.by_name():
         name = choose_task(data.by_name()[target])[0]
     if name not in ("auto", parent.task):

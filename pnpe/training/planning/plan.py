@@ -1,41 +1,52 @@
-"""Checks a training request against the data's profile and resolves its defaults, before it is queued."""
+"""Checks a specification against the data's profile and resolves its defaults, without reading a row."""
 
-import re
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Generic
 
-from app.ids import MAX_NAME_LENGTH, is_model_name
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.schema import Schema
 from pnpe.tables.cells.words import match_names
+from pnpe.tables.joining.profiles import Part, join_profiles
 from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
 from pnpe.training.data.selection import choose_schema
 from pnpe.training.planning.choice import choose_task
-from pnpe.training.planning.parameters import resolve_params, resolve_search
-from pnpe.training.specification import Split, TrainRequest
+from pnpe.training.planning.inheritance import inherit
+from pnpe.training.planning.parameters import lift_fields, resolve_params, resolve_search
+from pnpe.training.report import Report
+from pnpe.training.specification import Spec, Specification, Split
 from pnpe.training.tasks import TASKS, Task
 
-_EXTENSIONS = re.compile(r"(?i)(\.(csv|tsv|txt|data|libsvm|svm|xlsx?|parquet|jsonl?|ndjson|arff|gz|zip))+$")
+
+@dataclass(frozen=True)
+class Plan(Generic[Spec]):
+    spec: Spec  # resolved; planning it again changes nothing
+    profile: Profile  # of all the parts' rows
+    schema: Schema
 
 
-def resolve(
-    request: TrainRequest, dataset_name: str, data: Profile, test: Profile | None, max_grid_size: int
-) -> tuple[TrainRequest, Schema]:
-    target = _target(request, data)
-    task, reason = _task(request, target, data.rows)
-    if test is not None and request.validation and "validation" in request.model_fields_set:
-        raise Invalid("invalid_request", "Give `validation` or `test_dataset_id`, not both.")
-    validation = request.validation if test is None else 0.0
-    resolved = request.model_copy(
+def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | None) -> Plan[Spec]:
+    """`parts` are the tables whose rows are joined, and `parent` is the report of `from_model`."""
+    spec = lift_fields(spec)
+    ignore = spec.ignore if parent is None or "ignore" in spec.model_fields_set else parent.request.ignore
+    data = join_profiles(parts, ignore)
+    if parent is not None:
+        spec = inherit(spec, parent, data, has_test_set=test is not None)
+    target = _target(spec, data)
+    task, reason = _task(spec, target, data.rows)
+    if test is not None and spec.validation and "validation" in spec.model_fields_set:
+        raise Invalid("invalid_request", "Give `validation` or a test set, not both.")
+    validation = spec.validation if test is None else 0.0
+    resolved = spec.model_copy(
         update={
             "target": target and target.name,
-            "name": request.name or _model_name(dataset_name),
             "task": task.name,
-            "ignore": _ignored(request.ignore, data, target),
-            "weight": None if request.weight is None else _weight(request.weight, data, target),
+            "ignore": _ignored(spec.ignore, data, target),
+            "weight": None if spec.weight is None else _weight(spec.weight, data, target),
             "validation": validation,
-            "split": request.split and _split(request.split, validation, data, target),
-            "params": resolve_params(request, task, reason),
-            "search": target and resolve_search(request, task, target, max_grid_size),
+            "split": spec.split and _split(spec.split, validation, data, target),
+            "params": resolve_params(spec, task, reason),
+            "search": target and resolve_search(spec, task, target),
         }
     )
     resolved = task.resolve(resolved, target)
@@ -43,15 +54,15 @@ def resolve(
     if test is not None and not (test.indices and data.indices):
         needed = schema.used + ([schema.target.name] if schema.target else [])
         schema.locate(needed, list(test.by_name()), "The test dataset")
-    return resolved, schema
+    return Plan(resolved, data, schema)
 
 
-def _target(request: TrainRequest, data: Profile) -> ColumnProfile | None:
+def _target(spec: Specification, data: Profile) -> ColumnProfile | None:
     """For novelty, the column of labels to leave out, if there is one."""
-    if request.target is not None:
-        return _columns(data, [request.target], "target")[0]
+    if spec.target is not None:
+        return _columns(data, [spec.target], "target")[0]
     usual = None if data.default_target is None else data.by_name()[data.default_target]
-    if request.task == "novelty":
+    if spec.task == "novelty":
         return usual if usual and (data.indices or usual.type == "categorical") else None
     if usual is None:
         raise Invalid(
@@ -62,10 +73,10 @@ def _target(request: TrainRequest, data: Profile) -> ColumnProfile | None:
     return usual
 
 
-def _task(request: TrainRequest, target: ColumnProfile | None, rows: int) -> tuple[Task, str | None]:
+def _task(spec: Specification, target: ColumnProfile | None, rows: int) -> tuple[Task, str | None]:
     """With the reason, if the choice was ours."""
-    if request.task != "auto":
-        return TASKS[request.task], None
+    if spec.task != "auto":
+        return TASKS[spec.task], None
     assert target is not None
     name, reason = choose_task(target)
     if name == "classification" and target.distinct > max(MAX_LISTED_VALUES, (rows - target.missing) / 2):
@@ -75,11 +86,6 @@ def _task(request: TrainRequest, target: ColumnProfile | None, rows: int) -> tup
             "Check that it is the right column. If they are classes, set `task` to classification.",
         )
     return TASKS[name], reason
-
-
-def _model_name(dataset_name: str) -> str:
-    name = re.sub(r"[@/]", "-", _EXTENSIONS.sub("", dataset_name))[:MAX_NAME_LENGTH].strip()
-    return name if is_model_name(name) else "model"
 
 
 def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]:
@@ -130,7 +136,7 @@ def _ignored(names: list[str], data: Profile, target: ColumnProfile | None) -> l
 
 def _split(split: Split, validation: float, data: Profile, target: ColumnProfile | None) -> Split:
     if validation == 0:
-        raise Invalid("invalid_request", "`split` needs a `validation` above 0, and no `test_dataset_id`.")
+        raise Invalid("invalid_request", "`split` needs a `validation` above 0, and no test set.")
     kind = "group" if split.time is None else "time"
     [column] = _columns(data, [split.column], f"split.{kind}")
     if column is target:

@@ -1,6 +1,6 @@
 """All that differs between classification, regression and novelty detection."""
 
-from pnpe.training.specification import TaskName
+from pnpe.scoring.predictor import TaskName
 from pnpe.training.tasks.base import Task
 from pnpe.training.tasks.classification import Classification
 from pnpe.training.tasks.novelty import Novelty
@@ -15,5 +15,5 @@ def foreign_params(task: Task) -> list[str]:
 
 
 def foreign_fields(task: Task) -> list[str]:
-    """Likewise for the fields of a request."""
+    """Likewise for the fields of a spec."""
     return sorted({name for other in TASKS.values() for name in other.own_fields} - set(task.own_fields))

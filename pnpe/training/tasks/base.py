@@ -7,79 +7,80 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.importance import Measure
 from pnpe.analysis.schemas import Baseline
 from pnpe.features.digests import row_digests
 from pnpe.features.inputs import Values, as_warnings
 from pnpe.features.schema import Schema
-from pnpe.scoring.predictor import TrainedModel
-from pnpe.scoring.scored import Judged, Scored
+from pnpe.scoring.predictor import TablePredictor, TaskName
+from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import ColumnProfile
 from pnpe.tables.table import Table
 from pnpe.training.data.examples import Examples, Targets
-from pnpe.training.specification import Search, TaskName, TrainRequest
+from pnpe.training.specification import Search, Spec, Specification
 
 
 @dataclass(frozen=True)
-class Problem:
+class Formulation:
     """Some examples, as the engine is to see them."""
 
     y: np.ndarray | None
     arguments: dict[str, Any]  # of the estimator, besides or in place of the request's params
     manifest: dict[str, Any]  # what turns the estimator's outputs into the user's terms
-    remarks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Task(ABC):
     name: ClassVar[TaskName]
     estimator: ClassVar[Any]
     searcher: ClassVar[Any] = None
-    own_fields: ClassVar[tuple[str, ...]] = ()  # of the request, which some other task lacks
+    own_fields: ClassVar[tuple[str, ...]] = ()  # of the spec, which some other task lacks
     own_params: ClassVar[Mapping[str, object]]  # likewise, with their defaults
 
     @abstractmethod
-    def resolve(self, request: TrainRequest, target: ColumnProfile | None) -> TrainRequest:
+    def resolve(self, spec: Spec, target: ColumnProfile | None) -> Spec:
         """Checks what the target's profile can show, and fills in what follows from the task."""
 
     @abstractmethod
-    def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
+    def read_targets(self, schema: Schema, table: Table, spec: Specification, warnings: list[str]) -> Targets:
         """For every row of the training table."""
 
     @abstractmethod
-    def pose(self, examples: Examples, request: TrainRequest) -> Problem: ...
+    def pose(self, examples: Examples, spec: Specification) -> Formulation: ...
 
     @abstractmethod
-    def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
+    def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         """The targets of a dataset other than the model's own."""
 
     @abstractmethod
-    def judge(self, scored: Scored, truth: Values) -> Judged:
+    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
         """`truth` follows the scored rows."""
 
-    def baseline(self, training: Examples, judged: Judged) -> Baseline | None:
+    def baseline(self, training: Examples, evaluation: Evaluation) -> Baseline | None:
         return None
 
-    def importance_measure(self, judged: Judged) -> Measure | None:
+    def importance_measure(self, evaluation: Evaluation) -> Measure | None:
         return None
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
         """The scorer's name, checked. Only a task whose `own_fields` has `search` is asked."""
         raise NotImplementedError
 
-    def score_unit(self, metric: str, problem: Problem) -> float:
+    def score_unit(self, metric: str, problem: Formulation) -> float:
         """What a search's scores are multiplied by to be in the user's units."""
         return 1.0
 
-    def judge_table(self, model: TrainedModel, table: Table, where: str) -> Judged:
+    def evaluate_table(self, model: TablePredictor, table: Table, where: str) -> Evaluation:
         """Compares a model with a dataset other than its own."""
-        notes: list[str] = []
-        truth = self.read_truth(model, table, where, notes)
+        warnings: list[str] = []
+        truth = self.read_truth(model, table, where, warnings)
         scored = Scored.of(model, table, where)
-        judged = self.judge(scored, truth)
+        evaluation = self.evaluate(scored, truth)
         if seen := np.isin(row_digests(scored.inputs), model.trained_on).sum():
-            notes.append(
+            warnings.append(
                 f"{seen:,} of {table.rows:,} scored rows are identical to rows that the model was trained "
                 "on, which may flatter the metrics."
             )
-        judged.warnings.extend(notes + as_warnings(scored.remarks))
-        return judged
+        evaluation.warnings.extend(warnings + as_warnings(scored.remarks))
+        return evaluation

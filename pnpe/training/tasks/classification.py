@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 
 from pnpe.analysis import classification as metrics
+from pnpe.analysis.evaluation import Evaluation, unlabelled_warnings
 from pnpe.analysis.importance import Measure
 from pnpe.analysis.schemas import Baseline
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Values
 from pnpe.features.labels import as_classes, class_weights, typed_labels, with_positive_class
 from pnpe.features.schema import Schema
-from pnpe.scoring.predictor import TrainedModel
-from pnpe.scoring.scored import Judged, Scored, unlabelled_warnings
+from pnpe.scoring.predictor import TablePredictor
+from pnpe.scoring.scored import Scored
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.words import Lookup, usual_spellings
 from pnpe.tables.profile import ColumnProfile
 from pnpe.tables.table import Coded, Table
 from pnpe.training.data.examples import Examples, Targets
-from pnpe.training.specification import Search, TrainRequest
-from pnpe.training.tasks.base import Problem, Task
+from pnpe.training.specification import Search, Spec, Specification
+from pnpe.training.tasks.base import Formulation, Task
 from pnpe_core import SVC, SVCCV, check_metric
 
 MAX_CLASSES = 1000
@@ -32,15 +33,15 @@ class Classification(Task):
     own_fields = ("positive_class", "threshold", "search")
     own_params = MappingProxyType({"C": 1.0, "class_weight": None, "probability": False, "decision": "score"})
 
-    def resolve(self, request: TrainRequest, target: ColumnProfile | None) -> TrainRequest:
+    def resolve(self, spec: Spec, target: ColumnProfile | None) -> Spec:
         assert target is not None
         if (classes := _listed_classes(target)) is None:
-            _check_class_count(request, [], target.distinct)
+            _check_class_count(spec, [], target.distinct)
         else:
-            _check_classes(request, classes)
-        params = request.params
-        calibrated = params.probability or params.decision == "probability" or request.threshold is not None
-        return request.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
+            _check_classes(spec, classes)
+        params = spec.params
+        calibrated = params.probability or params.decision == "probability" or spec.threshold is not None
+        return spec.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
         metric = "accuracy" if search.metric is None else search.metric
@@ -59,23 +60,23 @@ class Classification(Task):
             ) from None
         return metric
 
-    def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
-        labels, warnings = as_classes(schema.read_labels(table))
-        _check_classes(request, labels.levels)
-        notes += warnings
-        if request.positive_class is not None:
-            labels = with_positive_class(labels, request.positive_class)
-        return Targets(labels, labels.codes, typed_labels(labels.levels, table.column(str(request.target))))
+    def read_targets(self, schema: Schema, table: Table, spec: Specification, warnings: list[str]) -> Targets:
+        labels, about_spelling = as_classes(schema.read_labels(table))
+        _check_classes(spec, labels.levels)
+        warnings += about_spelling
+        if spec.positive_class is not None:
+            labels = with_positive_class(labels, spec.positive_class)
+        return Targets(labels, labels.codes, typed_labels(labels.levels, table.column(str(spec.target))))
 
-    def pose(self, examples: Examples, request: TrainRequest) -> Problem:
+    def pose(self, examples: Examples, spec: Specification) -> Formulation:
         targets = examples.targets
         assert isinstance(targets.values, Coded)
         spellings = targets.values.levels
         present, codes = np.unique(targets.numbers, return_inverse=True)
-        arguments: dict[str, Any] = {"threshold": request.threshold}
-        if isinstance(by_label := request.params.class_weight, dict):
+        arguments: dict[str, Any] = {"threshold": spec.threshold}
+        if isinstance(by_label := spec.params.class_weight, dict):
             arguments["class_weight"] = dict(enumerate(class_weights(by_label, spellings)[present].tolist()))
-        remarks = [
+        warnings = [
             f"Every row of {listed([spellings[code] for code in lost])} {cause}, so it is never predicted."
             for lost, cause in (
                 (np.setdiff1d(np.arange(len(spellings)), present), "was held out"),
@@ -87,9 +88,9 @@ class Classification(Task):
             "classes": [targets.classes[code] for code in present],
             "spellings": [spellings[code] for code in present],
         }
-        return Problem(codes, arguments, manifest, remarks)
+        return Formulation(codes, arguments, manifest, warnings)
 
-    def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
+    def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         labels, spellings = model.schema.read_labels(table, where), model.manifest.spellings
         find = Lookup(spellings)
         if (spelled := list(labels.counts())) and all(find(text) < 0 for text in spelled):
@@ -100,24 +101,26 @@ class Classification(Task):
             )
         return labels
 
-    def judge(self, scored: Scored, truth: Values) -> Judged:
+    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
         assert isinstance(truth, Coded)
         manifest = scored.model.manifest
         codes, unknown, warnings = _positions(truth, manifest.spellings)
         known = np.flatnonzero(codes >= 0)
         warnings += unlabelled_warnings(len(known), len(codes))
-        evaluation = metrics.evaluate(codes[known], scored.outputs.take(known), [*manifest.classes, *unknown])
+        measured = metrics.evaluate(codes[known], scored.outputs.take(known), [*manifest.classes, *unknown])
         correct = np.select([codes < 0, codes == scored.outputs.predicted], ["", "true"], "false")
-        return Judged(scored, known, codes[known], evaluation, {"correct": correct}, warnings)
+        return Evaluation(scored, known, codes[known], measured, {"correct": correct}, warnings)
 
-    def baseline(self, training: Examples, judged: Judged) -> Baseline:
+    def baseline(self, training: Examples, evaluation: Evaluation) -> Baseline:
         codes = np.unique(training.targets.numbers, return_inverse=True)[1]
         totals = np.bincount(codes, training.weights)
-        return metrics.baseline(judged.truth, totals / totals.sum(), judged.scored.model.manifest.classes)
+        return metrics.baseline(
+            evaluation.truth, totals / totals.sum(), evaluation.scored.model.manifest.classes
+        )
 
-    def importance_measure(self, judged: Judged) -> Measure:
+    def importance_measure(self, evaluation: Evaluation) -> Measure:
         """The area under the curve notices what accuracy misses when one class is rare."""
-        if judged.scored.outputs.scores.ndim == 1 and np.unique(judged.truth).tolist() == [0, 1]:
+        if evaluation.scored.outputs.scores.ndim == 1 and np.unique(evaluation.truth).tolist() == [0, 1]:
             return Measure("roc_auc", lambda truth, outputs: metrics.area(truth == 1, outputs.scores), True)
         return Measure("accuracy", lambda truth, outputs: float(np.mean(truth == outputs.predicted)))
 
@@ -130,16 +133,16 @@ def _listed_classes(target: ColumnProfile) -> list[str] | None:
     return sorted(set(usual_spellings(counts | dict.fromkeys(target.strays, 1)).values()))
 
 
-def _check_classes(request: TrainRequest, classes: list[str]) -> None:
-    _check_class_count(request, classes, len(classes))
-    if isinstance(request.params.class_weight, dict):
-        class_weights(request.params.class_weight, classes)
-    if request.positive_class is not None:
-        with_positive_class(Coded(classes, np.arange(2)), request.positive_class)
+def _check_classes(spec: Specification, classes: list[str]) -> None:
+    _check_class_count(spec, classes, len(classes))
+    if isinstance(spec.params.class_weight, dict):
+        class_weights(spec.params.class_weight, classes)
+    if spec.positive_class is not None:
+        with_positive_class(Coded(classes, np.arange(2)), spec.positive_class)
 
 
-def _check_class_count(request: TrainRequest, some_classes: list[str], count: int) -> None:
-    target = quoted(request.target)
+def _check_class_count(spec: Specification, some_classes: list[str], count: int) -> None:
+    target = quoted(spec.target)
     if count < 2:
         held = f"only one class, {listed(some_classes)}" if some_classes else "fewer than two labels"
         raise Invalid(
@@ -154,7 +157,7 @@ def _check_class_count(request: TrainRequest, some_classes: list[str], count: in
             "Check that it is the right column.",
         )
     for name in ("positive_class", "threshold"):
-        if count > 2 and getattr(request, name) is not None:
+        if count > 2 and getattr(spec, name) is not None:
             raise Invalid(
                 "invalid_request",
                 f"`{name}` is for two classes, but the target {target} has {count:,}. Leave it out.",

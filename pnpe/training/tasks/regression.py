@@ -5,18 +5,19 @@ from types import MappingProxyType
 import numpy as np
 
 from pnpe.analysis import regression as metrics
+from pnpe.analysis.evaluation import Evaluation, unlabelled_warnings
 from pnpe.analysis.importance import Measure
 from pnpe.analysis.schemas import Baseline
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Values
 from pnpe.features.schema import Schema
-from pnpe.scoring.predictor import TrainedModel
-from pnpe.scoring.scored import Judged, Scored, unlabelled_warnings
+from pnpe.scoring.predictor import TablePredictor
+from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import ColumnProfile
 from pnpe.tables.table import Table
 from pnpe.training.data.examples import Examples, Targets
-from pnpe.training.specification import Search, TrainRequest
-from pnpe.training.tasks.base import Problem, Task
+from pnpe.training.specification import Search, Spec, Specification
+from pnpe.training.tasks.base import Formulation, Task
 from pnpe_core import SVR, SVRCV
 
 _MOST_STRATA = 10
@@ -41,13 +42,13 @@ class Regression(Task):
     own_fields = ("search",)
     own_params = MappingProxyType({"C": 1.0, "epsilon": 0.1})
 
-    def resolve(self, request: TrainRequest, target: ColumnProfile | None) -> TrainRequest:
+    def resolve(self, spec: Spec, target: ColumnProfile | None) -> Spec:
         assert target is not None
         if target.type != "numeric":
             raise Invalid(
                 "unsupported_task",
                 f"Regression needs a target of numbers, but {quoted(target.name)} is {target.type}. "
-                "Change `task`, or make the column numeric with the upload's `types`.",
+                "Change `task`, or make the column numeric with the reading option `types`.",
             )
         if target.distinct < 2:
             raise Invalid(
@@ -55,7 +56,7 @@ class Regression(Task):
                 f"The target {quoted(target.name)} never varies, so there is nothing to learn. "
                 "Check that it is the right column.",
             )
-        return request
+        return spec
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
         if search.metric is not None and search.metric not in _METRIC_POWERS:
@@ -65,17 +66,17 @@ class Regression(Task):
             )
         return search.metric or "r2"
 
-    def score_unit(self, metric: str, problem: Problem) -> float:
+    def score_unit(self, metric: str, problem: Formulation) -> float:
         return problem.manifest["target_scale"] ** _METRIC_POWERS[metric]
 
-    def read_targets(self, schema: Schema, table: Table, request: TrainRequest, notes: list[str]) -> Targets:
-        values = schema.read_numbers(table, "The file", notes)
+    def read_targets(self, schema: Schema, table: Table, spec: Specification, warnings: list[str]) -> Targets:
+        values = schema.read_numbers(table, "The file", warnings)
         present = values[~np.isnan(values)]
         count = min(_MOST_STRATA, len(present) // _ROWS_PER_STRATUM)
         strata = np.searchsorted(np.quantile(present, np.linspace(0, 1, count + 1)[1:-1]), values)
         return Targets(values, np.where(np.isnan(values), -1, strata), [])
 
-    def pose(self, examples: Examples, request: TrainRequest) -> Problem:
+    def pose(self, examples: Examples, spec: Specification) -> Formulation:
         values = examples.targets.numbers
         weights = examples.shares
         wild = _wild(values, weights)
@@ -85,31 +86,33 @@ class Regression(Task):
         deviation = np.hypot.reduce((values[usual] - offset) * np.sqrt(weights[usual] / weights[usual].sum()))
         scale = float(deviation) if np.ptp(values[usual]) else 1.0
         manifest = {"classes": [], "spellings": [], "target_offset": offset, "target_scale": scale}
-        remarks = []
+        warnings = []
         if wild.any():
-            remarks.append(
+            warnings.append(
                 f"Targets far from all the others, such as {values[wild][0]:g}, were left out of the "
-                "target's mean and deviation. If they mean no value, name them in the upload's `missing`."
+                "target's mean and deviation. If they mean no value, name them in the reading option `missing`."
             )
-        return Problem((values - offset) / scale, {}, manifest, remarks)
+        return Formulation((values - offset) / scale, {}, manifest, warnings)
 
-    def read_truth(self, model: TrainedModel, table: Table, where: str, notes: list[str]) -> Values:
-        return model.schema.read_numbers(table, where, notes)
+    def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
+        return model.schema.read_numbers(table, where, warnings)
 
-    def judge(self, scored: Scored, truth: Values) -> Judged:
+    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
         assert isinstance(truth, np.ndarray)
         known, predicted = np.flatnonzero(~np.isnan(truth)), scored.outputs.predicted
         warnings = unlabelled_warnings(len(known), len(truth))
-        evaluation = metrics.evaluate(truth[known], predicted[known])
+        measured = metrics.evaluate(truth[known], predicted[known])
         residuals = np.full(len(truth), "", dtype=object)
         residuals[known] = truth[known] - predicted[known]
-        return Judged(scored, known, truth[known], evaluation, {"residual": residuals}, warnings)
+        return Evaluation(scored, known, truth[known], measured, {"residual": residuals}, warnings)
 
-    def baseline(self, training: Examples, judged: Judged) -> Baseline:
-        return metrics.baseline(judged.truth, np.average(training.targets.numbers, weights=training.shares))
+    def baseline(self, training: Examples, evaluation: Evaluation) -> Baseline:
+        return metrics.baseline(
+            evaluation.truth, np.average(training.targets.numbers, weights=training.shares)
+        )
 
-    def importance_measure(self, judged: Judged) -> Measure | None:
-        if not (spread := metrics.deviation(judged.truth)):
+    def importance_measure(self, evaluation: Evaluation) -> Measure | None:
+        if not (spread := metrics.deviation(evaluation.truth)):
             return None
         return Measure("r2", lambda truth, outputs: metrics.r2(truth - outputs.predicted, spread))
 

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from pnpe.features.rows import read_rows
-from pnpe.scoring.predictor import TrainedModel
+from pnpe.scoring.predictor import TablePredictor
 from pnpe.tables.options import Limits, ReadOptions
 from pnpe.tables.profile import profile_table
 from pnpe.tables.reading import read_table
-from pnpe.training.job import Materials, train
+from pnpe.training.job import TrainingData, train
 from pnpe.training.planning.plan import resolve
 from pnpe.training.report import Report
 from pnpe.training.specification import TrainRequest
@@ -74,7 +74,7 @@ def train_here(text, parent=None, **fields):
     table = read_table(text.encode(), ReadOptions(), Limits())
     profile = profile_table(table)
     request, _ = resolve(TrainRequest(dataset_id="ds", **fields), "data", profile, None, 1)
-    return train(request, request.params, Materials(table, profile, None, [], parent), lambda _: None, 0)
+    return train(request, request.params, TrainingData(table, profile, None, [], parent), lambda _: None, 0)
 
 
 def test_starting_from_a_model_saves_work():
@@ -97,7 +97,7 @@ def test_a_model_file_of_version_1_predicts_and_can_be_started_from():
         old.writestr("manifest.json", json.dumps(manifest))
         for name in ("row_digests", "svm"):
             old.writestr(name, new.read(name))
-    model = TrainedModel.from_bytes(packed.getvalue())
+    model = TablePredictor.from_bytes(packed.getvalue())
     inputs, _ = read_rows(model.schema, [SETOSA])
     assert np.array_equal(model.predict(inputs).scores, trained.model.predict(inputs).scores)
     assert train_here(IRIS, model, target="species").report.certificate["converged"]

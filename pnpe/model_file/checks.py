@@ -1,4 +1,4 @@
-"""The `pnpe` format: the stored model file with its report added. One that comes in is not trusted."""
+"""Opens a model file that is not trusted."""
 
 import io
 import json
@@ -14,32 +14,25 @@ from pnpe.features.rows import read_rows
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import IndexedSparse
 from pnpe.features.text import Text
-from pnpe.scoring.predictor import Manifest, TrainedModel
+from pnpe.model_file import archive
+from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.tables.options import Limits
 from pnpe.training.report import Report
 from pnpe.training.tasks.classification import MAX_CLASSES
 from pnpe_core import SVC, SVR, Certificate, OneClassSVM
 
-_REPORT = "report.json"
 _ESTIMATORS = {"classification": SVC, "regression": SVR, "novelty": OneClassSVM}
 _COLUMN_TYPES = {Numbers: "numeric", Dates: "datetime", Categories: "categorical", Text: "text"}
 _LATEST_SECONDS = 1e12
-_IMPORTED = "This model was imported. Its metrics and certificate are its file's own, and were not checked."
 
 
-def pack(model: TrainedModel, report: Report) -> bytes:
-    buffer = io.BytesIO(model.to_bytes())
-    with zipfile.ZipFile(buffer, "a") as archive:
-        archive.writestr(_REPORT, report.model_dump_json(), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
-
-
-def unpack(data: bytes, limits: Limits) -> tuple[TrainedModel, Report]:
+def read_checked(data: bytes, limits: Limits) -> tuple[TablePredictor, Report]:
     """A model whose parts agree and which has made a prediction, and a report that describes it."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-            model, report = TrainedModel.from_bytes(data), Report.model_validate_json(archive.read(_REPORT))
+        with zipfile.ZipFile(io.BytesIO(data)) as members:
+            limits.check_bytes(sum(member.file_size for member in members.infolist()))
+            _require("manifest.npy" not in members.namelist(), "it holds a bare estimator, for load_model")
+        model, report = archive.read_predictor(data), archive.read_report(data)
         _check_svm(model)
         _check_pipeline(model.manifest)
         _try_out(model)
@@ -51,7 +44,7 @@ def unpack(data: bytes, limits: Limits) -> tuple[TrainedModel, Report]:
         raise Invalid(
             "invalid_model",
             f"This is not a pnpe model that can be loaded ({cause.rstrip('.')}). "
-            "Send a file from GET /models/{model}/export?format=pnpe.",
+            "Use a file that was saved, or exported in the pnpe format.",
         ) from error
 
 
@@ -60,7 +53,7 @@ def _require(holds: object, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _check_svm(model: TrainedModel) -> None:
+def _check_svm(model: TablePredictor) -> None:
     manifest, svm, classes = model.manifest, model.svm, model.manifest.classes
     _require(type(svm) is _ESTIMATORS[manifest.task], "its SVM is for another task")
     _require(
@@ -130,14 +123,14 @@ def _are_finite(arrays: Iterable[np.ndarray], width: int) -> bool:
     return all(array.shape == (width,) and np.isfinite(array).all() for array in arrays)
 
 
-def _try_out(model: TrainedModel) -> None:
+def _try_out(model: TablePredictor) -> None:
     is_indexed = isinstance(model.schema.sparse, IndexedSparse)
     inputs, _ = read_rows(model.schema, [{} if is_indexed else [None] * len(model.schema.features)])
     model.manifest.pipeline.remarks(inputs)
     model.manifest.in_own_terms(model.predict(inputs).predicted)
 
 
-def _described(model: TrainedModel, report: Report) -> Report:
+def _described(model: TablePredictor, report: Report) -> Report:
     """What the model itself can tell is taken from it."""
     schema, certificate = model.schema, model.svm.certificate_.as_dict()
     TypeAdapter(Certificate).validate_json(json.dumps(certificate), strict=True)
@@ -148,7 +141,6 @@ def _described(model: TrainedModel, report: Report) -> Report:
         "classes": model.manifest.classes,
         "support_vectors": len(model.svm.support_),
         "certificate": certificate,
-        "warnings": list(dict.fromkeys([*report.warnings, _IMPORTED])),
     }
     report = report.model_copy(update=facts)
     json.dumps(report.model_dump(), allow_nan=False, ensure_ascii=False).encode()  # it can be served

@@ -10,10 +10,10 @@ from pnpe.features.pipeline import Pipeline
 from pnpe.features.scaling import Scale
 from pnpe.training.data.examples import Examples
 from pnpe.training.data.holdout import search_folds
-from pnpe.training.fit import engine_advice, estimator_arguments
 from pnpe.training.progress import SearchState
+from pnpe.training.recipes.engine import engine_warnings, estimator_arguments
 from pnpe.training.report import Candidate, SearchReport
-from pnpe.training.specification import TrainRequest
+from pnpe.training.specification import Specification
 from pnpe.training.tasks import Task
 from pnpe_core import SearchProgress
 
@@ -38,18 +38,18 @@ class _Transformer:
 def search(
     task: Task,
     examples: Examples,
-    request: TrainRequest,
+    spec: Specification,
     seconds: float,
     on_progress: Callable[[SearchState, float], None],
 ) -> tuple[SearchReport, list[str]]:
     """What was tried, and warnings. `on_progress` also gets the seconds so far."""
-    assert request.search is not None
+    assert spec.search is not None
     examples = examples[examples.weighted]
-    problem, metric = task.pose(examples, request), str(request.search.metric)
+    problem, metric = task.pose(examples, spec), str(spec.search.metric)
     unit = task.score_unit(metric, problem)
-    folds, groups = search_folds(request, examples, request.search.folds)
+    folds, groups = search_folds(spec, examples, spec.search.folds)
 
-    latest, due = SearchProgress([], request.search.size if request.search.grid else 0, 0.0), 0.0
+    latest, due = SearchProgress([], spec.search.size if spec.search.grid else 0, 0.0), 0.0
 
     def tell() -> None:
         candidates = _candidates(latest.candidates, unit)
@@ -64,13 +64,13 @@ def search(
             due = progress.elapsed + _REPORT_SECONDS
 
     tell()
-    arguments = estimator_arguments(task, request.params, problem) | {"max_seconds": seconds}
-    arguments |= request.search.grid or dict.fromkeys(("C", "gamma"))  # None lets it pick the range
-    with engine_advice() as advice:
+    arguments = estimator_arguments(task, spec.params, problem) | {"max_seconds": seconds}
+    arguments |= spec.search.grid or dict.fromkeys(("C", "gamma"))  # None lets it pick the range
+    with engine_warnings() as warnings:
         selection = task.searcher(
             folds=folds,
             metric=metric,
-            transformer=_Transformer(request.scale),
+            transformer=_Transformer(spec.scale),
             **arguments,
         ).select(examples, problem.y, sample_weight=examples.weights, groups=groups, callback=tell_if_due)
     tell()
@@ -82,7 +82,7 @@ def search(
         seconds=selection.seconds,
         complete=selection.complete,
     )
-    return report, selection.warnings + advice
+    return report, selection.warnings + warnings
 
 
 def _candidates(candidates: Iterable[Any], unit: float) -> list[Candidate]:

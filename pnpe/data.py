@@ -1,0 +1,88 @@
+"""Takes in the tables that a Python user has: data frames, Arrow tables and paths."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pnpe.answers import warn
+from pnpe.errors import Invalid, explain_field
+from pnpe.records import as_json
+from pnpe.tables.frames import read_frame, to_parquet
+from pnpe.tables.options import Expected, Limits, ReadOptions
+from pnpe.tables.profile import Profile, profile_table
+from pnpe.tables.reading import read_table
+from pnpe.tables.table import Table
+
+Fields = TypeVar("Fields", bound=BaseModel)
+Data: TypeAlias = Any  # a pandas, Polars or Arrow table, a path, or what `read` gave
+
+
+@dataclass(frozen=True)
+class ParsedTable:
+    """What `pnpe.read` gives. It can stand wherever a table is wanted, and is not parsed again."""
+
+    table: Table
+    name: str | None = None  # of its file
+    known_profile: Profile | None = field(default=None, repr=False)
+
+    @cached_property
+    def profile(self) -> Profile:
+        """What each column holds."""
+        return self.known_profile or profile_table(self.table)
+
+    def __repr__(self) -> str:
+        return f"<pnpe table of {self.table.rows:,} rows and {len(self.table.names):,} named columns>"
+
+
+def read(data: Data, **options: Any) -> ParsedTable:
+    """Reads a file or a data frame, with the reading options that the defaults get wrong.
+
+    The options are the overrides of an upload, such as `encoding`, `sheet`, `missing` and `types`.
+
+    >>> import pandas as pd, pnpe
+    >>> frame = pd.DataFrame({"store": [17, 4, 17], "sales": [3.5, -999, 4.0]})
+    >>> table = pnpe.read(frame, types={"store": "categorical"}, missing=["-999"])
+    >>> [(column.type, column.missing) for column in table.profile.columns]
+    [('categorical', 0), ('numeric', 1)]
+    """
+    return parse(data, validated(ReadOptions, options))
+
+
+def parse(data: Data, options: ReadOptions | None = None, expected: Expected | None = None) -> ParsedTable:
+    """`expected` are the columns of the model that is to score the rows."""
+    if isinstance(data, ParsedTable) and options is None:
+        return data
+    options = options or ReadOptions()
+    if isinstance(data, str | os.PathLike):
+        path = Path(data).expanduser()
+        table, name = read_table(path.read_bytes(), options, Limits(), expected), path.name
+    else:
+        table, name = read_frame(_checked(data), options, Limits()), None
+    warn(table.warnings, stacklevel=4)
+    return ParsedTable(table, name)
+
+
+def as_parquet(frame: Data) -> bytes:
+    """A file that the service reads to the same table."""
+    return to_parquet(_checked(frame))
+
+
+def _checked(frame: Data) -> Data:
+    if not hasattr(frame, "__arrow_c_stream__") or getattr(frame, "ndim", 2) != 2:
+        raise Invalid(
+            "invalid_request",
+            f"Give a pandas, Polars or Arrow table, or a path, not a {type(frame).__name__}.",
+        )
+    return frame
+
+
+def validated(model: type[Fields], fields: dict[str, Any]) -> Fields:
+    try:
+        return model.model_validate(as_json(fields))
+    except ValidationError as error:
+        detail = " ".join(explain_field(fault["loc"], fault) for fault in error.errors())
+        raise Invalid("invalid_request", detail) from None

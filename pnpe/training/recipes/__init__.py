@@ -1,0 +1,1 @@
+"""The ways to get from examples to a fitted model."""
