@@ -53,4 +53,4 @@ class StoredReport(Report):
     model_config = ConfigDict(extra="ignore")
 
     request: TrainRequest  # type: ignore[assignment]
-    datasets: list[DatasetUsed] = []
+    datasets: list[DatasetUsed] = Field(default=[])

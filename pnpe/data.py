@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pnpe.answers import warn
 from pnpe.errors import Invalid, explain_field
 from pnpe.records import as_json
-from pnpe.tables.frames import read_frame, to_parquet
+from pnpe.tables.frames import is_frame, read_frame, to_parquet
 from pnpe.tables.options import Expected, Limits, ReadOptions
 from pnpe.tables.profile import Profile, profile_table
 from pnpe.tables.reading import read_table
@@ -72,7 +72,7 @@ def as_parquet(frame: Data) -> bytes:
 
 
 def _checked(frame: Data) -> Data:
-    if not hasattr(frame, "__arrow_c_stream__") or getattr(frame, "ndim", 2) != 2:
+    if not is_frame(frame):
         raise Invalid(
             "invalid_request",
             f"Give a pandas, Polars or Arrow table, or a path, not a {type(frame).__name__}.",

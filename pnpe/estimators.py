@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from pnpe.api import train
 from pnpe.features.arrays import dense
 from pnpe.tables.cells.words import Lookup
+from pnpe.tables.frames import is_frame
 from pnpe.tables.table import spell
 
 
@@ -124,7 +125,7 @@ class TableRegressor(RegressorMixin, _TableEstimator):
 def _as_frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    if hasattr(X, "__arrow_c_stream__"):
+    if is_frame(X):
         return pa.table(X).to_pandas(types_mapper=pd.ArrowDtype)
     return pd.DataFrame(dense(X) if hasattr(X, "toarray") else X).infer_objects().add_prefix("x")
 

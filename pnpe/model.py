@@ -178,4 +178,5 @@ class Model:
         rows = "".join(
             f"<tr><th {left}>{name}</th><td {left}>{escape(text)}</td></tr>" for name, text in facts
         )
-        return f'<table class="tex2jax_ignore mathjax_ignore"><caption {left}>{escape(title)}</caption>{rows}</table>'
+        caption = f"<caption {left}>{escape(title)}</caption>"
+        return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{rows}</table>'  # $ is no formula

@@ -57,6 +57,6 @@ def _check_sizes(request: TrainRequest, data: Profile, settings: Settings) -> No
     if request.search is not None and request.search.size > settings.max_grid_size:
         raise Invalid(
             "invalid_request",
-            f"`search` has {request.search.size:,} combinations, over the limit of {settings.max_grid_size:,}. "
-            "Give fewer values, or raise PNPE_MAX_GRID_SIZE.",
+            f"`search` has {request.search.size:,} combinations, over the limit of "
+            f"{settings.max_grid_size:,}. Give fewer values, or raise PNPE_MAX_GRID_SIZE.",
         )

@@ -64,7 +64,7 @@ def load(database: Database, model_id: str) -> pnpe.Model:
 
 
 def opened(data: bytes, report: StoredReport) -> pnpe.Model:
-    """The row's report counts, and not the file's: it has the service's own warnings, and older files have none."""
+    """The row's report counts: it has the service's own warnings, and older files have none."""
     return pnpe.Model(archive.read_predictor(data), report)
 
 

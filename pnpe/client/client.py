@@ -140,7 +140,7 @@ class Client:
             )
 
     def push(self, model: "Model | FilePath | Any", name: str | None = None) -> Record:
-        """Adds a model, or its file, as the next version of `name`. Only a name's first goes live by itself."""
+        """Adds a model, or its file, as the next version of `name`. Only the first goes live by itself."""
         return self.connection.send(
             "/models", model.export() if hasattr(model, "export") else model, {"name": name}
         )

@@ -116,7 +116,8 @@ class Connection:
     def _stranger(self, response: httpx.Response) -> Error:
         return Unavailable(
             "no_service",
-            f"What answers at {self.url} is not pnpe (status {response.status_code}). Check the URL (PNPE_URL).",
+            f"What answers at {self.url} is not pnpe (status {response.status_code}). "
+            "Check the URL (PNPE_URL).",
         )
 
 

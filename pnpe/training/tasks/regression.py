@@ -90,7 +90,8 @@ class Regression(Task):
         if wild.any():
             warnings.append(
                 f"Targets far from all the others, such as {values[wild][0]:g}, were left out of the "
-                "target's mean and deviation. If they mean no value, name them in the reading option `missing`."
+                "target's mean and deviation. If they mean no value, name them in the reading option "
+                "`missing`."
             )
         return Formulation((values - offset) / scale, {}, manifest, warnings)
 

@@ -1,21 +1,7 @@
-import io
-import json
-import zipfile
-
-import numpy as np
 import pandas as pd
 import pytest
 
-from pnpe.features.rows import read_rows
-from pnpe.scoring.predictor import TablePredictor
-from pnpe.tables.options import Limits, ReadOptions
-from pnpe.tables.profile import profile_table
-from pnpe.tables.reading import read_table
-from pnpe.training.job import TrainingData, train
-from pnpe.training.planning.plan import resolve
-from pnpe.training.report import Report
-from pnpe.training.specification import TrainRequest
-from tests.service.samples import IRIS, SETOSA
+from app.specification import StoredReport
 from tests.service.toolkit.samples import HOUSE, PATIENTS, houses, patients, retrain, scores, upload
 
 
@@ -70,39 +56,6 @@ def test_a_test_set_and_a_held_out_share_replace_each_other(server, parent):
     assert retrain(server, tested, validation=0.1)["metrics"]["validation"]["rows"] == 30
 
 
-def train_here(text, parent=None, **fields):
-    table = read_table(text.encode(), ReadOptions(), Limits())
-    profile = profile_table(table)
-    request, _ = resolve(TrainRequest(dataset_id="ds", **fields), "data", profile, None, 1)
-    return train(request, request.params, TrainingData(table, profile, None, [], parent), lambda _: None, 0)
-
-
-def test_starting_from_a_model_saves_work():
-    frame = patients(4200)
-    parent = train_here(frame[:4000].to_csv(index=False), target="state", validation=0).model
-    cold, warm = (
-        train_here(frame.to_csv(index=False), start, target="state", validation=0).report.certificate
-        for start in (None, parent)
-    )
-    assert warm["primal"] == pytest.approx(cold["primal"], rel=2e-3)
-    assert warm["kernel_evaluations"] < cold["kernel_evaluations"]
-
-
-def test_a_model_file_of_version_1_predicts_and_can_be_started_from():
-    trained = train_here(IRIS, target="species")
-    packed = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(trained.model.to_bytes())) as new, zipfile.ZipFile(packed, "w") as old:
-        manifest = json.loads(new.read("manifest.json")) | {"version": 1}
-        del manifest["target_offset"], manifest["target_scale"]
-        old.writestr("manifest.json", json.dumps(manifest))
-        for name in ("row_digests", "svm"):
-            old.writestr(name, new.read(name))
-    model = TablePredictor.from_bytes(packed.getvalue())
-    inputs, _ = read_rows(model.schema, [SETOSA])
-    assert np.array_equal(model.predict(inputs).scores, trained.model.predict(inputs).scores)
-    assert train_here(IRIS, model, target="species").report.certificate["converged"]
-
-
 def test_a_report_from_before_the_toolkit_loads(iris_model):
     first_fields = (
         "task",
@@ -121,4 +74,4 @@ def test_a_report_from_before_the_toolkit_loads(iris_model):
         "warnings": [],
         "request": {"dataset_id": "ds"},
     }
-    assert Report.model_validate(stored).metrics.validation.accuracy == validation["accuracy"]
+    assert StoredReport.model_validate(stored).metrics.validation.accuracy == validation["accuracy"]

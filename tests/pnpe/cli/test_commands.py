@@ -14,6 +14,7 @@ from contextlib import suppress
 import pytest
 from typer.testing import CliRunner
 
+from pnpe import __version__, load
 from pnpe.cli import cli
 from tests.service.samples import IRIS, ROOT, noise, two_clusters
 from tests.service.server import ok, until
@@ -29,9 +30,9 @@ def environment(server):
 
 @pytest.fixture
 def pnpe(environment):
-    def run(*arguments, exit_code=0, **changes):
+    def run(*arguments, exit_code=0, input=None, **changes):
         done = CliRunner().invoke(
-            cli, list(map(str, arguments)), env=environment | changes, catch_exceptions=False
+            cli, list(map(str, arguments)), input, env=environment | changes, catch_exceptions=False
         )
         assert done.exit_code == exit_code, done.output
         return done
@@ -78,6 +79,36 @@ def test_search_picks_its_own_grid_unless_the_config_has_one(pnpe, tmp_path):
     assert automatic["params"]["C"] == automatic["search"]["best"]["C"]
     config = written(tmp_path / "c.json", {"search": {"C": [0.001, 10]}})
     assert "C 10, the best of 2" in pnpe(*arguments, "--config", config).stdout
+
+
+def test_standard_input_and_params(pnpe, tmp_path):
+    config = written(tmp_path / "c.json", {"params": {"C": 7, "degree": 2}})
+    params = "--param", "C=3", "--param", "kernel=poly", "--param=probability=true", "--config", config
+    arguments = "train", "-", "--target=species", "--name=piped", "--json", *params
+    chosen = json.loads(pnpe(*arguments, input=IRIS).stdout)["params"]
+    assert [chosen[name] for name in ("C", "kernel", "degree", "probability")] == [3, "poly", 2, True]
+    assert pnpe("predict", "piped", "-", input=IRIS).stdout == pnpe("predict", "piped", EXAMPLE).stdout
+    assert "on 150 rows" in pnpe("evaluate", "piped", "-", input=IRIS).stdout
+    assert "--param" in pnpe("train", EXAMPLE, "--param", "C", exit_code=2).stderr
+    assert pnpe("--version").stdout == f"pnpe {__version__}\n"
+
+
+def test_export_import_promote_and_delete(pnpe, iris_model, tmp_path):
+    pnpe("export", iris_model["id"], tmp_path / "m.pnpe")
+    assert load(tmp_path / "m.pnpe").classes == iris_model["classes"]
+    assert "Imported moved@1" in pnpe("import", tmp_path / "m.pnpe", "--name=moved").stdout
+    piped = pnpe("export", "moved").stdout_bytes
+    assert not json.loads(pnpe("import", "-", "--json", input=piped).stdout)["live"]
+    assert pnpe("promote", "moved", 2).stdout == "moved@2 is live.\n"
+    assert json.loads(pnpe("promote", "moved@1", "--json").stdout)["live"]
+    assert (
+        json.loads(pnpe("delete", "moved", "--json", exit_code=1).stdout)["error"]["code"] == "model_is_live"
+    )
+    pnpe("delete", "moved@2")
+    pnpe("promote", "moved@2", exit_code=1)
+    pnpe("promote", "moved", exit_code=2)
+    pnpe("export", "no-such-model", tmp_path / "m.pnpe", exit_code=1)
+    assert load(tmp_path / "m.pnpe").classes, "a failed export leaves the earlier file"
 
 
 def test_a_refusal_exits_with_1_and_leaves_nothing(pnpe, server):
