@@ -97,3 +97,12 @@ def test_the_exports_page(server, iris, tmp_path):
     assert (tmp_path / "labels").read_text() == "0\n"
     [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(), re.DOTALL)
     assert subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path) == b"setosa\n"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+def test_the_python_examples(server, checkout, monkeypatch, page):
+    monkeypatch.chdir(checkout)
+    script = "".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    names = {}
+    exec(script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}"), names)
+    assert names["model"].predict([[5.1, 3.5, 1.4, 0.2]]).tolist() == ["setosa"]
