@@ -6,20 +6,34 @@ from fastapi import Depends, FastAPI
 
 from app.console import routes as console
 from app.datasets import routes as datasets
+from app.deletion import routes as deletion
 from app.evaluations import routes as evaluations
-from app.inference import routes as inference
-from app.inference.schemas import InferenceRequest
 from app.jobs import routes as jobs
+from app.model_files import routes as model_files
 from app.models import routes as models
+from app.monitoring import routes as monitoring
+from app.open_inference import routes as open_inference
+from app.open_inference.schemas import InferenceRequest
 from app.predictions import routes as predictions
 from app.runtime import Runtime
 from app.settings import Settings
-from app.transfers import routes as transfers
-from app.web import health, openapi
+from app.web import openapi
 from app.web.access import CheckAccess
 from app.web.guards import LimitBody, refuse_stray_query
 from app.web.observing import Observe
 from app.web.problems import install_handlers
+
+_RESOURCES = (
+    datasets,
+    deletion,
+    jobs,
+    models,
+    model_files,
+    evaluations,
+    predictions,
+    open_inference,
+    monitoring,
+)
 
 
 def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
@@ -38,7 +52,7 @@ def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
     )
     app.state.runtime = runtime
     app.router.routes += predictions.hot_router.routes  # matched first, and with nothing around it
-    for resource in (datasets, jobs, models, transfers, evaluations, predictions, inference, health):
+    for resource in _RESOURCES:
         app.include_router(resource.router, dependencies=[Depends(refuse_stray_query)])
     console.install(app)
     install_handlers(app)

@@ -14,11 +14,8 @@ from app.db import blobs
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
 from app.ids import new_id
-from app.jobs.tables import UNFINISHED, JobRow
 from app.settings import Settings
-from app.specification import TrainRequest
 from pnpe.data import ParsedTable
-from pnpe.errors import Conflict
 from pnpe.tables.options import Limits, ReadAs
 from pnpe.tables.profile import ColumnProfile, Profile, profile_table
 from pnpe.tables.reading import read_table
@@ -93,18 +90,10 @@ def hold(session: Session, dataset_ids: Iterable[str]) -> None:
             raise DatasetRow.not_found(dataset_id)
 
 
-def remove(database: Database, dataset_id: str) -> None:
-    with database.transaction() as session:
-        row = DatasetRow.get(session, dataset_id)
-        session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))  # first, to wait for any `hold`
-        unfinished = select(JobRow.id, JobRow.request).where(JobRow.status.in_(UNFINISHED))
-        for job_id, request in session.execute(unfinished).all():
-            if dataset_id in TrainRequest.model_validate(request).dataset_ids:
-                raise Conflict(
-                    "dataset_in_use", f"Job {job_id} needs this dataset. Wait for it, or cancel it."
-                )
-        blobs.remove(session, row.blob_id)
-    blobs.give_space_back(database)
+def remove(session: Session, dataset_id: str) -> None:
+    row = DatasetRow.get(session, dataset_id)
+    session.execute(delete(DatasetRow).where(DatasetRow.id == row.id))
+    blobs.remove(session, row.blob_id)
 
 
 def _describe(row: DatasetRow) -> Dataset:

@@ -15,22 +15,22 @@ class EvaluationOrder(EvaluationRequest):
     model: str
 
 
-class _Identity(BaseModel):
+class _EvaluationIdentity(BaseModel):
     id: str
     model_id: str
     dataset_id: str
     created_at: datetime
 
 
-class StoredClassification(ClassificationEvaluation, _Identity):
+class StoredClassification(ClassificationEvaluation, _EvaluationIdentity):
     warnings: list[str]
 
 
-class StoredRegression(RegressionEvaluation, _Identity):
+class StoredRegression(RegressionEvaluation, _EvaluationIdentity):
     warnings: list[str]
 
 
-class StoredNovelty(NoveltyEvaluation, _Identity):
+class StoredNovelty(NoveltyEvaluation, _EvaluationIdentity):
     warnings: list[str]
 
 

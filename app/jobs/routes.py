@@ -10,11 +10,14 @@ from pydantic import BaseModel, Field
 
 from app.db.pages import Page, PageRequest
 from app.jobs import events, service
+from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job, Wait
 from app.specification import TrainRequest
-from app.web.runtime import CurrentRuntime
+from app.web.dependencies import CurrentDatabase, CurrentSettings, from_runtime
 
 router = APIRouter(tags=["jobs"])
+
+CurrentQueue = Annotated[JobQueue, from_runtime("queue")]
 
 
 class ServerEvent(BaseModel):
@@ -31,39 +34,39 @@ _EVENTS_ANSWER: dict[int | str, dict[str, Any]] = {
 
 @router.post("/train", status_code=202)
 async def train(
-    runtime: CurrentRuntime,
+    database: CurrentDatabase,
+    settings: CurrentSettings,
+    queue: CurrentQueue,
     request: TrainRequest,
     query: Annotated[Wait, Query()],
     response: Response,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
 ) -> Job:
     """Check a training request and queue it."""
-    job = await run_in_threadpool(
-        service.submit, runtime.database, runtime.settings, runtime.queue, request, idempotency_key
-    )
+    job = await run_in_threadpool(service.submit, database, settings, queue, request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"
-    return await service.wait_for(runtime.database, job.id, query.wait)
+    return await service.wait_for(database, job.id, query.wait)
 
 
 @router.get("/jobs")
-def list_jobs(runtime: CurrentRuntime, page: Annotated[PageRequest, Query()]) -> Page[Job]:
-    return service.list_page(runtime.database, page)
+def list_jobs(database: CurrentDatabase, page: Annotated[PageRequest, Query()]) -> Page[Job]:
+    return service.list_page(database, page)
 
 
 @router.get("/jobs/{job_id}")
-async def get_job(runtime: CurrentRuntime, job_id: str, query: Annotated[Wait, Query()]) -> Job:
-    return await service.wait_for(runtime.database, job_id, query.wait)
+async def get_job(database: CurrentDatabase, job_id: str, query: Annotated[Wait, Query()]) -> Job:
+    return await service.wait_for(database, job_id, query.wait)
 
 
 @router.get("/jobs/{job_id}/events", response_class=StreamingResponse, responses=_EVENTS_ANSWER)
 def follow_job(
-    runtime: CurrentRuntime, job_id: str, last_event_id: Annotated[int, Header(ge=0, lt=10**9)] = 0
+    database: CurrentDatabase, job_id: str, last_event_id: Annotated[int, Header(ge=0, lt=10**9)] = 0
 ) -> Response:
     """Server-sent events from the job's start: `status` and `progress`, then `end` with the job."""
-    if events.is_over(runtime.database, job_id, last_event_id):
+    if events.is_over(database, job_id, last_event_id):
         return Response(status_code=204)  # tells an EventSource not to connect again
     return EventSourceResponse(
-        _encoded(events.follow(runtime.database, job_id, last_event_id)),
+        _encoded(events.follow(database, job_id, last_event_id)),
         headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
     )
 
@@ -77,11 +80,11 @@ async def _encoded(stream: AsyncIterator[events.Event | None]) -> AsyncIterator[
 
 
 @router.post("/jobs/{job_id}/cancel")
-def cancel_job(runtime: CurrentRuntime, job_id: str) -> Job:
-    return service.cancel(runtime.database, runtime.queue, job_id)
+def cancel_job(database: CurrentDatabase, queue: CurrentQueue, job_id: str) -> Job:
+    return service.cancel(database, queue, job_id)
 
 
 @router.delete("/jobs/{job_id}", status_code=204)
-def delete_job(runtime: CurrentRuntime, job_id: str) -> None:
+def delete_job(database: CurrentDatabase, job_id: str) -> None:
     """Its model stays."""
-    service.remove(runtime.database, job_id)
+    service.remove(database, job_id)

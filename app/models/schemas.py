@@ -7,7 +7,7 @@ from app.ids import ModelName
 from app.specification import StoredReport
 
 
-class _Identity(BaseModel):
+class _ModelIdentity(BaseModel):
     id: str
     name: str
     version: int
@@ -15,7 +15,7 @@ class _Identity(BaseModel):
     created_at: datetime
 
 
-class Model(StoredReport, _Identity):
+class Model(StoredReport, _ModelIdentity):
     pass
 
 

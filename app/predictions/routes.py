@@ -8,12 +8,15 @@ from pydantic import field_validator
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, FileQuery, Predictions, PredictQuery, PredictRequest
+from app.predictions.service import RowScorer
+from app.web.dependencies import CurrentPool, from_runtime
 from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, download_headers
 from app.web.openapi import ERRORS, query_of
 from app.web.problems import validated
-from app.web.runtime import CurrentRuntime
 
 router = APIRouter(tags=["predictions"])
+
+CurrentScorer = Annotated[RowScorer, from_runtime("scorer")]
 
 
 class _BareRoute(APIRoute):
@@ -42,35 +45,35 @@ async def predict(request: Request) -> Response:
     given = request.query_params
     fields = {name: given.getlist(name) if name == "x" else value for name, value in given.items()}
     query = validated(PredictQuery, fields, "query")
-    answer = await request.app.state.runtime.predictor.predict_csv(query.model, query.x)
+    answer = await request.app.state.runtime.scorer.predict_csv(query.model, query.x)
     return Response(answer.model_dump_json(), media_type="application/json")
 
 
 @router.post("/predict")
-async def predict_rows(runtime: CurrentRuntime, request: PredictRequest) -> Predictions:
-    return await runtime.predictor.predict(request.model, request.rows)
+async def predict_rows(scorer: CurrentScorer, request: PredictRequest) -> Predictions:
+    return await scorer.predict(request.model, request.rows)
 
 
 @router.post("/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER)
 async def predict_file(
-    runtime: CurrentRuntime,
+    pool: CurrentPool,
     model: str,
     form: Annotated[RowsForm, Form(media_type="multipart/form-data")],
     query: Annotated[FileQuery, Query()],
-    workspace: ReceivedFile,
+    folder: ReceivedFile,
 ) -> FileResponse:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
     order = FileOrder(
         answer=query.answer,
         model=model,
         options=form.options(),
-        input=workspace.input,
-        output=workspace.output,
+        input=folder.input,
+        output=folder.output,
     )
-    receipt = await runtime.readers.run(files.predict_file, order)
+    receipt = await pool.run(files.predict_file, order)
     headers = download_headers(f"predictions.{query.answer}", receipt.warnings) | {
         "Pnpe-Model-Id": receipt.model_id
     }
     return FileResponse(
-        workspace.output, media_type=CSV if query.answer == "csv" else "application/json", headers=headers
+        folder.output, media_type=CSV if query.answer == "csv" else "application/json", headers=headers
     )

@@ -19,7 +19,7 @@ _QUICK_BYTES = 16 * MEGABYTE
 _QUICK_ROWS = 16
 
 
-class Predictor:
+class RowScorer:
     def __init__(self, database: Database, settings: Settings, warmed: threading.Event) -> None:
         self.cache = ModelCache(database, settings)
         self._most_rows, self._warmed = settings.max_predict_rows, warmed

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, UploadFile
 from pydantic import field_validator
 
-from app.readers.pool import Workspace
+from app.processes.pool import TaskFolder
 from pnpe.errors import Invalid
 from pnpe.tables.options import ReadOptions
 
@@ -44,20 +44,20 @@ class FileForm(ReadOptions):
         return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
 
-async def _received(request: Request) -> AsyncIterator[Workspace]:
+async def _received(request: Request) -> AsyncIterator[TaskFolder]:
     files = (await request.form()).getlist("file")
     if len(files) != 1 or isinstance(files[0], str):
         raise Invalid(
             "invalid_request", "`file` must be one file in a multipart form, as in: curl -F file=@data.csv"
         )
-    workspace = Workspace()
-    with workspace:
-        await workspace.receive(files[0].file)
-        yield workspace
+    folder = TaskFolder()
+    with folder:
+        await folder.receive(files[0].file)
+        yield folder
 
 
-# A workspace whose input is the form's file. It is removed once the answer has been sent.
-ReceivedFile = Annotated[Workspace, Depends(_received)]
+# A folder whose input is the form's file. It is removed once the answer has been sent.
+ReceivedFile = Annotated[TaskFolder, Depends(_received)]
 
 
 def download_headers(filename: str, warnings: list[str] | None = None) -> dict[str, str]:

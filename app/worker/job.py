@@ -18,7 +18,7 @@ from pnpe.training.progress import JobProgress
 from pnpe.training.specification import Params, Specification
 
 
-class Outcome(NamedTuple):
+class Trained(NamedTuple):
     model_file: bytes
     validation: bytes | None  # gzipped CSV
     report: StoredReport
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 def train_job(
     database: Database, settings: Settings, request: TrainRequest, on_progress: Callable[[JobProgress], None]
-) -> Outcome:
+) -> Trained:
     started = time.monotonic()
     parent, warnings = None, []
     try:
@@ -48,7 +48,7 @@ def train_job(
     ]
     own = {"request": request, "datasets": used, "warnings": model.warnings + warnings}
     model.report = StoredReport(**dict(model.report) | own)
-    return Outcome(model.export(), model.held_out and _packed_csv(model.held_out), model.report)
+    return Trained(model.export(), model.held_out and _packed_csv(model.held_out), model.report)
 
 
 def _packed_csv(evaluation: Evaluation) -> bytes:

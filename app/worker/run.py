@@ -17,7 +17,7 @@ from app.jobs import lifecycle, statistics
 from app.jobs import service as jobs
 from app.models import service as models
 from app.settings import MEGABYTE, Settings
-from app.worker.job import Outcome, train_job
+from app.worker.job import Trained, train_job
 from app.worker.progress import ProgressWriter
 from app.worker.slot import IDLE
 from pnpe.errors import Error
@@ -76,7 +76,7 @@ class Runner:
                 logger.warning("The job has failed.", extra={"code": problem.code})
             self._announce(IDLE)
 
-    def _train(self, job_id: str) -> tuple[Outcome, float]:
+    def _train(self, job_id: str) -> tuple[Trained, float]:
         request = jobs.get(self._database, job_id).request
         began = time.monotonic()
         writer = ProgressWriter(partial(lifecycle.record_progress, self._database, job_id, self._trainer_id))
@@ -90,7 +90,7 @@ class Runner:
             outcome = train_job(self._database, self._settings, request, on_progress)
             return outcome, time.monotonic() - began
 
-    def _store(self, job_id: str, outcome: Outcome, seconds: float) -> None:
+    def _store(self, job_id: str, outcome: Trained, seconds: float) -> None:
         """The model and the job's success commit together, or not at all."""
         database, validation, model_id = self._database, outcome.validation, new_id("mdl")
         with (

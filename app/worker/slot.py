@@ -3,8 +3,8 @@
 import threading
 import time
 
-from app.children import Child
 from app.ids import new_id
+from app.processes.children import Child
 
 IDLE = "idle"
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from app.children import serve
+from app.processes.children import serve
 
 _NICENESS = 5  # predictions come first
 

@@ -6,12 +6,12 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.ids import ModelName
+from app.model_files import service
+from app.model_files.schemas import ExportOrder, ExportQuery, ImportOrder
 from app.models.schemas import Model
-from app.readers.pool import Workspace
-from app.transfers import service
-from app.transfers.schemas import ExportOrder, ExportQuery, ImportOrder
+from app.processes.pool import TaskFolder
+from app.web.dependencies import CurrentPool
 from app.web.files import ReceivedFile, download_headers
-from app.web.runtime import CurrentRuntime
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -30,33 +30,33 @@ class ModelUpload(BaseModel):
     )
 
 
-def _workspace() -> Iterator[Workspace]:
-    with (workspace := Workspace()):
-        yield workspace
+def _folder() -> Iterator[TaskFolder]:
+    with (folder := TaskFolder()):
+        yield folder
 
 
 @router.get("/{model}/export", response_class=FileResponse, responses=_FILE_ANSWER)
 async def export_model(
-    runtime: CurrentRuntime,
+    pool: CurrentPool,
     model: str,
     query: Annotated[ExportQuery, Query()],
-    workspace: Annotated[Workspace, Depends(_workspace)],
+    folder: Annotated[TaskFolder, Depends(_folder)],
 ) -> FileResponse:
     """A file for another pnpe, for an ONNX runtime or for LIBSVM's svm-predict."""
-    order = ExportOrder(model=model, format=query.format, output=workspace.output)
-    receipt = await runtime.readers.run(service.export_model, order)
+    order = ExportOrder(model=model, format=query.format, output=folder.output)
+    receipt = await pool.run(service.export_model, order)
     headers = download_headers(receipt.filename, receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
-    return FileResponse(workspace.output, media_type=_BINARY, headers=headers)
+    return FileResponse(folder.output, media_type=_BINARY, headers=headers)
 
 
 @router.post("", status_code=201)
 async def import_model(
-    runtime: CurrentRuntime,
+    pool: CurrentPool,
     form: Annotated[ModelUpload, Form(media_type="multipart/form-data")],
-    workspace: ReceivedFile,
+    folder: ReceivedFile,
     response: Response,
 ) -> Model:
     """Check a file that was exported as `pnpe`, and add it as the next version of its name."""
-    model = await runtime.readers.run(service.import_model, ImportOrder(path=workspace.input, name=form.name))
+    model = await pool.run(service.import_model, ImportOrder(path=folder.input, name=form.name))
     response.headers["Location"] = f"/models/{model.id}"
     return model

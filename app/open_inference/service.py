@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 
-from app.inference.schemas import (
+from app.models.schemas import Model
+from app.open_inference.schemas import (
     Datatype,
     InferenceRequest,
     InferenceResponse,
@@ -13,9 +14,8 @@ from app.inference.schemas import (
     OutputTensor,
     TensorMetadata,
 )
-from app.inference.tensors import as_rows
-from app.models.schemas import Model
-from app.predictions.service import Predictor
+from app.open_inference.tensors import as_rows
+from app.predictions.service import RowScorer
 from pnpe.errors import Invalid, listed
 
 
@@ -36,7 +36,7 @@ def describe(model: Model, versions: list[int]) -> ModelMetadata:
 
 
 async def infer(
-    predictor: Predictor, reference: str, request: InferenceRequest, binary: bytes
+    predictor: RowScorer, reference: str, request: InferenceRequest, binary: bytes
 ) -> InferenceResponse:
     loaded = await predictor.cache.get(reference)
     model = loaded.description

@@ -12,10 +12,10 @@ from structlog.contextvars import bound_contextvars
 
 import app.datasets.service  # noqa: F401  (loaded before the first upload needs it)
 from app import logs
-from app.children import serve
 from app.db import outages
 from app.db.engine import Database
 from app.errors import CRASHED, Problem, problem_of
+from app.processes.children import serve
 from app.settings import Settings
 from pnpe.errors import Error
 

@@ -9,11 +9,11 @@ import pnpe
 from app.db import blobs
 from app.db.engine import Database
 from app.ids import is_model_name, new_id
+from app.model_files.schemas import ExportOrder, ExportReceipt, ImportOrder
 from app.models import service as models
 from app.models.schemas import Model
 from app.settings import Settings
 from app.specification import StoredReport
-from app.transfers.schemas import ExportOrder, ExportReceipt, ImportOrder
 from pnpe.errors import Invalid
 
 _IMPORTED = "This model was imported. Its metrics and certificate are its file's own, and were not checked."

@@ -1,13 +1,20 @@
 """Probes for load balancers, orchestrators and Prometheus."""
 
+from typing import Annotated
+
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from app.web.runtime import CurrentRuntime
+from app.monitoring.metrics import Monitor
+from app.monitoring.readiness import Readiness
+from app.web.dependencies import from_runtime
 
 router = APIRouter(tags=["health"])
+
+CurrentReadiness = Annotated[Readiness, from_runtime("readiness")]
+CurrentMetrics = Annotated[Monitor, from_runtime("metrics")]
 
 
 class Status(BaseModel):
@@ -21,13 +28,13 @@ async def health() -> Status:
 
 
 @router.get("/ready")
-def ready(runtime: CurrentRuntime) -> Status:
+def ready(readiness: CurrentReadiness) -> Status:
     """The database answers and the kernels are compiled."""
-    runtime.check_ready()
+    readiness.check()
     return Status(status="ready")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(runtime: CurrentRuntime) -> PlainTextResponse:
+def get_metrics(metrics: CurrentMetrics) -> PlainTextResponse:
     """Requests, the queue and fit times, in Prometheus's text format."""
-    return PlainTextResponse(runtime.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return PlainTextResponse(metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -4,13 +4,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Request
 from fastapi.concurrency import run_in_threadpool
 
-from app.inference import service
-from app.inference.schemas import InferenceRequest, InferenceResponse, ModelMetadata, ServerMetadata
 from app.models import service as models
-from app.web import health
+from app.monitoring import routes as health
+from app.open_inference import service
+from app.open_inference.schemas import InferenceRequest, InferenceResponse, ModelMetadata, ServerMetadata
+from app.predictions.routes import CurrentScorer
+from app.web.dependencies import CurrentDatabase
 from app.web.openapi import json_body
 from app.web.problems import validated
-from app.web.runtime import CurrentRuntime
 from pnpe.errors import Invalid
 
 router = APIRouter(prefix="/v2", tags=["inference"])
@@ -44,35 +45,37 @@ async def v2_server_metadata(request: Request) -> ServerMetadata:
 
 
 @router.get("/models/{model}")
-def v2_model_metadata(runtime: CurrentRuntime, model: str) -> ModelMetadata:
-    found = models.get(runtime.database, model)
-    return service.describe(found, models.versions_of(runtime.database, found.name))
+def v2_model_metadata(database: CurrentDatabase, model: str) -> ModelMetadata:
+    found = models.get(database, model)
+    return service.describe(found, models.versions_of(database, found.name))
 
 
 @router.get("/models/{model}/ready")
-async def v2_model_ready(runtime: CurrentRuntime, model: str) -> health.Status:
+async def v2_model_ready(
+    scorer: CurrentScorer, readiness: health.CurrentReadiness, model: str
+) -> health.Status:
     """Loads the model, if it is not loaded."""
-    await runtime.predictor.cache.get(model)
-    return await run_in_threadpool(health.ready, runtime)
+    await scorer.cache.get(model)
+    return await run_in_threadpool(health.ready, readiness)
 
 
 @router.post("/models/{model}/infer", **_INFER)
-async def v2_infer(runtime: CurrentRuntime, model: str, body: Body) -> InferenceResponse:
-    return await service.infer(runtime.predictor, model, *body)
+async def v2_infer(scorer: CurrentScorer, model: str, body: Body) -> InferenceResponse:
+    return await service.infer(scorer, model, *body)
 
 
 @router.get("/models/{model}/versions/{version}")
-def v2_version_metadata(runtime: CurrentRuntime, model: str, version: str) -> ModelMetadata:
-    return v2_model_metadata(runtime, f"{model}@{version}")
+def v2_version_metadata(database: CurrentDatabase, model: str, version: str) -> ModelMetadata:
+    return v2_model_metadata(database, f"{model}@{version}")
 
 
 @router.get("/models/{model}/versions/{version}/ready")
-async def v2_version_ready(runtime: CurrentRuntime, model: str, version: str) -> health.Status:
-    return await v2_model_ready(runtime, f"{model}@{version}")
+async def v2_version_ready(
+    scorer: CurrentScorer, readiness: health.CurrentReadiness, model: str, version: str
+) -> health.Status:
+    return await v2_model_ready(scorer, readiness, f"{model}@{version}")
 
 
 @router.post("/models/{model}/versions/{version}/infer", **_INFER)
-async def v2_version_infer(
-    runtime: CurrentRuntime, model: str, version: str, body: Body
-) -> InferenceResponse:
-    return await v2_infer(runtime, f"{model}@{version}", body)
+async def v2_version_infer(scorer: CurrentScorer, model: str, version: str, body: Body) -> InferenceResponse:
+    return await v2_infer(scorer, f"{model}@{version}", body)

@@ -13,9 +13,9 @@ from typing import BinaryIO, TypeVar, get_type_hints
 from pydantic import BaseModel
 from structlog.contextvars import get_contextvars
 
-from app.children import Child
 from app.db.engine import Database
 from app.errors import Problem, Relayed
+from app.processes.children import Child
 from app.settings import Settings
 from pnpe.errors import TooLarge
 
@@ -25,7 +25,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 PROCESSES = 2
 
 
-class Workspace(TemporaryDirectory[str]):
+class TaskFolder(TemporaryDirectory[str]):
     """A folder for the files of one task."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Workspace(TemporaryDirectory[str]):
             await asyncio.to_thread(shutil.copyfileobj, file, copy, 1 << 20)
 
 
-class Readers:
+class Pool:
     """One process starts at once; a second only when two tasks overlap."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
@@ -81,5 +81,5 @@ class Readers:
 
     def _child(self, number: int) -> Child:
         if number not in self._children or not self._children[number].alive:
-            self._children[number] = Child("app.readers.process", self._settings)
+            self._children[number] = Child("app.tasks", self._settings)
         return self._children[number]

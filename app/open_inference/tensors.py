@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.inference.schemas import InputTensor
+from app.open_inference.schemas import InputTensor
 from pnpe.errors import Error, Invalid, quoted
 
 _LENGTH_BYTES = 4

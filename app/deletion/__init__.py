@@ -1,0 +1,1 @@
+"""Deleting a dataset, which concerns the jobs and the models that come after it."""
