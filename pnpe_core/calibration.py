@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.solver import solve
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
 
 FOLDS = 5
@@ -23,14 +23,14 @@ _CERTAIN = (-40.0, 0.0)  # for a pair in which one class has no weight, and ever
 _BATCH_VALUES = 1 << 20
 
 
-def calibrate(problem: Problem, solved: Start, frequencies: Floats, run: Run) -> tuple[float, float]:
+def calibrate(problem: DualProblem, solved: Start, frequencies: Floats, run: Run) -> tuple[float, float]:
     """A and B of a problem's sigmoid. Its rows count by their `frequencies`."""
     if not len(solved.rows):
         return _CERTAIN
     return fit_sigmoid(_out_of_fold(problem, solved, run), problem.targets > 0, frequencies)
 
 
-def _out_of_fold(problem: Problem, solved: Start, run: Run) -> Floats:
+def _out_of_fold(problem: DualProblem, solved: Start, run: Run) -> Floats:
     """A row keeps its score from training if it is alone in its class, or if time runs out."""
     scores, folds = np.full(len(problem), np.nan), np.full(len(problem), -1)
     for side in (problem.targets > 0, problem.targets < 0):

@@ -18,7 +18,7 @@ from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.kernels.functions import KERNEL_NAMES, Kernel
 from pnpe_core.kernels.gram import PRECOMPUTED
-from pnpe_core.problems.task import Model
+from pnpe_core.problems.formulation import KernelModel
 
 FORMAT, VERSION = "pnpe-model", 2
 _ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}
@@ -104,7 +104,7 @@ def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelM
     checks.check_parameters(estimator)
     classes = arrays["classes"] if manifest["classes"] is None else np.array(manifest["classes"], object)
     sign = -1.0 if len(classes) == 2 else 1.0
-    model = Model(
+    model = KernelModel(
         arrays["support"].astype(np.int64),
         arrays["counts"].astype(np.int64),
         sign * arrays["coefficients"].astype(np.float64),
@@ -132,7 +132,7 @@ def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelM
 
 def _check_shapes(
     estimator: KernelMachine,
-    model: Model,
+    model: KernelModel,
     classes: np.ndarray,
     vectors: tuple[int, ...],
     fitted: tuple[int, int],
@@ -155,7 +155,7 @@ def _check_shapes(
         raise ValueError("its arrays do not fit together")
 
 
-def _check_values(estimator: KernelMachine, model: Model, kernel: Kernel, vectors: np.ndarray) -> None:
+def _check_values(estimator: KernelMachine, model: KernelModel, kernel: Kernel, vectors: np.ndarray) -> None:
     numbers = vectors, model.coefficients, model.intercepts, model.sigmoids, [kernel.gamma, kernel.coef0]
     if not all(np.isfinite(part).all() for part in numbers):
         raise ValueError("it holds NaN or infinity")

@@ -10,9 +10,9 @@ from pnpe_core import calibration
 from pnpe_core.arrays import Floats
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
-from pnpe_core.problems.task import Model, Task
+from pnpe_core.problems.formulation import Formulation, KernelModel
 from pnpe_core.progress import Monitor
-from pnpe_core.solvers.active_set.run import PreExtraction, Run, Workspace
+from pnpe_core.solvers.active_set.run import PreExtraction, Run, ScratchMemory
 from pnpe_core.solvers.active_set.solver import solve
 from pnpe_core.solvers.solution import Start
 from pnpe_core.threads import for_each
@@ -23,40 +23,40 @@ _LEAST_WORK_FOR_THREADS = 2e7  # in a problem: below it the interpreter's lock m
 
 
 @dataclass(frozen=True)
-class Means:
+class Resources:
     """What a fit may use."""
 
     threads: int
-    workspace: Workspace
+    memory: ScratchMemory
     monitor: Monitor
     seed: int
     is_fold: bool = False  # a fold's model is only scored, so it is solved roughly and not certified
 
 
 def train(
-    task: Task,
+    task: Formulation,
     engine: Engine,
-    means: Means,
+    means: Resources,
     tol: float,
     pre_extraction: PreExtraction,
     starts: Sequence[Start] | None,
     frequencies: Floats | None,
-) -> tuple[Model, list[Start]]:
+) -> tuple[KernelModel, list[Start]]:
     """The model, and where a later fit can start. `frequencies` calibrate it."""
-    sizes, budget = task.sizes, means.workspace.budget_bytes
+    sizes, budget = task.sizes, means.memory.budget_bytes
     lanes = lane_count(sizes**2 * engine.row_work, means.threads, budget)
-    workspaces: SimpleQueue[Workspace] = SimpleQueue()
+    workspaces: SimpleQueue[ScratchMemory] = SimpleQueue()
     for _ in range(lanes):
-        workspaces.put(means.workspace if lanes == 1 else Workspace(budget / lanes))
+        workspaces.put(means.memory if lanes == 1 else ScratchMemory(budget / lanes))
     keeps_products = sizes.sum() <= _MOST_PROBLEMS_A_ROW * engine.rows.height
     solutions, onward, sigmoids = {}, {}, np.zeros((0 if frequencies is None else len(sizes), 2))
 
     def solve_one(number: int) -> None:
-        problem, workspace = task.problem(number), workspaces.get()
+        problem, memory = task.problem(number), workspaces.get()
         meter = Meter(means.threads // lanes, between_pieces=means.monitor.keep_in_touch)
         run = Run(
             engine,
-            workspace,
+            memory,
             means.monitor,
             meter,
             tol,
@@ -71,7 +71,7 @@ def train(
             if frequencies is not None:
                 sigmoids[number] = calibration.calibrate(problem, start, frequencies[problem.rows], run)
         finally:
-            workspaces.put(workspace)
+            workspaces.put(memory)
 
     for_each(solve_one, np.argsort(-sizes, kind="stable").tolist(), lanes)
     model = task.assemble([solutions[number] for number in sorted(solutions)])

@@ -4,7 +4,7 @@ import numpy as np
 
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.kernels.functions import Kernel
-from pnpe_core.predictor import Predictor
+from pnpe_core.pair_scores import PairScorer
 from pnpe_core.problems.classification import class_scores
 
 
@@ -13,12 +13,12 @@ def warm_up(training: bool = True) -> None:
     random = np.random.default_rng(0)
     vectors = np.eye(8) + random.random((8, 8))
     for name in ("rbf", "linear"):
-        predictor = Predictor(
+        predictor = PairScorer(
             Kernel(name, 1.0, 1, 0.0), vectors, np.ones((1, 8)), np.array([4, 4]), np.zeros(1)
         )
         for rows in (vectors[:1], vectors, np.eye(8)):
             class_scores(predictor.scores(rows, 1), 2)
-    Predictor(Kernel("rbf", 1.0, 1, 0.0), np.eye(8), np.ones((1, 8)), np.array([4, 4]), np.zeros(1)).scores(
+    PairScorer(Kernel("rbf", 1.0, 1, 0.0), np.eye(8), np.ones((1, 8)), np.array([4, 4]), np.zeros(1)).scores(
         vectors, 1
     )
     if training:

@@ -20,16 +20,16 @@ from pnpe_core.estimators.parameters import Parameters
 from pnpe_core.kernels.engine import KernelEngine
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.gram import PRECOMPUTED, Engine, GramEngine
-from pnpe_core.predictor import Predictor, pair_sums
+from pnpe_core.pair_scores import PairScorer, pair_sums
 from pnpe_core.problems.duplicates import Copies, Merged, find_copies, merge
-from pnpe_core.problems.task import Model, Task
+from pnpe_core.problems.formulation import Formulation, KernelModel
 from pnpe_core.progress import Callback, Monitor
 from pnpe_core.retraining import Trace, find_rows
 from pnpe_core.solvers.active_set.level import violation_bound
-from pnpe_core.solvers.active_set.run import Workspace
+from pnpe_core.solvers.active_set.run import ScratchMemory
 from pnpe_core.solvers.solution import Start
 from pnpe_core.threads import serial_blas
-from pnpe_core.training import Means, train
+from pnpe_core.training import Resources, train
 
 _BYTES_PER_ROW = 256  # the solver's vectors
 _ADVICE = {
@@ -39,7 +39,7 @@ _ADVICE = {
 }
 
 
-class Examples(NamedTuple):
+class TrainingSet(NamedTuple):
     """Checked training rows."""
 
     X: Matrix
@@ -48,7 +48,7 @@ class Examples(NamedTuple):
     weights: Floats  # those times the class weights
 
 
-class Outputs(NamedTuple):
+class MachineOutputs(NamedTuple):
     predictions: np.ndarray
     scores: Floats
     probabilities: Floats | None
@@ -66,13 +66,13 @@ class KernelMachine(Parameters, ABC):
     _trace: Trace | None
 
     @abstractmethod
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples: ...
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet: ...
 
     @abstractmethod
-    def _task(self, examples: Examples, merged: Merged, engine: Engine) -> Task: ...
+    def _task(self, examples: TrainingSet, merged: Merged, engine: Engine) -> Formulation: ...
 
     @abstractmethod
-    def outputs(self, X: Any) -> Outputs:
+    def outputs(self, X: Any) -> MachineOutputs:
         """The predictions, the scores and any probabilities, from one evaluation of the kernel."""
 
     def fit(
@@ -98,7 +98,9 @@ class KernelMachine(Parameters, ABC):
             engine, copies = self._prepare(examples)
             budget = resources.memory_bytes(self.memory_mb)
             budget = max(budget - engine.copied_bytes - _BYTES_PER_ROW * len(copies.first), budget / 4)
-            means = Means(resources.thread_count(self.n_jobs), Workspace(budget), monitor, self._seed())
+            means = Resources(
+                resources.thread_count(self.n_jobs), ScratchMemory(budget), monitor, self._seed()
+            )
             task = self._pose(examples, engine, copies)
             starts = earlier and self._starts(earlier, support_rows, examples.X, engine, copies, task)
             self._train(examples, engine, copies, task, means, starts)
@@ -141,7 +143,7 @@ class KernelMachine(Parameters, ABC):
         y: Any,
         sample_weight: Any,
         costs: Sequence[float],
-        means: Means,
+        means: Resources,
         earlier: "KernelMachine | None",
         support_rows: Any,
     ) -> Iterator[Self]:
@@ -161,7 +163,7 @@ class KernelMachine(Parameters, ABC):
     def _seed(self) -> int:
         return 0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31))
 
-    def _prepare(self, examples: Examples) -> tuple[Engine, Copies]:
+    def _prepare(self, examples: TrainingSet) -> tuple[Engine, Copies]:
         """What fits that differ only in C can share."""
         checks.check_magnitudes(engine := self._engine(examples.X))
         return engine, find_copies(engine.rows, examples.targets.view(np.int64), examples.weights)
@@ -175,17 +177,17 @@ class KernelMachine(Parameters, ABC):
         kernel = Kernel(self.kernel, gamma, int(self.degree), float(self.coef0))
         return KernelEngine(kernel, X, spare_bytes=resources.memory_bytes(self.memory_mb) / 4)
 
-    def _pose(self, examples: Examples, engine: Engine, copies: Copies) -> Task:
+    def _pose(self, examples: TrainingSet, engine: Engine, copies: Copies) -> Formulation:
         checks.check_bounds(bounds := self._cost * examples.weights)
         return self._task(examples, merge(copies.first, bounds), engine)
 
     def _train(
         self,
-        examples: Examples,
+        examples: TrainingSet,
         engine: Engine,
         copies: Copies,
-        task: Task,
-        means: Means,
+        task: Formulation,
+        means: Resources,
         starts: Sequence[Start] | None,
     ) -> None:
         means.monitor.problems = len(task.sizes)
@@ -213,7 +215,7 @@ class KernelMachine(Parameters, ABC):
         X: Matrix,
         engine: Engine,
         copies: Copies,
-        task: Task,
+        task: Formulation,
     ) -> list[Start] | None:
         """None if the earlier model is of no use here."""
         same_classes = np.array_equal(getattr(earlier, "classes_", ()), getattr(self, "classes_", ()))
@@ -226,7 +228,7 @@ class KernelMachine(Parameters, ABC):
         leaders = np.append(copies.first, -1)[rows]
         return [start.moved(leaders) for start in task.starts(earlier._model, stretch)]
 
-    def _take(self, kernel: Kernel, vectors: Matrix, model: Model) -> None:
+    def _take(self, kernel: Kernel, vectors: Matrix, model: KernelModel) -> None:
         """Become this model, whether it was just trained or read from a file."""
         self._kernel, self._model, self._fitted_cost, self.gamma_ = kernel, model, self._cost, kernel.gamma
         self.support_, self.n_support_ = model.support.astype(np.int32), model.counts.astype(np.int32)
@@ -238,7 +240,7 @@ class KernelMachine(Parameters, ABC):
         self.fit_status_ = int(not certificate.converged)
         steps = [part.newton_steps + part.pair_steps for part in certificate.problems or [certificate]]
         self.n_iter_ = np.array(steps) if len(model.counts) > 1 else steps[0]
-        self._predictor = Predictor(kernel, vectors, model.coefficients, model.counts, model.intercepts)
+        self._predictor = PairScorer(kernel, vectors, model.coefficients, model.counts, model.intercepts)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "_model"):

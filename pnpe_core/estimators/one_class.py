@@ -8,10 +8,10 @@ from sklearn.base import OutlierMixin
 
 from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
+from pnpe_core.estimators.base import KernelMachine, MachineOutputs, TrainingSet
 from pnpe_core.kernels.gram import Engine
 from pnpe_core.problems.duplicates import Merged
-from pnpe_core.problems.novelty import Novelty
+from pnpe_core.problems.novelty import OneClass
 from pnpe_core.progress import Callback
 
 
@@ -36,9 +36,9 @@ class OneClassSVM(OutlierMixin, KernelMachine):
         """Train. `y` is ignored."""
         return super().fit(X, y, sample_weight, callback, from_model, support_rows)
 
-    def outputs(self, X: Any) -> Outputs:
+    def outputs(self, X: Any) -> MachineOutputs:
         scores = self.decision_function(X)
-        return Outputs(np.where(scores >= 0, 1, -1), scores, None)
+        return MachineOutputs(np.where(scores >= 0, 1, -1), scores, None)
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for a novel row."""
@@ -51,10 +51,10 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     def offset_(self) -> Floats:
         return -self.intercept_
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         X = checks.training_rows(self, X)
         weights = checks.row_weights(sample_weight, X.shape[0])
-        return Examples(checks.canonical(X), np.zeros(len(weights), np.int64), weights, weights)
+        return TrainingSet(checks.canonical(X), np.zeros(len(weights), np.int64), weights, weights)
 
-    def _task(self, examples: Examples, merged: Merged, engine: Engine) -> Novelty:
-        return Novelty(merged, float(self.huber or 0), float(self.nu), engine)
+    def _task(self, examples: TrainingSet, merged: Merged, engine: Engine) -> OneClass:
+        return OneClass(merged, float(self.huber or 0), float(self.nu), engine)

@@ -22,11 +22,11 @@ from pnpe_core.estimators.svr import SVR
 from pnpe_core.kernels.functions import KERNEL_NAMES
 from pnpe_core.kernels.rows import as_rows
 from pnpe_core.problems.duplicates import find_copies
+from pnpe_core.problems.formulation import power_of_two_below
 from pnpe_core.problems.regression import robust_spread
-from pnpe_core.problems.task import power_of_two_below
 from pnpe_core.search import metrics
-from pnpe_core.search.cross_validation import Judge
-from pnpe_core.search.folds import Data, Split, sample_ranks, stratified_splits
+from pnpe_core.search.cross_validation import CrossValidator
+from pnpe_core.search.folds import FoldIndices, SearchData, sample_ranks, stratified_splits
 from pnpe_core.search.results import SearchCallback, Selection
 from pnpe_core.search.selection import select
 from pnpe_core.threads import serial_blas
@@ -134,7 +134,7 @@ class _Search(Parameters):
         random = np.random.default_rng(template._seed())
         seconds = DEFAULT_SECONDS if self.max_seconds is None else share * self.max_seconds
         with serial_blas():
-            judge = Judge(template, data, metric, seconds, callback)
+            judge = CrossValidator(template, data, metric, seconds, callback)
             splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
             return select(judge, grid, self._centres(data, ranks), splits, ranks, str(metric))
 
@@ -149,7 +149,7 @@ class _Search(Parameters):
                 checks.check_parameters(template.set_params(**{name: value}))
         return {name: [np.asarray(value).item() for value in values] for name, values in grid.items()}
 
-    def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> SearchData:
         if self.transformer is None:
             X, y = checks.training_rows(self._template(), X, y, y_numeric=not is_classifier(self))
             X = checks.canonical(X)
@@ -159,12 +159,12 @@ class _Search(Parameters):
         if is_classifier(self):
             check_classification_targets(y)
         strata = np.unique(y, return_inverse=True)[1] if is_classifier(self) else np.zeros(len(y), np.int64)
-        return Data(X, y, weights, strata, self.transformer, self.kernel == "precomputed")
+        return SearchData(X, y, weights, strata, self.transformer, self.kernel == "precomputed")
 
-    def _splits(self, data: Data, groups: Any, random: np.random.Generator) -> list[Split]:
+    def _splits(self, data: SearchData, groups: Any, random: np.random.Generator) -> list[FoldIndices]:
         if not isinstance(self.folds, int | np.integer):
             splits = check_cv(self.folds).split(data.X, data.y, groups)
-            return [Split(np.unique(train), np.unique(test)) for train, test in splits]
+            return [FoldIndices(np.unique(train), np.unique(test)) for train, test in splits]
         if self.folds < 2:
             raise ValueError(f"The parameter folds is {self.folds}, but must be at least 2.")
         count = len(data.y)
@@ -174,12 +174,14 @@ class _Search(Parameters):
         check_consistent_length(groups, data.y)
         return stratified_splits(data.strata, groups, int(self.folds), random)
 
-    def _centres(self, data: Data, ranks: Floats) -> dict[str, float]:
+    def _centres(self, data: SearchData, ranks: Floats) -> dict[str, float]:
         """For the axes whose range is ours to pick. Powers of two keep the lattice exact."""
         centres, gamma = {}, 1.0
         if (self.C is None or self.gamma is None) and self.kernel in KERNEL_NAMES:
             rows = (ranks * len(ranks) < _SCALE_ROWS).nonzero()[0]
-            X = check_array(data.fold(Split(rows, rows[:1])).train.X, accept_sparse="csr", dtype=np.float64)
+            X = check_array(
+                data.fold(FoldIndices(rows, rows[:1])).train.X, accept_sparse="csr", dtype=np.float64
+            )
             gamma = checks.resolve_gamma("scale", "linear", X)
             if self.gamma is None and self.kernel != "linear":
                 centres["gamma"] = power_of_two_below(np.sqrt(2) * gamma)
@@ -190,7 +192,7 @@ class _Search(Parameters):
             )
         return centres
 
-    def _suit(self, template: KernelMachine, data: Data, metric: Any) -> None:
+    def _suit(self, template: KernelMachine, data: SearchData, metric: Any) -> None:
         """Check the metric, and spare the folds what it does not need."""
         if not isinstance(template, SVC):
             return metrics.check_metric(metric, "regression")

@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from pnpe_core import calibration
 from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.base import Examples, KernelMachine, Outputs
+from pnpe_core.estimators.base import KernelMachine, MachineOutputs, TrainingSet
 from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
 from pnpe_core.kernels.gram import Engine
-from pnpe_core.problems.classification import Classification, class_scores
+from pnpe_core.problems.classification import OneVsOne, class_scores
 from pnpe_core.problems.duplicates import Merged
 
 
@@ -48,18 +48,18 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
-    def outputs(self, X: Any) -> Outputs:
+    def outputs(self, X: Any) -> MachineOutputs:
         pair_scores = self._pair_scores(X)
         scores = self._class_scores(pair_scores)
         if not self._calibrates:
-            return Outputs(self.labels_from_scores(scores), scores, None)
+            return MachineOutputs(self.labels_from_scores(scores), scores, None)
         chances = self._probabilities(pair_scores)
         if self.threshold is not None:
             positive = self._positive_place()
             labels = self.classes_[np.where(chances[:, positive] >= self.threshold, positive, 1 - positive)]
         else:
             labels = self.labels_from_scores(chances if self.decision == "probability" else scores)
-        return Outputs(labels, scores, chances)
+        return MachineOutputs(labels, scores, chances)
 
     def labels_from_scores(self, scores: Floats) -> np.ndarray:
         """The labels for scores of the "ovr" shape."""
@@ -102,7 +102,7 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
             raise ValueError(f"positive_class is {self.positive_class!r}, but the classes are {known}.")
         return 1 if self.positive_class is None else known.index(self.positive_class)
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         X, y = checks.training_rows(self, X, y)
         if y.dtype.kind not in "iub":
             check_classification_targets(y)
@@ -119,10 +119,10 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         self.classes_, self.class_weight_ = classes, class_weight
         if self.threshold is not None or self.positive_class is not None:
             self._positive_place()
-        return Examples(checks.canonical(X), labels, frequencies, weights)
+        return TrainingSet(checks.canonical(X), labels, frequencies, weights)
 
-    def _task(self, examples: Examples, merged: Merged, engine: Engine) -> Classification:
-        return Classification(merged, float(self.huber or 0), examples.targets, len(self.classes_))
+    def _task(self, examples: TrainingSet, merged: Merged, engine: Engine) -> OneVsOne:
+        return OneVsOne(merged, float(self.huber or 0), examples.targets, len(self.classes_))
 
     def _class_weights(self, classes: np.ndarray, totals: Floats) -> Floats:
         if self.class_weight is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats
 from pnpe_core.jit import compiled, inlined
-from pnpe_core.kernels.functions import EXPONENTIAL, Form
+from pnpe_core.kernels.functions import EXPONENTIAL, KernelForm
 from pnpe_core.kernels.rows import Rows, span, squared_distance
 from pnpe_core.kernels.tiles import (
     FAR_IN_FLOAT64,
@@ -24,7 +24,7 @@ from pnpe_core.simd import lane_count, scalar_fma
 
 
 @inlined
-def _spread(rows: Rows, row: int, centre: Floats, form: Form, z: Floats) -> float:
+def _spread(rows: Rows, row: int, centre: Floats, form: KernelForm, z: Floats) -> float:
     """Write the row's coordinates out in full, and return its term."""
     start, end = span(rows, row)
     z[:], norm = 0.0, 0.0
@@ -55,7 +55,7 @@ def _add_sparse_products(z: Floats, columns: Columns, arguments: Floats) -> None
 
 @compiled
 def evaluate(
-    rows: Rows, centre: Floats, columns: Columns, form: Form, weights: Weights, products: Floats
+    rows: Rows, centre: Floats, columns: Columns, form: KernelForm, weights: Weights, products: Floats
 ) -> None:
     count = len(columns.chosen)
     z = np.empty(rows.width)

@@ -20,7 +20,7 @@ EXPONENTIAL, POWER, TANH = range(3)
 _TANH_RATE = 2 / math.log(2)
 
 
-class Form(NamedTuple):
+class KernelForm(NamedTuple):
     link: int
     degree: int
     scale: float
@@ -41,13 +41,13 @@ class Kernel:
         return self.name in ("rbf", "linear") or (self.name == "poly" and self.coef0 >= 0)
 
     @property
-    def form(self) -> Form:
+    def form(self) -> KernelForm:
         if self.name == "rbf":
-            return Form(EXPONENTIAL, 1, math.sqrt(2 * self.gamma / math.log(2)), 0.0, 0.5)
+            return KernelForm(EXPONENTIAL, 1, math.sqrt(2 * self.gamma / math.log(2)), 0.0, 0.5)
         if self.name == "linear":
-            return Form(POWER, 1, 1.0, 0.0, 0.0)
+            return KernelForm(POWER, 1, 1.0, 0.0, 0.0)
         link = POWER if self.name == "poly" else TANH
-        return Form(link, self.degree, math.sqrt(self.gamma), self.coef0 / 2, 0.0)
+        return KernelForm(link, self.degree, math.sqrt(self.gamma), self.coef0 / 2, 0.0)
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled, inlined
-from pnpe_core.kernels.functions import EXPONENTIAL, POWER, Form, power, tanh
+from pnpe_core.kernels.functions import EXPONENTIAL, POWER, KernelForm, power, tanh
 from pnpe_core.kernels.neighbours import Reach
 from pnpe_core.kernels.rows import Rows, span, squared_distance
 from pnpe_core.simd import (
@@ -56,18 +56,18 @@ class Weights(NamedTuple):
 
 
 @inlined
-def coordinate(value: float, form: Form) -> float:
+def coordinate(value: float, form: KernelForm) -> float:
     z = value * form.scale
     return min(max(z, -_LARGEST_COORDINATE), _LARGEST_COORDINATE) if form.link == EXPONENTIAL else z
 
 
 @inlined
-def term(squared_norm: float, form: Form) -> float:
+def term(squared_norm: float, form: KernelForm) -> float:
     return -form.curvature * squared_norm if form.link == EXPONENTIAL else form.offset
 
 
 @compiled
-def prepare(source: Rows, chosen: Indices, centre: Floats, form: Form, like: Floats) -> Columns:
+def prepare(source: Rows, chosen: Indices, centre: Floats, form: KernelForm, like: Floats) -> Columns:
     count = -(-len(chosen) // TILE) * TILE
     is_sparse = len(source.starts) > 0
     starts = np.zeros(count + 1, np.int64)
@@ -92,7 +92,7 @@ def prepare(source: Rows, chosen: Indices, centre: Floats, form: Form, like: Flo
 
 @inlined
 def _pack_dense(
-    rows: Rows, chosen: Indices, centre: Floats, form: Form, panel: Floats, terms: Floats
+    rows: Rows, chosen: Indices, centre: Floats, form: KernelForm, panel: Floats, terms: Floats
 ) -> None:
     for lane in range(len(chosen)):
         cells, norm = rows.values[chosen[lane] * rows.width :], 0.0
@@ -104,7 +104,9 @@ def _pack_dense(
 
 
 @inlined
-def _pack_sparse(rows: Rows, chosen: Indices, form: Form, panel: Floats, terms: Floats, places: Any) -> None:
+def _pack_sparse(
+    rows: Rows, chosen: Indices, form: KernelForm, panel: Floats, terms: Floats, places: Any
+) -> None:
     """Only features that some row stores get a vector. `places` sends the others to the first, of zeros."""
     end = lane_count(panel)
     for lane in range(len(chosen)):
@@ -165,7 +167,9 @@ def negligible_exponent(unit: float, width: int, size: float) -> float:
 
 
 @inlined
-def _repair_far(rows: Rows, chosen: Indices, columns: Columns, first: int, form: Form, tile: Floats) -> None:
+def _repair_far(
+    rows: Rows, chosen: Indices, columns: Columns, first: int, form: KernelForm, tile: Floats
+) -> None:
     far, unit = (FAR_IN_FLOAT32, 2.0**-24) if tile.itemsize == 4 else (FAR_IN_FLOAT64, 2.0**-53)
     for p in range(TILE):
         size = -columns.terms[first + p]
@@ -181,7 +185,7 @@ def _repair_far(rows: Rows, chosen: Indices, columns: Columns, first: int, form:
 
 
 @inlined
-def apply_link(form: Form, tile: Floats, size: int) -> None:
+def apply_link(form: KernelForm, tile: Floats, size: int) -> None:
     lanes = lane_count(tile)
     if form.link == EXPONENTIAL:
         for at in range(0, size, lanes):
@@ -229,7 +233,7 @@ def evaluate(
     chosen: Indices,
     centre: Floats,
     columns: Columns,
-    form: Form,
+    form: KernelForm,
     weights: Weights,
     products: Floats,
     block: Floats,

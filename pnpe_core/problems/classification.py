@@ -8,12 +8,12 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.certificate import Certificate
 from pnpe_core.jit import compiled
 from pnpe_core.problems.duplicates import Merged
-from pnpe_core.problems.task import Model, Task
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.problems.formulation import Formulation, KernelModel
+from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
 
 
-class Classification(Task):
+class OneVsOne(Formulation):
     def __init__(self, merged: Merged, huber: float, labels: Indices, classes: int) -> None:
         super().__init__(merged, huber)
         self._labels, self._pairs = labels, list(combinations(range(classes), 2))
@@ -26,14 +26,14 @@ class Classification(Task):
     def sizes(self) -> Floats:
         return np.array([sum(len(self._leaders[label]) for label in pair) for pair in self._pairs], float)
 
-    def problem(self, number: int) -> Problem:
+    def problem(self, number: int) -> DualProblem:
         first, second = (self._leaders[label] for label in self._pairs[number])
         rows, targets = np.concatenate([first, second]), np.ones(len(first) + len(second))
         targets[len(first) :] = -1
         signed = targets * self.merged.bounds[rows]
-        return Problem(rows, targets, np.minimum(signed, 0.0), np.maximum(signed, 0.0), huber=self.huber)
+        return DualProblem(rows, targets, np.minimum(signed, 0.0), np.maximum(signed, 0.0), huber=self.huber)
 
-    def assemble(self, solutions: list[Solution]) -> Model:
+    def assemble(self, solutions: list[Solution]) -> KernelModel:
         shares = []  # of each class in each pair: the line of the coefficients, the rows, and theirs
         for (first, second), solution in zip(self._pairs, solutions, strict=True):
             for label, line, own in (
@@ -51,7 +51,7 @@ class Classification(Task):
         coefficients = np.zeros((len(self._members) - 1, len(support)))
         for line, rows, beta in shares:
             coefficients[line, places[rows]] = beta
-        return Model(
+        return KernelModel(
             support,
             np.bincount(self._labels[support], minlength=len(self._members)),
             coefficients,
@@ -59,7 +59,7 @@ class Classification(Task):
             Certificate.of_all([solution.certificate for solution in solutions]),
         )
 
-    def starts(self, model: Model, stretch: float) -> list[Start]:
+    def starts(self, model: KernelModel, stretch: float) -> list[Start]:
         places = np.split(np.arange(len(model.support)), np.cumsum(model.counts)[:-1])
         starts = []
         for (first, second), bias in zip(self._pairs, model.intercepts, strict=True):

@@ -9,21 +9,21 @@ import numpy as np
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
 from pnpe_core.problems.duplicates import Merged
+from pnpe_core.problems.formulation import Formulation, power_of_two_below
 from pnpe_core.problems.regression import robust_spread
-from pnpe_core.problems.task import Task, power_of_two_below
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.problem import DualProblem
 
 MARGIN_SHARE = 0.05  # of the spread of the scores
 _SAMPLE_ROWS = 200
 _ROUNDING = 1e-10
 
 
-class Novelty(Task):
+class OneClass(Formulation):
     def __init__(self, merged: Merged, huber: float, nu: float, engine: Engine) -> None:
         super().__init__(merged, huber)
         self._nu, self._engine = nu, engine
 
-    def problem(self, number: int) -> Problem:
+    def problem(self, number: int) -> DualProblem:
         rows = self.leaders
         upper, zeros = self.merged.bounds[rows], np.zeros(len(rows))
         total = self._nu * float(upper.sum())
@@ -34,4 +34,4 @@ class Novelty(Task):
         largest = total * float(np.median(self._engine.magnitudes[sample])) ** 2
         unit = power_of_two_below(max(MARGIN_SHARE * robust_spread(scores), 1e-7 * largest))
         floor = max(_ROUNDING * total * largest, 1e-300)
-        return Problem(rows, zeros, zeros, upper, total, self.huber, unit=unit, floor=floor)
+        return DualProblem(rows, zeros, zeros, upper, total, self.huber, unit=unit, floor=floor)

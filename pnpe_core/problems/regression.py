@@ -8,8 +8,8 @@ import numpy as np
 
 from pnpe_core.arrays import Floats
 from pnpe_core.problems.duplicates import Merged
-from pnpe_core.problems.task import Task, power_of_two_below
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.problems.formulation import Formulation, power_of_two_below
+from pnpe_core.solvers.problem import DualProblem
 
 MARGIN_SHARE = 0.25  # of the spread
 
@@ -20,21 +20,21 @@ def robust_spread(y: Floats) -> float:
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
 
 
-class Regression(Task):
+class EpsilonRegression(Formulation):
     def __init__(self, merged: Merged, huber: float, y: Floats, epsilon: float) -> None:
         super().__init__(merged, huber)
         self._y, self._epsilon = y[self.leaders], epsilon
 
-    def problem(self, number: int) -> Problem:
+    def problem(self, number: int) -> DualProblem:
         rows, y, epsilon = self.leaders, self._y, self._epsilon
         bounds, unit = self.merged.bounds[rows], power_of_two_below(MARGIN_SHARE * robust_spread(y))
         # The coefficients sum to 0, so a shift of the targets moves only the bias, and spares digits.
         y = y - (centre := float(np.median(y)))
         if not epsilon:
-            return Problem(rows, y, -bounds, bounds, huber=2 * self.huber, unit=unit, centre=centre)
+            return DualProblem(rows, y, -bounds, bounds, huber=2 * self.huber, unit=unit, centre=centre)
         targets = (y[:, None] + [-epsilon, epsilon]).ravel()
         lower, upper = (np.outer(bounds, ends).ravel() for ends in ([0.0, -1.0], [1.0, 0.0]))
-        return Problem(
+        return DualProblem(
             np.repeat(rows, 2),
             targets,
             lower,

@@ -9,8 +9,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 
 from pnpe_core.arrays import Floats
-from pnpe_core.search.cross_validation import Judge, Point
-from pnpe_core.search.folds import Split
+from pnpe_core.search.cross_validation import CrossValidator, Point
+from pnpe_core.search.folds import FoldIndices
 
 STEP = 4.0
 FIRST_STEPS = {"C": range(-1, 6), "gamma": range(-3, 3)}  # from the centre
@@ -25,10 +25,10 @@ def first_net(centres: Mapping[str, float]) -> dict[str, list[float]]:
 
 
 def halve(
-    judge: Judge,
+    validator: CrossValidator,
     points: list[Point],
     centres: Mapping[str, float],
-    splits: Sequence[Split],
+    splits: Sequence[FoldIndices],
     ranks: Floats,
     ranked: Callable[[], list[Point]],
 ) -> None:
@@ -39,23 +39,23 @@ def halve(
     for rung, share in enumerate(shares):
         rows = int((ranks < share).sum())
         sample = splits if share == 1 else [_sample(split, ranks, share) for split in splits[-_SAMPLE_FOLDS:]]
-        reserve = judge.seconds_left * (1 - 1 / (len(shares) - rung)) * 0.8  # for the larger samples
+        reserve = validator.seconds_left * (1 - 1 / (len(shares) - rung)) * 0.8  # for the larger samples
         tried, survivors = set(points), max(len(points) // _GROWTH, _LEAST_SURVIVORS)
         for _ in range(1 + _MOST_WALKS):
-            judge.score(points, sample, rows, judge.seconds_left - reserve)
+            validator.score(points, sample, rows, validator.seconds_left - reserve)
             if not ranked():
                 return
             points = [point for point in _neighbours(ranked()[0], centres) if point not in tried]
-            if not points or judge.seconds_left <= reserve:
+            if not points or validator.seconds_left <= reserve:
                 break
             tried.update(points)
         points = ranked()[:survivors]
 
 
-def _sample(split: Split, ranks: Floats, share: float) -> Split:
+def _sample(split: FoldIndices, ranks: Floats, share: float) -> FoldIndices:
     """Scoring is cheap, so a sample is tested on more than its share: that is what tells candidates apart."""
     test_share = max(share, _LEAST_SAMPLE_TEST / len(split.test))
-    return Split(split.train[ranks[split.train] < share], split.test[ranks[split.test] < test_share])
+    return FoldIndices(split.train[ranks[split.train] < share], split.test[ranks[split.test] < test_share])
 
 
 def _neighbours(point: Point, centres: Mapping[str, float]) -> list[Point]:

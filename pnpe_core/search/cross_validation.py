@@ -20,11 +20,11 @@ from pnpe_core import resources
 from pnpe_core.arrays import Indices
 from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.progress import SILENCE_SECONDS, Monitor, Progress
-from pnpe_core.search.folds import Data, Fold, Split
+from pnpe_core.search.folds import Fold, FoldIndices, SearchData
 from pnpe_core.search.results import Candidate, SearchCallback, SearchProgress
-from pnpe_core.solvers.active_set.run import Workspace
+from pnpe_core.solvers.active_set.run import ScratchMemory
 from pnpe_core.threads import for_each
-from pnpe_core.training import Means, lane_count
+from pnpe_core.training import Resources, lane_count
 
 Point: TypeAlias = tuple[tuple[str, float], ...]  # a candidate's parameters
 _Handed: TypeAlias = tuple[KernelMachine, Indices]  # a fold's model, and the data's rows that support it
@@ -36,7 +36,7 @@ _MOST_KEPT_VALUES = 1 << 24
 class _Folds:
     """Transforms each fold once, unless keeping them all would take much memory."""
 
-    def __init__(self, data: Data, splits: Sequence[Split]) -> None:
+    def __init__(self, data: SearchData, splits: Sequence[FoldIndices]) -> None:
         self._data, self._splits = data, splits
         self._kept: dict[int, Fold] = {}
 
@@ -47,11 +47,11 @@ class _Folds:
         return fold
 
 
-class Judge:
+class CrossValidator:
     def __init__(
         self,
         template: KernelMachine,
-        data: Data,
+        data: SearchData,
         metric: Any,
         seconds: float,
         callback: SearchCallback | None,
@@ -78,7 +78,9 @@ class Judge:
     def seconds_left(self) -> float:
         return 0.0 if self._was_called_off else self._seconds - self.elapsed
 
-    def score(self, points: Sequence[Point], splits: Sequence[Split], rows: int, seconds: float) -> None:
+    def score(
+        self, points: Sequence[Point], splits: Sequence[FoldIndices], rows: int, seconds: float
+    ) -> None:
         """Judge the points, in about their order, for as long as there is time. `rows` names the sample."""
         self._planned.update(points)
         listener = self._tell_if_silent if self._callback else None
@@ -112,16 +114,18 @@ class Judge:
         self.was_cut_short |= monitor.reason is not None
 
     def _lanes(
-        self, chains: int, splits: Sequence[Split], monitor: Monitor
-    ) -> tuple[int, SimpleQueue[Means]]:
+        self, chains: int, splits: Sequence[FoldIndices], monitor: Monitor
+    ) -> tuple[int, SimpleQueue[Resources]]:
         threads = resources.thread_count(self._template.n_jobs)
         budget = resources.memory_bytes(self._template.memory_mb)
         pair_rows = len(splits[0].train) * min(2 / (self._data.strata.max() + 1), 1)
         lanes = lane_count(np.full(chains * len(splits), 30.0 * pair_rows**2), threads, budget)
-        means: SimpleQueue[Means] = SimpleQueue()
+        means: SimpleQueue[Resources] = SimpleQueue()
         for _ in range(lanes):
             means.put(
-                Means(threads // lanes, Workspace(0.8 * budget / lanes), monitor, self._seed, is_fold=True)
+                Resources(
+                    threads // lanes, ScratchMemory(0.8 * budget / lanes), monitor, self._seed, is_fold=True
+                )
             )
         return lanes, means
 
@@ -129,8 +133,8 @@ class Judge:
         self,
         chain: list[Point],
         fold: Fold,
-        split: Split,
-        means: Means,
+        split: FoldIndices,
+        means: Resources,
         handed: _Handed | None,
         record: Callable[[Point, float], None],
     ) -> _Handed | None:

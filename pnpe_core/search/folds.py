@@ -12,24 +12,24 @@ from pnpe_core.arrays import Floats, Indices, Matrix
 _LEAST_PER_CLASS = 10
 
 
-class Split(NamedTuple):
+class FoldIndices(NamedTuple):
     train: Indices
     test: Indices
 
 
-class Part(NamedTuple):
+class FoldRows(NamedTuple):
     X: Matrix
     y: np.ndarray
     weights: Floats | None
 
 
 class Fold(NamedTuple):
-    train: Part
-    test: Part
+    train: FoldRows
+    test: FoldRows
 
 
 @dataclass(frozen=True)
-class Data:
+class SearchData:
     X: Any
     y: np.ndarray
     weights: Floats | None
@@ -37,7 +37,7 @@ class Data:
     transformer: Any
     is_pairwise: bool
 
-    def fold(self, split: Split) -> Fold:
+    def fold(self, split: FoldIndices) -> Fold:
         """The transformer sees only the fold's training rows."""
         train, test = self._part(split.train, split.train), self._part(split.test, split.train)
         if self.transformer is None:
@@ -46,23 +46,23 @@ class Data:
         fitted = own.fit(train.X, train.y)
         return Fold(*(part._replace(X=fitted.transform(part.X)) for part in (train, test)))
 
-    def _part(self, rows: Indices, training_rows: Indices) -> Part:
+    def _part(self, rows: Indices, training_rows: Indices) -> FoldRows:
         is_table = hasattr(self.X, "shape") or isinstance(self.X, list)
         X = _safe_indexing(self.X, rows) if is_table else self.X[rows]
         weights = None if self.weights is None else self.weights[rows]
-        return Part(X[:, training_rows] if self.is_pairwise else X, self.y[rows], weights)
+        return FoldRows(X[:, training_rows] if self.is_pairwise else X, self.y[rows], weights)
 
 
 def stratified_splits(
     strata: Indices, groups: Indices, count: int, random: np.random.Generator
-) -> list[Split]:
+) -> list[FoldIndices]:
     """Whole groups are dealt out class by class. scikit-learn's own way loops in Python over every group."""
     _, first_rows, groups = np.unique(groups, return_index=True, return_inverse=True)
     shuffled = random.permutation(len(first_rows))
     folds = np.empty(len(shuffled), np.int64)
     folds[shuffled[np.argsort(strata[first_rows[shuffled]], kind="stable")]] = np.arange(len(folds)) % count
     masks = (folds[groups] == fold for fold in range(min(count, len(folds))))
-    return [Split((~mask).nonzero()[0], mask.nonzero()[0]) for mask in masks if not mask.all()]
+    return [FoldIndices((~mask).nonzero()[0], mask.nonzero()[0]) for mask in masks if not mask.all()]
 
 
 def sample_ranks(strata: Indices, random: np.random.Generator) -> Floats:

@@ -7,16 +7,16 @@ from typing import Any
 
 from pnpe_core.arrays import Floats
 from pnpe_core.search import automatic
-from pnpe_core.search.cross_validation import Judge, Point
-from pnpe_core.search.folds import Split
+from pnpe_core.search.cross_validation import CrossValidator, Point
+from pnpe_core.search.folds import FoldIndices
 from pnpe_core.search.results import Selection
 
 
 def select(
-    judge: Judge,
+    validator: CrossValidator,
     grid: Mapping[str, Sequence[float]],
     centres: Mapping[str, float],
-    splits: Sequence[Split],
+    splits: Sequence[FoldIndices],
     ranks: Floats,
     metric: str,
 ) -> Selection:
@@ -30,7 +30,7 @@ def select(
 
     def ranked() -> list[Point]:
         """More evidence outranks a higher score. A tie goes to the most ordinary candidate."""
-        judged = judge.candidates
+        judged = validator.candidates
         return sorted(
             judged,
             key=lambda point: (
@@ -47,26 +47,28 @@ def select(
         (tuple(zip(axes, values, strict=True)) for values in product(*axes.values())), key=oddness
     )
     if splits and centres:
-        automatic.halve(judge, points, centres, splits, ranks, ranked)
+        automatic.halve(validator, points, centres, splits, ranks, ranked)
     elif splits:
-        judge.score(points, splits, len(ranks), judge.seconds_left)
-    candidates = [judge.candidates[point] for point in ranked()]
+        validator.score(points, splits, len(ranks), validator.seconds_left)
+    candidates = [validator.candidates[point] for point in ranked()]
     best = candidates[0].params if candidates else middle
     warnings = [] if not candidates else _edge_warnings(best, [candidate.params for candidate in candidates])
-    if judge.was_cut_short:
+    if validator.was_cut_short:
         warnings.append(
             "The search was cut short, so a better candidate may be unjudged. Raise its max_seconds."
         )
     if not candidates:
         cause = (
-            f" {judge.first_error}"
-            if judge.first_error
+            f" {validator.first_error}"
+            if validator.first_error
             else ""
             if splits
             else " The rows are too few to split."
         )
         warnings.append(f"No candidate got a score, so the middle of the grid was taken.{cause}")
-    return Selection(best, candidates, metric, len(splits), judge.elapsed, not judge.was_cut_short, warnings)
+    return Selection(
+        best, candidates, metric, len(splits), validator.elapsed, not validator.was_cut_short, warnings
+    )
 
 
 def _in_order(value: Any) -> tuple[bool, Any]:

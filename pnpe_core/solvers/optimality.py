@@ -16,29 +16,29 @@ from pnpe_core.arrays import Floats
 from pnpe_core.jit import compiled
 
 
-class Standing(NamedTuple):
+class Optimality(NamedTuple):
     gap: float  # absolute
     violation: float
     bias: float
     free: int
 
 
-class Goal(NamedTuple):
+class Tolerance(NamedTuple):
     gap: float
     violation: float
-    ample: float = 0.0  # a violation so small that the gap does not matter
+    sufficient: float = 0.0  # a violation so small that the gap does not matter
 
-    def excess(self, standing: Standing) -> float:
-        """At most 1 once the goal is met."""
-        excess = max(standing.gap / max(self.gap, 1e-300), standing.violation / self.violation)
-        return min(excess, standing.violation / self.ample) if self.ample else excess
+    def excess(self, optimality: Optimality) -> float:
+        """At most 1 once the tolerance is met."""
+        excess = max(optimality.gap / max(self.gap, 1e-300), optimality.violation / self.violation)
+        return min(excess, optimality.violation / self.sufficient) if self.sufficient else excess
 
 
 def assess(
     beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float | None = None
-) -> Standing:
-    """The standing at the given bias or, by default, at the best one."""
-    return Standing(*_assess(beta, gradient, lower, upper, np.nan if bias is None else bias))
+) -> Optimality:
+    """The optimality at the given bias or, by default, at the best one."""
+    return Optimality(*_assess(beta, gradient, lower, upper, np.nan if bias is None else bias))
 
 
 @compiled
@@ -100,7 +100,7 @@ def weighted_quantile(values: Floats, weights: Floats, rank: float) -> float:
 
 
 @compiled
-def safeties(beta: Floats, errors: Floats, lower: Floats, upper: Floats) -> Floats:
+def kkt_slacks(beta: Floats, errors: Floats, lower: Floats, upper: Floats) -> Floats:
     """How far each row is from wanting to move: its violation, negated, if it already does."""
     result = np.empty(len(beta))
     for i in range(len(beta)):

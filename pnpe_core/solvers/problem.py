@@ -18,7 +18,7 @@ from pnpe_core.jit import compiled
 
 
 @dataclass(frozen=True)
-class Problem:
+class DualProblem:
     rows: Indices  # of the kernel engine's matrix
     targets: Floats
     lower: Floats  # at most 0
@@ -33,12 +33,12 @@ class Problem:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def part(self, chosen: Indices) -> "Problem":
+    def part(self, chosen: Indices) -> "DualProblem":
         arrays = self.rows, self.targets, self.lower, self.upper
         rows, targets, lower, upper = (array[chosen] for array in arrays)
         return replace(self, rows=rows, targets=targets, lower=lower, upper=upper)
 
-    def in_margin_units(self) -> "Problem":
+    def in_margin_units(self) -> "DualProblem":
         if (unit := self.unit) == 1:
             return self
         names = "targets", "lower", "upper", "total", "huber", "tube", "centre"

@@ -26,14 +26,14 @@ class Products(NamedTuple):
     values: Floats
     exact: np.ndarray
     error_bound: Floats
-    traffic: Floats
+    update_mass: Floats
 
     def part(self, chosen: np.ndarray | slice) -> "Products":
         return Products(*(array[chosen] for array in self))
 
     def scaled(self, factor: float) -> "Products":
         return Products(
-            self.rows, factor * self.values, self.exact, factor * self.error_bound, factor * self.traffic
+            self.rows, factor * self.values, self.exact, factor * self.error_bound, factor * self.update_mass
         )
 
 

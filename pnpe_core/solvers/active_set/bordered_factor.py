@@ -11,7 +11,7 @@ from scipy.linalg import blas, lapack
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set import costs
-from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.active_set.subproblem import Subproblem
 
 
 class Indefinite(ArithmeticError):
@@ -20,17 +20,17 @@ class Indefinite(ArithmeticError):
 
 class BorderedFactor:
     @staticmethod
-    def fits(size: int, band: Band) -> bool:
+    def fits(size: int, subproblem: Subproblem) -> bool:
         """The factor, the border and their temporaries."""
-        return 15 * size * size <= band.run.workspace.factor_bytes
+        return 15 * size * size <= subproblem.run.memory.factor_bytes
 
-    def __init__(self, band: Band, ridge: Floats, base: Indices) -> None:
-        block, size, room = band.block, len(base), len(base) // 3 + 1
-        self._band, self._ridge, self._base = band, ridge, base
-        space = band.run.workspace.factor(size + room, size)
+    def __init__(self, subproblem: Subproblem, ridge: Floats, base: Indices) -> None:
+        block, size, room = subproblem.block, len(base), len(base) // 3 + 1
+        self._subproblem, self._ridge, self._base = subproblem, ridge, base
+        space = subproblem.run.memory.factor(size + room, size)
         _gather_triangle(block, base, ridge, space)
         self._lower, failed = lapack.dpotrf(space[:size].T, lower=True, overwrite_a=True, clean=False)
-        band.run.work += costs.factorising(size)
+        subproblem.run.work += costs.factorising(size)
         if failed:
             raise Indefinite
         self._in_base = np.zeros(len(block), bool)
@@ -53,7 +53,7 @@ class BorderedFactor:
         self._spent += cost
         if self._used + len(new) > len(self._owners) or self._spent > 2 * costs.factorising(len(free)):
             return False
-        self._band.run.work += cost
+        self._subproblem.run.work += cost
         if len(new):
             self._extend(new)
         self._active = np.append(0, self._columns[changed])
@@ -64,7 +64,7 @@ class BorderedFactor:
         self._owners[begin:end], self._columns[new], self._used = new, np.arange(begin, end), end
         added, corner = self._border[begin:end], self._schur[begin:end]
         _fill_border(
-            self._band.block, self._ridge, self._base, self._in_base, self._owners[:end], added, corner
+            self._subproblem.block, self._ridge, self._base, self._in_base, self._owners[:end], added, corner
         )
         blas.dtrsm(1.0, self._lower, added.T, lower=True, overwrite_b=True)
         corner[:, :end] -= added @ self._border[:end].T
@@ -72,7 +72,7 @@ class BorderedFactor:
 
     def solve(self, free: Indices, right: Floats, miss: float) -> tuple[Floats, float]:
         active, border = self._active, self._border[: self._used]
-        spread = np.zeros(len(self._band))
+        spread = np.zeros(len(self._subproblem))
         spread[free] = right
         forward = blas.dtrsv(self._lower, spread[self._base], lower=True)
         load = np.append(miss, spread[self._owners[active[1:]]]) - (border @ forward)[active]

@@ -2,7 +2,7 @@
 the same input always gives the same model. Only the ratios between these figures matter."""
 
 from pnpe_core.solvers.active_set.run import Run
-from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.active_set.subproblem import Subproblem
 
 _PER_FLOP = 0.025  # inside LAPACK
 _PER_BYTE = 0.04  # streamed from the block
@@ -12,13 +12,13 @@ _CACHED_BYTES, _MOST_SLOWNESS = 40e6, 3  # single rows of a larger block come fr
 _STEPS_PER_SOLVE = 30
 
 
-def pair_step(band: Band) -> float:
-    slowness = min(max(band.block.nbytes / _CACHED_BYTES, 1), _MOST_SLOWNESS)
-    return 60 + 2 * _PER_BYTE * slowness * band.block.itemsize * len(band)
+def smo_step(subproblem: Subproblem) -> float:
+    slowness = min(max(subproblem.block.nbytes / _CACHED_BYTES, 1), _MOST_SLOWNESS)
+    return 60 + 2 * _PER_BYTE * slowness * subproblem.block.itemsize * len(subproblem)
 
 
-def combining(rows: int, band: Band) -> float:
-    return _PER_CALL + _PER_BYTE * band.block.itemsize * rows * len(band)
+def combining(rows: int, subproblem: Subproblem) -> float:
+    return _PER_CALL + _PER_BYTE * subproblem.block.itemsize * rows * len(subproblem)
 
 
 def factorising(size: int) -> float:
@@ -30,22 +30,22 @@ def bordering(size: int, new: int, changed: int) -> float:
     return 4 * _PER_CALL + _PER_FLOP * flops + 5 * changed**2
 
 
-def newton_step(free: int, band: Band) -> float:
+def newton_step(free: int, subproblem: Subproblem) -> float:
     """Without the work on its system."""
-    return 10 * _PER_CALL + 2 * combining(free, band) + 20 * len(band)
+    return 10 * _PER_CALL + 2 * combining(free, subproblem) + 20 * len(subproblem)
 
 
-def newton_solve(free: int, band: Band) -> float:
-    return _STEPS_PER_SOLVE * (newton_step(free, band) + factorising(free) / 3)
+def newton_solve(free: int, subproblem: Subproblem) -> float:
+    return _STEPS_PER_SOLVE * (newton_step(free, subproblem) + factorising(free) / 3)
 
 
 def filling(size: int, run: Run) -> float:
     return kernel_values(size**2, run) + 8 * _PER_BYTE * size**2 / run.meter.threads
 
 
-def redrawing(band: Band, watched: int, free: int) -> float:
-    catching_up = kernel_values(watched * max(free, len(band) // 4), band.run)
-    return filling(len(band), band.run) + catching_up + 30 * _PER_CALL + 30 * watched
+def redrawing(subproblem: Subproblem, watched: int, free: int) -> float:
+    catching_up = kernel_values(watched * max(free, len(subproblem) // 4), subproblem.run)
+    return filling(len(subproblem), subproblem.run) + catching_up + 30 * _PER_CALL + 30 * watched
 
 
 def kernel_values(count: int, run: Run) -> float:

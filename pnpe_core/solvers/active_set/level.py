@@ -1,7 +1,7 @@
-"""Solves one problem from a guess, in rounds of one band or, when one cannot hold the free rows, several.
+"""Solves one problem from a guess, in rounds of one subproblem or, when one cannot hold the free rows, several.
 
 After a round only the *watched* rows are brought up to date. All rows are checked when the watched ones meet
-the goal, or when that has become cheap beside the work done since, so a good guess costs a single pass.
+the tolerance, or when that has become cheap beside the work done since, so a good guess costs a single pass.
 """
 
 from dataclasses import dataclass
@@ -13,15 +13,15 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solvers.active_set import costs, subproblem_tolerance, working_set
 from pnpe_core.solvers.active_set.residuals import Residuals
 from pnpe_core.solvers.active_set.run import Run
-from pnpe_core.solvers.active_set.subproblem import Band
-from pnpe_core.solvers.active_set.switching import Outcome, solve_band
-from pnpe_core.solvers.optimality import Goal, Standing, assess, safeties
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.active_set.switching import StopReason, solve_subproblem
+from pnpe_core.solvers.optimality import Optimality, Tolerance, assess, kkt_slacks
+from pnpe_core.solvers.problem import DualProblem
 
-_SAMPLE_GOAL = Goal(gap=0.05, violation=1.5, ample=0.15)
-FOLD_GOAL = Goal(gap=0.02, violation=0.3, ample=0.15)
-_MISLED = 3.0  # how far past its goal a solved band may turn out to be before float32 is given up
-_ALLOWANCE = 8  # work in a band, as a multiple of the cost of drawing the next
+_SAMPLE_TOLERANCE = Tolerance(gap=0.05, violation=1.5, sufficient=0.15)
+FOLD_TOLERANCE = Tolerance(gap=0.02, violation=0.3, sufficient=0.15)
+_MISLED = 3.0  # how far past its tolerance a solved subproblem may turn out to be before float32 is given up
+_ALLOWANCE = 8  # work in a subproblem, as a multiple of the cost of drawing the next
 _PATIENCE = 3
 
 
@@ -36,7 +36,7 @@ class Guess:
 class _Result(NamedTuple):
     gain: float  # of the dual
     changed: int
-    unfinished: float  # the gap left in bands that were cut short
+    unfinished: float  # the gap left in subproblems that were cut short
     faltered: bool
     may_be_last: bool
 
@@ -47,21 +47,21 @@ def violation_bound(tol: float) -> float:
 
 class Level:
     def __init__(
-        self, problem: Problem, guess: Guess, run: Run, is_final: bool, residuals: Residuals | None = None
+        self, problem: DualProblem, guess: Guess, run: Run, is_final: bool, residuals: Residuals | None = None
     ) -> None:
         self.problem, self.run, self.is_final = problem, run, is_final
         self.beta, self.errors = guess.beta, guess.errors
         self.residuals = residuals or Residuals(problem, run)
-        self.standing = Standing(np.inf, np.inf, 0.0, guess.free)
+        self.optimality = Optimality(np.inf, np.inf, 0.0, guess.free)
         self.converged = False
         self.fixed_bias: float | None = None  # to certify, in place of the best one
         self._certifies = is_final and run.certifies
-        self._relative_goal = (
-            Goal(run.tol, violation_bound(run.tol))
+        self._relative_tolerance = (
+            Tolerance(run.tol, violation_bound(run.tol))
             if self._certifies
-            else FOLD_GOAL
+            else FOLD_TOLERANCE
             if is_final
-            else _SAMPLE_GOAL
+            else _SAMPLE_TOLERANCE
         )
         self._expected_vectors = guess.vectors
         self._guessed_distances = np.abs(guess.errors)  # from the margin
@@ -71,7 +71,9 @@ class Level:
     def dual(self) -> float:
         """Exact after a pass over all rows, and an estimate between passes."""
         return (
-            float(self.beta @ (self.problem.targets + self.errors) + self.standing.bias * self.problem.total)
+            float(
+                self.beta @ (self.problem.targets + self.errors) + self.optimality.bias * self.problem.total
+            )
             / 2
         )
 
@@ -81,10 +83,10 @@ class Level:
         best, idle, passed, is_guess = np.inf, 0.0, True, True
         watched, work_at_pass = everything, run.work
         while True:
-            safety = self._safety()
-            chosen = self._choose(everything if passed else watched, safety, is_guess)
+            kkt_slack = self._kkt_slack()
+            chosen = self._choose(everything if passed else watched, kkt_slack, is_guess)
             if passed:
-                watched, work_at_pass = working_set.watched_rows(safety, chosen), run.work
+                watched, work_at_pass = working_set.watched_rows(kkt_slack, chosen), run.work
             result, is_guess = self._round(chosen, len(watched)), False
             # Rent or buy: look at the other rows once the work done blind to them has cost as much.
             others = len(everything) - len(watched)
@@ -92,15 +94,15 @@ class Level:
                 others * result.changed, run
             )
             excess = self._look_at(everything if passed else watched)
-            if 0 < result.unfinished < self.standing.gap:
-                # Newton would be no help against the part of the gap that lies outside the band.
-                run.rent *= (result.unfinished / self.standing.gap) ** 2
+            if 0 < result.unfinished < self.optimality.gap:
+                # Newton would be no help against the part of the gap that lies outside the subproblem.
+                run.smo_cost *= (result.unfinished / self.optimality.gap) ** 2
             self._report()
             if run.monitor.stopped():
                 return
-            gaining = not result.faltered and result.gain > max(0.01 * self._relative_goal.gap, 1e-12) * abs(
-                self.dual
-            )
+            gaining = not result.faltered and result.gain > max(
+                0.01 * self._relative_tolerance.gap, 1e-12
+            ) * abs(self.dual)
             best, idle = (
                 (min(best, excess), 0)
                 if gaining or excess < 0.9 * best
@@ -121,10 +123,10 @@ class Level:
     def is_solved_already(self) -> bool:
         """Whether a fold's start needs no work, as when C rises above every coefficient."""
         if not self._certifies and self.residuals.is_current(self.beta).all():
-            guessed = self.errors.copy(), self.standing
+            guessed = self.errors.copy(), self.optimality
             self.converged = bool(self._look_at(self._everything) <= 1)
             if not self.converged:
-                self.errors, self.standing = guessed
+                self.errors, self.optimality = guessed
         return self.converged
 
     def certify(self, bias: float | None = None) -> float:
@@ -134,54 +136,56 @@ class Level:
         if self.run.engine.fastest_precision is np.float32:
             rows, weights = self.problem.rows, self.beta[doubtful]
             # These would be in doubt after a float32 pass, so spare them it.
-            doubtful |= self._safety() < self.run.engine.float32_error(rows, rows[doubtful], weights)
+            doubtful |= self._kkt_slack() < self.run.engine.float32_error(rows, rows[doubtful], weights)
         while True:
             residuals.make_exact(doubtful, self.beta)
             excess = self._look_at(self._everything, bias)
-            if residuals.exact.all() or not (doubtful := residuals.in_doubt(self._safety())).any():
+            if residuals.exact.all() or not (doubtful := residuals.in_doubt(self._kkt_slack())).any():
                 break
-        return max(excess, (self.standing.gap + self._rounding_allowance()) / max(self._goal().gap, 1e-300))
+        return max(
+            excess, (self.optimality.gap + self._rounding_allowance()) / max(self._tolerance().gap, 1e-300)
+        )
 
     def _rounding_allowance(self) -> float:
         """How much another float64 evaluation of the gap could differ from ours."""
         magnitudes = self.run.engine.magnitudes[self.problem.rows]
         noise = 2.0**-52 * np.linalg.norm(self.beta * magnitudes) * magnitudes
-        return float(noise @ np.where(self._safety() < noise, self.problem.ranges, 0.0))
+        return float(noise @ np.where(self._kkt_slack() < noise, self.problem.ranges, 0.0))
 
-    def _safety(self) -> Floats:
-        return safeties(self.beta, self.errors, self.problem.lower, self.problem.upper)
+    def _kkt_slack(self) -> Floats:
+        return kkt_slacks(self.beta, self.errors, self.problem.lower, self.problem.upper)
 
-    def _goal(self) -> Goal:
+    def _tolerance(self) -> Tolerance:
         dual = self.dual
-        size = max(abs(dual), min(abs(dual + self.standing.gap), 2 * abs(dual)), self.problem.floor)
-        return self._relative_goal._replace(gap=self._relative_goal.gap * size)
+        size = max(abs(dual), min(abs(dual + self.optimality.gap), 2 * abs(dual)), self.problem.floor)
+        return self._relative_tolerance._replace(gap=self._relative_tolerance.gap * size)
 
     def _look_at(self, chosen: Indices, bias: float | None = None) -> float:
         self.residuals.refresh(chosen, self.beta)
         part = slice(None) if chosen is self._everything else chosen
         gradient, problem = self.residuals.gradient[part], self.problem
-        self.standing = assess(self.beta[part], gradient, problem.lower[part], problem.upper[part], bias)
-        self.errors[part] = gradient - self.standing.bias
-        return self._goal().excess(self.standing)
+        self.optimality = assess(self.beta[part], gradient, problem.lower[part], problem.upper[part], bias)
+        self.errors[part] = gradient - self.optimality.bias
+        return self._tolerance().excess(self.optimality)
 
-    def _choose(self, candidates: Indices, safety: Floats, is_guess: bool) -> Indices:
+    def _choose(self, candidates: Indices, kkt_slack: Floats, is_guess: bool) -> Indices:
         vectors = self._expected_vectors if is_guess else int(np.count_nonzero(self.beta))
-        capacity = self.run.workspace.capacity(self.run.precision)
-        size = working_set.size(safety, vectors, self.standing.free, capacity, is_guess)
+        capacity = self.run.memory.capacity(self.run.precision)
+        size = working_set.size(kkt_slack, vectors, self.optimality.free, capacity, is_guess)
         if size >= len(candidates):
             return candidates
-        beta, problem, safety = self.beta, self.problem, safety[candidates]
+        beta, problem, kkt_slack = self.beta, self.problem, kkt_slack[candidates]
         kept = working_set.NO_ANCHORS
-        if not is_guess and np.count_nonzero(safety <= 0) > size:
+        if not is_guess and np.count_nonzero(kkt_slack <= 0) > size:
             free = (problem.lower < beta) & (beta < problem.upper)
             kept = working_set.anchors(free[candidates], self._guessed_distances[candidates], size)
         rises = (beta == problem.lower) | ((beta < problem.upper) & (self.errors > 0))
-        return candidates[working_set.least_safe(safety, rises[candidates], size, kept)]
+        return candidates[working_set.least_slack(kkt_slack, rises[candidates], size, kept)]
 
     def _round(self, chosen: Indices, watched: int) -> _Result:
         dual, results = abs(self.dual), []
         dual = dual and max(dual, self.problem.floor)
-        for part in working_set.bands(self.problem.rows[chosen], self.run):
+        for part in working_set.subproblems(self.problem.rows[chosen], self.run):
             share = len(part) / len(chosen)
             results.append(self._improve(chosen[part], share * dual, watched))
             if self.run.monitor.stopped():
@@ -196,40 +200,42 @@ class Level:
         rows, lower, upper = problem.rows[chosen], problem.lower[chosen], problem.upper[chosen]
         start = assess(beta, gradient, lower, upper)
         is_whole = len(chosen) == len(problem)
-        goal, may_be_last = subproblem_tolerance.choose_goal(start, dual, self._relative_goal, is_whole)
-        block = run.workspace.block(len(chosen), run.precision)
+        tolerance, may_be_last = subproblem_tolerance.choose_tolerance(
+            start, dual, self._relative_tolerance, is_whole
+        )
+        block = run.memory.block(len(chosen), run.precision)
         run.engine.fill_block(rows, block, run.meter)
         run.work += costs.filling(len(chosen), run)
-        # Past half the tube, leaning would pay the two copies of a row to pull against each other.
-        lean = (
-            min(subproblem_tolerance.lean(beta, lower, upper, goal), problem.tube / 2 or np.inf)
+        # Past half the tube, leaning would pay the two copies of a row to work against each other.
+        margin_offset = (
+            min(subproblem_tolerance.margin_offset(beta, lower, upper, tolerance), problem.tube / 2 or np.inf)
             * problem.sides[chosen]
         )
-        band = Band(
+        subproblem = Subproblem(
             run,
             rows,
             block,
             beta.copy(),
-            gradient + lean,
+            gradient + margin_offset,
             lower,
             upper,
             problem.smoothing[chosen],
-            lean,
-            goal,
+            margin_offset,
+            tolerance,
         )
-        allowance = _ALLOWANCE * costs.redrawing(band, watched, start.free)
-        outcome = solve_band(band, may_be_last and self._certifies, allowance)
-        self.beta[chosen], step = band.beta, band.beta - beta
-        self.residuals.follow(chosen, band, step, self.beta)
+        allowance = _ALLOWANCE * costs.redrawing(subproblem, watched, start.free)
+        outcome = solve_subproblem(subproblem, may_be_last and self._certifies, allowance)
+        self.beta[chosen], step = subproblem.beta, subproblem.beta - beta
+        self.residuals.follow(chosen, subproblem, step, self.beta)
         reached = self.residuals.gradient[chosen]
-        end = assess(band.beta, reached, lower, upper)
-        misled = outcome is Outcome.SOLVED and goal.excess(end) > _MISLED
+        end = assess(subproblem.beta, reached, lower, upper)
+        misled = outcome is StopReason.SOLVED and tolerance.excess(end) > _MISLED
         return _Result(
             gain=float(step @ ((gradient + reached) / 2 - start.bias)),
             changed=int(np.count_nonzero(step)),
-            unfinished=end.gap if outcome is Outcome.CUT_SHORT else 0.0,
-            faltered=misled or outcome is Outcome.STUCK,
-            may_be_last=may_be_last and outcome is not Outcome.CUT_SHORT,
+            unfinished=end.gap if outcome is StopReason.CUT_SHORT else 0.0,
+            faltered=misled or outcome is StopReason.STUCK,
+            may_be_last=may_be_last and outcome is not StopReason.CUT_SHORT,
         )
 
     def _use_float64(self) -> None:
@@ -238,4 +244,4 @@ class Level:
 
     def _report(self) -> None:
         stage = self.run.stage or ("newton" if self.is_final else "pre-extraction")
-        self.run.monitor.report(stage, self.run.number, self.dual, self.standing.gap, self.beta)
+        self.run.monitor.report(stage, self.run.number, self.dual, self.optimality.gap, self.beta)

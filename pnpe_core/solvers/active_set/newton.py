@@ -1,8 +1,8 @@
-"""Newton's method on the Huber-smoothed primal of one band.
+"""Newton's method on the Huber-smoothed primal of one subproblem.
 
-Around a centre c, with a ridge r = D + pull, the smoothed primal in the coefficients z and the bias b is
+Around a centre c, with a ridge r = D + prox_weight, the smoothed primal in the coefficients z and the bias b is
 
-    z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((pull * c + e) / r)
+    z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((prox_weight * c + e) / r)
 
 where clip is to the row's bounds. The Huber width of a row is r * (upper - lower). Rows on the quadratic
 piece are free, and for fixed sets the minimum, the *Newton point*, solves one linear system. The objective is
@@ -10,7 +10,7 @@ piecewise quadratic, so the line search towards that point is exact.
 
 A *round* minimises around one centre. Its result is a feasible point with a higher dual, and the next centre
 (the proximal point method). So the true optimum is reached without the width going to 0, though it narrows
-whenever a round was easy. With a fixed `huber`, D stays and only the pull fades.
+whenever a round was easy. With a fixed `huber`, D stays and only the prox_weight fades.
 
 The first step of a round *trusts* the centre's own sets, which is what pre-extraction found, and goes all the
 way to their Newton point. Sets read from the centre's noisy errors would take ten times the steps to settle.
@@ -23,8 +23,8 @@ from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.bordered_factor import Indefinite
 from pnpe_core.solvers.active_set.newton_system import NewtonSystem
-from pnpe_core.solvers.active_set.subproblem import Band
-from pnpe_core.solvers.optimality import Standing, safeties
+from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.optimality import Optimality, kkt_slacks
 from pnpe_core.solvers.problem import restore_sum
 
 _MOST_STEPS = 15
@@ -32,24 +32,27 @@ _EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, 
 _SETTLED, _STRICTER, _LEAST_SETTLED = 1.0, 0.3, 1e-3
 _PATIENCE = 6
 _FINISHING_ITERATIONS = 2
-_LEAST_PULL = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
+_LEAST_PROX_WEIGHT = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
 
 
-def minimise(band: Band) -> Standing:
-    """Run rounds until the band's goal is met or they stop gaining."""
-    standing = band.standing()
-    floor = _LEAST_PULL[band.block.itemsize] * np.abs(band.block.diagonal(), dtype=float) + 1e-300
-    pull = max(_first_pull(band, standing.bias), floor.min())
+def minimise(subproblem: Subproblem) -> Optimality:
+    """Run rounds until the subproblem's tolerance is met or they stop gaining."""
+    optimality = subproblem.optimality()
+    floor = (
+        _LEAST_PROX_WEIGHT[subproblem.block.itemsize] * np.abs(subproblem.block.diagonal(), dtype=float)
+        + 1e-300
+    )
+    prox_weight = max(_first_prox_weight(subproblem, optimality.bias), floor.min())
     system: NewtonSystem | None = None
-    best, idle, gained, system_pull = band.goal.excess(standing), 0, 0.0, 0.0
+    best, idle, gained, system_weight = subproblem.tolerance.excess(optimality), 0, 0.0, 0.0
     while idle < _PATIENCE:
-        pulls = np.maximum(pull, floor)
-        if system is None or pull != system_pull:
-            system, system_pull = NewtonSystem(band, band.smoothing + pulls), pull
-        steps, gain = _round(band, system, pulls, standing.bias, _MOST_STEPS)
-        standing = band.standing()
-        excess = band.goal.excess(standing)
-        if excess <= 1 or band.run.monitor.stopped():
+        prox_weights = np.maximum(prox_weight, floor)
+        if system is None or prox_weight != system_weight:
+            system, system_weight = NewtonSystem(subproblem, subproblem.smoothing + prox_weights), prox_weight
+        steps, gain = _round(subproblem, system, prox_weights, optimality.bias, _MOST_STEPS)
+        optimality = subproblem.optimality()
+        excess = subproblem.tolerance.excess(optimality)
+        if excess <= 1 or subproblem.run.monitor.stopped():
             break
         gained += gain
         if excess < 0.9 * best or gain > 0.05 * gained:
@@ -57,132 +60,144 @@ def minimise(band: Band) -> Standing:
         else:
             idle += 1
         if gain <= 0 and steps in (0, _MOST_STEPS):
-            pull *= 8
+            prox_weight *= 8
         elif steps <= _FAIR_STEPS:
-            pull = max(pull * (0.1 if steps <= _EASY_STEPS else 0.25), floor.min())
-    return standing
+            prox_weight = max(prox_weight * (0.1 if steps <= _EASY_STEPS else 0.25), floor.min())
+    return optimality
 
 
-def finish(band: Band, standing: Standing) -> Standing:
-    """One inexact step, once the sets have settled. A strong pull keeps them so, and the step cheap."""
-    pulls = np.full(len(band), 0.25 * float(np.abs(band.block.diagonal()).mean()) + 1e-300)
+def finish(subproblem: Subproblem, optimality: Optimality) -> Optimality:
+    """One inexact step, once the sets have settled. A strong prox_weight keeps them so, and the step cheap."""
+    prox_weights = np.full(len(subproblem), 0.25 * float(np.abs(subproblem.block.diagonal()).mean()) + 1e-300)
     for _ in range(_PATIENCE):
-        system = NewtonSystem(band, band.smoothing + pulls, _FINISHING_ITERATIONS)
-        if _round(band, system, pulls, standing.bias, 1)[0]:
+        system = NewtonSystem(subproblem, subproblem.smoothing + prox_weights, _FINISHING_ITERATIONS)
+        if _round(subproblem, system, prox_weights, optimality.bias, 1)[0]:
             break
-        pulls *= 8  # the kernel is indefinite
-    return band.standing()
+        prox_weights *= 8  # the kernel is indefinite
+    return subproblem.optimality()
 
 
-def _first_pull(band: Band, bias: float) -> float:
+def _first_prox_weight(subproblem: Subproblem, bias: float) -> float:
     """Such that a typical violation moves a coefficient by about its own size."""
-    safety = safeties(band.beta, band.gradient - bias, band.lower, band.upper)
-    ranges = band.upper - band.lower
-    free = (band.beta > band.lower) & (band.beta < band.upper)
-    size = np.abs(band.beta[free]).mean() if np.count_nonzero(free) > 5 else ranges.mean()
-    return float(-safety[safety < 0].sum() / max(np.count_nonzero(safety < 0), 1) / size)
+    kkt_slack = kkt_slacks(subproblem.beta, subproblem.gradient - bias, subproblem.lower, subproblem.upper)
+    ranges = subproblem.upper - subproblem.lower
+    free = (subproblem.beta > subproblem.lower) & (subproblem.beta < subproblem.upper)
+    size = np.abs(subproblem.beta[free]).mean() if np.count_nonzero(free) > 5 else ranges.mean()
+    return float(-kkt_slack[kkt_slack < 0].sum() / max(np.count_nonzero(kkt_slack < 0), 1) / size)
 
 
 def _round(
-    band: Band, system: NewtonSystem, pulls: Floats, bias: float, most_steps: int
+    subproblem: Subproblem, system: NewtonSystem, prox_weights: Floats, bias: float, most_steps: int
 ) -> tuple[int, float]:
-    """Move the band to the minimum around its present point. Return the steps taken and the dual's gain."""
-    centre, lower, upper = band.beta, band.lower, band.upper
-    ridge = band.smoothing + pulls
-    # `wish` is (pull * c + e) / r, the coefficient that a row would take if it had no bounds.
-    iterate, wish = centre.copy(), centre + (band.gradient - bias) / ridge
-    bias += _balance(iterate, wish, ridge, lower, upper)
+    """Move the subproblem to the minimum around its present point. Return the steps taken and the dual's gain."""
+    centre, lower, upper = subproblem.beta, subproblem.lower, subproblem.upper
+    ridge = subproblem.smoothing + prox_weights
+    # `unclipped` is (prox_weight * c + e) / r, the coefficient that a row would take if it had no bounds.
+    iterate, unclipped = centre.copy(), centre + (subproblem.gradient - bias) / ridge
+    bias += _balance(iterate, unclipped, ridge, lower, upper)
     # The last Newton point is kept, because few of its bounded rows differ from the next one's.
-    point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
-    total, steps, diagonal = centre.sum(), 0, float(np.abs(band.block.diagonal()).mean())
+    point, point_unclipped, point_bias = iterate.copy(), unclipped.copy(), bias
+    total, steps, diagonal = centre.sum(), 0, float(np.abs(subproblem.block.diagonal()).mean())
     trusting = most_steps > 1 and bool(((lower < centre) & (centre < upper)).any())
     settled = _SETTLED
 
     def adopt() -> float:
-        gradient = ridge * wish - pulls * centre + bias - band.smoothing * iterate
-        return _adopt(band, iterate, gradient, wish, total)
+        gradient = ridge * unclipped - prox_weights * centre + bias - subproblem.smoothing * iterate
+        return _adopt(subproblem, iterate, gradient, unclipped, total)
 
     try:
         while steps < most_steps:
             trusting = trusting and steps == 0
-            free, moved, change, scale = _place_bounded(point, iterate, wish, ridge, lower, upper, trusting)
+            free, moved, change, scale = _place_bounded(
+                point, iterate, unclipped, ridge, lower, upper, trusting
+            )
             if len(moved):
-                point_wish -= band.combine(moved, change) / ridge
+                point_unclipped -= subproblem.combine(moved, change) / ridge
             if len(free):
-                right = (ridge * (point_wish - point))[free]
+                right = (ridge * (point_unclipped - point))[free]
                 step, shift, image = system.solve(free, right, total - point.sum(), scale)
                 point[free] += step
-                point_wish -= (image + shift) / ridge
+                point_unclipped -= (image + shift) / ridge
                 point_bias += shift
             steps += 1
-            band.run.newton_steps += 1
-            band.run.work += costs.newton_step(len(free), band)
+            subproblem.run.newton_steps += 1
+            subproblem.run.work += costs.newton_step(len(free), subproblem)
             if trusting:
-                iterate[:], wish[:], bias = point, point_wish, point_bias
+                iterate[:], unclipped[:], bias = point, point_unclipped, point_bias
                 continue
             length, unsettled = _advance(
-                iterate, wish, point, point_wish, centre, ridge, lower, upper, diagonal
+                iterate, unclipped, point, point_unclipped, centre, ridge, lower, upper, diagonal
             )
             bias += length * (point_bias - bias)
             if not unsettled > settled:
-                # The estimate is too kind where many rows pull together, and only the dual can tell.
+                # The estimate is too kind where many rows move together, and only the dual can tell.
                 if (gain := adopt()) or not unsettled > _LEAST_SETTLED:
                     return steps, gain
                 settled = _STRICTER * unsettled
-            if steps % 4 == 0 and band.run.monitor.stopped():
+            if steps % 4 == 0 and subproblem.run.monitor.stopped():
                 break
             # With no free row the sum cannot be met, and after a poor inexact solve the point is no help.
-            if length == 0 or not ((lower < wish) & (wish < upper)).any():
-                bias += _balance(iterate, wish, ridge, lower, upper)
-                point, point_wish, point_bias = iterate.copy(), wish.copy(), bias
+            if length == 0 or not ((lower < unclipped) & (unclipped < upper)).any():
+                bias += _balance(iterate, unclipped, ridge, lower, upper)
+                point, point_unclipped, point_bias = iterate.copy(), unclipped.copy(), bias
     except Indefinite:
         return 0, 0.0
     return steps, adopt()
 
 
-def _adopt(band: Band, iterate: Floats, gradient: Floats, wish: Floats, total: float) -> float:
+def _adopt(
+    subproblem: Subproblem, iterate: Floats, gradient: Floats, unclipped: Floats, total: float
+) -> float:
     """Take the feasible point next to the iterate, if its dual is higher."""
-    beta = _feasible(iterate, wish, band.lower, band.upper, total)
+    beta = _feasible(iterate, unclipped, subproblem.lower, subproblem.upper, total)
     change = beta - iterate
     moved = (change != 0).nonzero()[0]
-    gradient -= band.combine(moved, change[moved]) + band.smoothing * change
-    mean_gradient = (gradient + band.gradient) / 2
-    step = beta - band.beta
+    gradient -= subproblem.combine(moved, change[moved]) + subproblem.smoothing * change
+    mean_gradient = (gradient + subproblem.gradient) / 2
+    step = beta - subproblem.beta
     lengths = np.abs(step)
     # The step sums to 0 only up to rounding, which a large bias would magnify.
     gain = float(step @ (mean_gradient - mean_gradient[lengths.argmax()]))
     if not gain > 0:
         return 0.0
-    band.beta, band.gradient = beta, gradient
+    subproblem.beta, subproblem.gradient = beta, gradient
     return gain
 
 
 @compiled
-def _feasible(iterate: Floats, wish: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
+def _feasible(iterate: Floats, unclipped: Floats, lower: Floats, upper: Floats, total: float) -> Floats:
     beta, roomiest, room = np.empty(len(iterate)), 0, 0.0
     for i in range(len(beta)):
-        beta[i] = min(max(iterate[i] if lower[i] < wish[i] < upper[i] else wish[i], lower[i]), upper[i])
+        beta[i] = min(
+            max(iterate[i] if lower[i] < unclipped[i] < upper[i] else unclipped[i], lower[i]), upper[i]
+        )
         if min(upper[i] - beta[i], beta[i] - lower[i]) > room:
             roomiest, room = i, min(upper[i] - beta[i], beta[i] - lower[i])
     miss = total - beta.sum()
     if abs(miss) < 1e-9 * room:  # one row can take it, which spares a product with all the others
         beta[roomiest] += miss
     else:
-        restore_sum(beta, wish - beta, lower, upper, total)
+        restore_sum(beta, unclipped - beta, lower, upper, total)
     return beta
 
 
 @compiled
 def _place_bounded(
-    point: Floats, iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats, trusting: bool
+    point: Floats,
+    iterate: Floats,
+    unclipped: Floats,
+    ridge: Floats,
+    lower: Floats,
+    upper: Floats,
+    trusting: bool,
 ) -> tuple[Indices, Indices, Floats, float]:
     """Put the point's bounded rows on their bounds. Return the free rows, the moves, the gradient's size."""
     free, moved, change = np.empty(len(point), np.int64), np.empty(len(point), np.int64), np.empty(len(point))
     free_count, moved_count, squares = 0, 0, 0.0
     for i in range(len(point)):
-        clipped = iterate[i] if trusting else min(max(wish[i], lower[i]), upper[i])
+        clipped = iterate[i] if trusting else min(max(unclipped[i], lower[i]), upper[i])
         is_free = lower[i] < clipped < upper[i]
-        squares += (ridge[i] * ((wish[i] if is_free else clipped) - iterate[i])) ** 2
+        squares += (ridge[i] * ((unclipped[i] if is_free else clipped) - iterate[i])) ** 2
         if is_free:
             free[free_count] = i
             free_count += 1
@@ -194,9 +209,15 @@ def _place_bounded(
 
 @compiled
 def _line_search(
-    iterate: Floats, step: Floats, wish: Floats, turn: Floats, ridge: Floats, lower: Floats, upper: Floats
+    iterate: Floats,
+    step: Floats,
+    unclipped: Floats,
+    turn: Floats,
+    ridge: Floats,
+    lower: Floats,
+    upper: Floats,
 ) -> float:
-    """The root of the derivative, sum((clip(wish + t turn) - iterate - t step) * ridge * turn).
+    """The root of the derivative, sum((clip(unclipped + t turn) - iterate - t step) * ridge * turn).
 
     It is increasing and piecewise linear, so Newton's iteration inside a bracket lands on the root.
     """
@@ -204,7 +225,7 @@ def _line_search(
     for _ in range(80):
         slope, curvature, noise = 0.0, 0.0, 0.0
         for i in range(len(step)):
-            value, weight = wish[i] + length * turn[i], ridge[i] * turn[i]
+            value, weight = unclipped[i] + length * turn[i], ridge[i] * turn[i]
             clipped = min(max(value, lower[i]), upper[i])
             slope += (clipped - iterate[i] - length * step[i]) * weight
             curvature += ((turn[i] if clipped == value else 0.0) - step[i]) * weight
@@ -224,26 +245,26 @@ def _line_search(
 
 
 @compiled
-def _balance(iterate: Floats, wish: Floats, ridge: Floats, lower: Floats, upper: Floats) -> float:
+def _balance(iterate: Floats, unclipped: Floats, ridge: Floats, lower: Floats, upper: Floats) -> float:
     """Minimise over the bias alone, and return its change."""
     surplus, softness = 0.0, 0.0
-    for i in range(len(wish)):
-        surplus += min(max(wish[i], lower[i]), upper[i]) - iterate[i]
+    for i in range(len(unclipped)):
+        surplus += min(max(unclipped[i], lower[i]), upper[i]) - iterate[i]
         softness += 1 / ridge[i]
     shift = surplus / softness
     turn = -shift / ridge
-    length = _line_search(iterate, np.zeros(len(wish)), wish, turn, ridge, lower, upper)
-    for i in range(len(wish)):
-        wish[i] += length * turn[i]
+    length = _line_search(iterate, np.zeros(len(unclipped)), unclipped, turn, ridge, lower, upper)
+    for i in range(len(unclipped)):
+        unclipped[i] += length * turn[i]
     return length * shift
 
 
 @compiled
 def _advance(
     iterate: Floats,
-    wish: Floats,
+    unclipped: Floats,
     point: Floats,
-    point_wish: Floats,
+    point_unclipped: Floats,
     centre: Floats,
     ridge: Floats,
     lower: Floats,
@@ -251,17 +272,17 @@ def _advance(
     diagonal: float,
 ) -> tuple[float, float]:
     """Search towards the point. Return the length, and what is left to do as a share of the round's move."""
-    step, turn = point - iterate, point_wish - wish
+    step, turn = point - iterate, point_unclipped - unclipped
     curvature = 0.0
     for i in range(len(step)):
         curvature -= step[i] * ridge[i] * turn[i]
     # Along a direction of negative curvature, as an indefinite kernel has, there is no minimum to search for.
-    length = _line_search(iterate, step, wish, turn, ridge, lower, upper) if curvature > 0 else 1.0
+    length = _line_search(iterate, step, unclipped, turn, ridge, lower, upper) if curvature > 0 else 1.0
     left, done = 0.0, 0.0
     for i in range(len(step)):
         iterate[i] += length * step[i]
-        wish[i] += length * turn[i]
-        clipped = min(max(wish[i], lower[i]), upper[i])
+        unclipped[i] += length * turn[i]
+        clipped = min(max(unclipped[i], lower[i]), upper[i])
         left += (diagonal + ridge[i]) * (clipped - iterate[i]) ** 2
         done += ridge[i] * (clipped - centre[i]) ** 2
     return length, np.sqrt(left / done)

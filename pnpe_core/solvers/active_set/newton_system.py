@@ -15,7 +15,7 @@ from scipy.linalg import lapack
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.bordered_factor import BorderedFactor, Indefinite
-from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.active_set.subproblem import Subproblem
 
 _MOST_ITERATIONS = 200
 _FORCING = 0.1
@@ -25,40 +25,42 @@ _SOLVES_PER_FACTOR = 3
 class NewtonSystem:
     """Solves the systems of one ridge, for free sets that change little from step to step."""
 
-    def __init__(self, band: Band, ridge: Floats, most_iterations: int = _MOST_ITERATIONS) -> None:
-        self._band, self._ridge, self._most_iterations = band, ridge, most_iterations
+    def __init__(
+        self, subproblem: Subproblem, ridge: Floats, most_iterations: int = _MOST_ITERATIONS
+    ) -> None:
+        self._subproblem, self._ridge, self._most_iterations = subproblem, ridge, most_iterations
         self._factor: BorderedFactor | None = None
 
     def solve(self, free: Indices, right: Floats, miss: float, scale: float) -> tuple[Floats, float, Floats]:
-        """Return the step, the shift, and K @ step for the whole band. `scale` is the gradient's size."""
-        band, run, size = self._band, self._band.run, len(free)
-        features = run.engine.linear_features(band.rows[free], run.workspace.factor_bytes / 4)
+        """Return the step, the shift, and K @ step for the whole subproblem. `scale` is the gradient's size."""
+        subproblem, run, size = self._subproblem, self._subproblem.run, len(free)
+        features = run.engine.linear_features(subproblem.rows[free], run.memory.factor_bytes / 4)
         if features is not None:
             step, shift = _solve_in_weights(features, self._ridge[free], right, miss)
-            return step, shift, band.combine(free, step)
+            return step, shift, subproblem.combine(free, step)
         if self._factor is None or not self._factor.adapt(free):
             self._factor = None
             # Iterations stay in the plane of the sum, where an indefinite kernel often is definite.
-            can_factorise = run.engine.definite and BorderedFactor.fits(size, band)
-            price = costs.factorising(size) / costs.combining(size, band) if can_factorise else np.inf
+            can_factorise = run.engine.definite and BorderedFactor.fits(size, subproblem)
+            price = costs.factorising(size) / costs.combining(size, subproblem) if can_factorise else np.inf
             if min(self._most_iterations, _SOLVES_PER_FACTOR * run.iterations) <= price:
                 return self._iterate(
                     free, right, miss, _FORCING * scale, int(min(price, self._most_iterations))
                 )
-            self._factor = BorderedFactor(band, self._ridge, free)
+            self._factor = BorderedFactor(subproblem, self._ridge, free)
         step, shift = self._factor.solve(free, right, miss)
-        return step, shift, band.combine(free, step)
+        return step, shift, subproblem.combine(free, step)
 
     def _iterate(
         self, free: Indices, right: Floats, miss: float, enough: float, most: int
     ) -> tuple[Floats, float, Floats]:
         """Conjugate gradients within the plane of the sum, scaled by the diagonal."""
-        band, ridge = self._band, self._ridge[free]
-        inverse = 1 / (np.abs(band.block[free, free]) + ridge)
+        subproblem, ridge = self._subproblem, self._ridge[free]
+        inverse = 1 / (np.abs(subproblem.block[free, free]) + ridge)
         shares = inverse / inverse.sum()
-        step, image = miss * shares, np.zeros(len(band))
-        if abs(miss) > 1e-13 * np.abs(band.beta).max():
-            image = band.combine(free, step)
+        step, image = miss * shares, np.zeros(len(subproblem))
+        if abs(miss) > 1e-13 * np.abs(subproblem.beta).max():
+            image = subproblem.combine(free, step)
         residual = right - image[free] - ridge * step
         direction, previous, shift = np.zeros(len(free)), 1.0, 0.0
         for iteration in range(most + 1):
@@ -70,7 +72,7 @@ class NewtonSystem:
             if iteration == most or size <= 0 or (iteration and residual @ residual <= enough**2):
                 break
             direction, previous = scaled + size / previous * direction, size
-            product = band.combine(free, direction)
+            product = subproblem.combine(free, direction)
             pushed = product[free] + ridge * direction
             if (curvature := direction @ pushed) <= 0:
                 raise Indefinite
@@ -78,9 +80,9 @@ class NewtonSystem:
             step += length * direction
             image += length * product
             residual -= length * pushed
-        band.run.work += iteration * costs.combining(len(free), band)
+        subproblem.run.work += iteration * costs.combining(len(free), subproblem)
         if self._most_iterations == _MOST_ITERATIONS:
-            band.run.iterations = (band.run.iterations + iteration) / 2
+            subproblem.run.iterations = (subproblem.run.iterations + iteration) / 2
         return step, shift, image
 
 

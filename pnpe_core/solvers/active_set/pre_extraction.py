@@ -12,7 +12,7 @@ import numpy as np
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.optimality import weighted_quantile
-from pnpe_core.solvers.problem import Problem, restore_sum
+from pnpe_core.solvers.problem import DualProblem, restore_sum
 
 _GROWTH = 4
 _FIRST_ROWS, _LEAST_FIRST_ROWS = 1600, 400  # the first sample's limit lies between these
@@ -22,7 +22,7 @@ _MOSTLY_BOUNDED = 0.5
 _VECTOR_GROWTH, _FREE_GROWTH = 3, 2
 
 
-def samples(problem: Problem, seed: int, row_work: float) -> Iterator[tuple[Indices, Problem]]:
+def samples(problem: DualProblem, seed: int, row_work: float) -> Iterator[tuple[Indices, DualProblem]]:
     """Ever larger samples, as positions in the problem and as problems. The whole is not among them."""
     first_rows = min(max((_FIRST_WORK / row_work) ** 0.5, _LEAST_FIRST_ROWS), _FIRST_ROWS)
     if len(problem) <= first_rows:
@@ -43,21 +43,21 @@ def samples(problem: Problem, seed: int, row_work: float) -> Iterator[tuple[Indi
         )
 
 
-def _strata(problem: Problem) -> list[Indices]:
+def _strata(problem: DualProblem) -> list[Indices]:
     """Positions to sample from, each stratum by itself. The two copies of a row go together."""
     if problem.tube:
         return [np.arange(len(problem)).reshape(-1, 2)]
     return [(problem.sides == side).nonzero()[0] for side in (-1, 1)]
 
 
-def cold_guess(problem: Problem) -> Guess:
+def cold_guess(problem: DualProblem) -> Guess:
     beta = np.zeros(len(problem))
     if problem.total:
         restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
     return Guess(beta, problem.targets.copy(), _FIRST_ROWS, _FIRST_ROWS)
 
 
-def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
+def guess_from(previous: Level, places: Indices, problem: DualProblem) -> Guess:
     """Guess the solution of `problem`, in which the rows of the previous level stand at `places`."""
     run, support = previous.run, (previous.beta != 0).nonzero()[0]
     weights = previous.beta[support]
@@ -68,18 +68,20 @@ def guess_from(previous: Level, places: Indices, problem: Problem) -> Guess:
         problem.rows[new], previous.problem.rows[support], weights, run.precision, run.meter
     )
     errors = np.empty(len(problem))
-    errors[places], errors[new] = previous.errors, problem.targets[new] - scores - previous.standing.bias
-    if previous.standing.free <= (1 - _MOSTLY_BOUNDED) * len(support):
+    errors[places], errors[new] = previous.errors, problem.targets[new] - scores - previous.optimality.bias
+    if previous.optimality.free <= (1 - _MOSTLY_BOUNDED) * len(support):
         beta = vertex(problem, errors)
     else:
         beta = np.zeros(len(problem))
         beta[places[support]] = weights
         np.clip(beta, problem.lower, problem.upper, out=beta)
     restore_sum(beta, errors, problem.lower, problem.upper, problem.total)
-    return Guess(beta, errors, int(_VECTOR_GROWTH * len(support)), int(_FREE_GROWTH * previous.standing.free))
+    return Guess(
+        beta, errors, int(_VECTOR_GROWTH * len(support)), int(_FREE_GROWTH * previous.optimality.free)
+    )
 
 
-def vertex(problem: Problem, errors: Floats) -> Floats:
+def vertex(problem: DualProblem, errors: Floats) -> Floats:
     """Put each row on the bound that its error points to, after the shift of bias that best meets the sum."""
     errors -= weighted_quantile(errors.copy(), problem.ranges.copy(), problem.upper.sum() - problem.total)
     return np.where(errors > 0, problem.upper, np.where(errors < 0, problem.lower, 0.0))

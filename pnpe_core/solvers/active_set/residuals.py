@@ -9,20 +9,20 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
 from pnpe_core.solvers.active_set.run import Run
-from pnpe_core.solvers.active_set.subproblem import Band
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
 
 
 class Residuals:
-    def __init__(self, problem: Problem, run: Run) -> None:
+    def __init__(self, problem: DualProblem, run: Run) -> None:
         self._problem, self._run = problem, run
         self.gradient = problem.targets.copy()
         self.exact = np.full(len(problem), run.precision is np.float64)
         self._error_bound = np.zeros(len(problem))
-        self._traffic = np.zeros(len(problem))
+        self._update_mass = np.zeros(len(problem))
         self._versions = np.zeros(len(problem), np.int64)
         self._snapshots = {0: np.zeros(len(problem))}
 
@@ -39,15 +39,17 @@ class Residuals:
             used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
 
-    def follow(self, chosen: Indices, band: Band, step: Floats, beta: Floats) -> None:
-        """Refresh a band that has just taken `step`, from its block where that is precise enough."""
+    def follow(self, chosen: Indices, subproblem: Subproblem, step: Floats, beta: Floats) -> None:
+        """Refresh a subproblem that has just taken `step`, from its block where that is precise enough."""
         precision, moved = self._run.precision, (step != 0).nonzero()[0]
         served = ~self.exact[chosen] | (precision is np.float64)
         # The linear kernel's weight vector is quicker than any block.
         if self._run.engine.kernel.name != "linear" and len(moved) and served.any():
             group = chosen[served]
-            self.gradient[group] -= (band.combine(moved, step[moved]) + band.smoothing * step)[served]
-            self._note_rounding(group, band.rows[moved], step[moved], precision)
+            self.gradient[group] -= (subproblem.combine(moved, step[moved]) + subproblem.smoothing * step)[
+                served
+            ]
+            self._note_rounding(group, subproblem.rows[moved], step[moved], precision)
             self._versions[group] = self._version_of(beta)
         self.refresh(chosen, beta)
 
@@ -58,7 +60,7 @@ class Residuals:
         """Of the rows that are up to date."""
         problem = self._problem
         values = problem.targets - problem.smoothing * beta - self.gradient
-        every = Products(problem.rows, values, self.exact, self._error_bound, self._traffic)
+        every = Products(problem.rows, values, self.exact, self._error_bound, self._update_mass)
         is_current = self.is_current(beta)
         if problem.tube:  # one copy of a row will do: the exact one, if either is
             is_current &= np.repeat(self.exact[1::2], 2) == np.arange(len(beta)) % 2
@@ -68,7 +70,7 @@ class Residuals:
         """Take over products with `beta` and with the coefficients of rows that have since gone."""
         problem = self._problem
         self.gradient[group] -= known.values + (problem.smoothing * beta)[group]
-        self.exact[group], self._error_bound[group], self._traffic[group] = known[2:]
+        self.exact[group], self._error_bound[group], self._update_mass[group] = known[2:]
         self._versions[group] = self._version_of(beta)
         if len(gone):
             precision = self._run.precision
@@ -80,13 +82,13 @@ class Residuals:
 
     def make_exact(self, wanted: np.ndarray, beta: Floats) -> None:
         """Keep these rows (a mask) in float64 from their next refresh on."""
-        stale = wanted & (~self.exact | (self._traffic > _MOST_DRIFT * np.abs(beta).sum()))
+        stale = wanted & (~self.exact | (self._update_mass > _MOST_DRIFT * np.abs(beta).sum()))
         self._forget(stale.nonzero()[0])
         self.exact |= wanted
 
-    def in_doubt(self, safety: Floats) -> np.ndarray:
+    def in_doubt(self, kkt_slack: Floats) -> np.ndarray:
         """The float32 rows whose error could hide a violation."""
-        return ~self.exact & (safety <= self._error_bound)
+        return ~self.exact & (kkt_slack <= self._error_bound)
 
     def _version_of(self, beta: Floats) -> int:
         latest = max(self._snapshots)
@@ -97,7 +99,7 @@ class Residuals:
 
     def _forget(self, group: Indices) -> None:
         self.gradient[group] = self._problem.targets[group]
-        self._versions[group] = self._error_bound[group] = self._traffic[group] = 0
+        self._versions[group] = self._error_bound[group] = self._update_mass[group] = 0
 
     def _catch_up(self, group: Indices, version: int, beta: Floats, precision: Precision) -> None:
         problem, engine = self._problem, self._run.engine
@@ -120,4 +122,4 @@ class Residuals:
                 self._problem.rows[group], columns, weights
             )
         else:
-            self._traffic[group] += np.abs(weights).sum()
+            self._update_mass[group] += np.abs(weights).sum()

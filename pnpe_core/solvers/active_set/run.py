@@ -15,7 +15,7 @@ from pnpe_core.simd import aligned, padded
 PreExtraction = Literal["full", "sample", "none"]
 
 _BLOCK_SHARE, _FACTOR_SHARE = 0.6, 0.3
-_LEAST_BAND = 64
+_LEAST_ROWS = 64
 
 
 class _Buffer:
@@ -33,7 +33,7 @@ class _Buffer:
         return self._bytes[:needed].view(precision).reshape(rows, width)
 
 
-class Workspace:
+class ScratchMemory:
     """One thread's memory."""
 
     def __init__(self, budget_bytes: float) -> None:
@@ -43,9 +43,9 @@ class Workspace:
         self._blocks, self._factors = _Buffer(self._block_bytes), _Buffer(self.factor_bytes)
 
     def capacity(self, precision: Precision) -> int:
-        """The most rows that a band can have."""
+        """The most rows that a subproblem can have."""
         rows = int((self._block_bytes / np.dtype(precision).itemsize) ** 0.5)
-        return max(rows - rows % _LEAST_BAND, _LEAST_BAND)
+        return max(rows - rows % _LEAST_ROWS, _LEAST_ROWS)
 
     def block(self, rows: int, precision: Precision) -> Floats:
         return self._blocks.matrix(rows, padded(rows, precision), precision)
@@ -57,7 +57,7 @@ class Workspace:
 @dataclass
 class Run:
     engine: Engine
-    workspace: Workspace
+    memory: ScratchMemory
     monitor: Monitor
     meter: Meter
     tol: float
@@ -68,9 +68,9 @@ class Run:
     stage: str = ""  # to report, in place of the level's own
     newton_steps: int = 0
     pair_steps: int = 0
-    work: float = 0.0  # done inside bands, in the units of `costs`
+    work: float = 0.0  # done inside subproblems, in the units of `costs`
     iterations: float = 3.0  # that conjugate gradients have lately needed
-    rent: float = 0.0  # recent work on pair sweeps
+    smo_cost: float = 0.0  # recent work on SMO steps
     precision: Precision = field(init=False)
 
     def __post_init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Pre-extraction inside a band: second-order pair steps sort the rows into free, bounded and the rest.
+"""Pre-extraction inside a subproblem: second-order SMO steps sort the rows into free, bounded and the rest.
 
 A step takes the row i that most wants to rise, and the partner j whose exact two-variable move gains most:
 (g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). Both searches are vector loops. A row that cannot move in a direction
@@ -23,15 +23,24 @@ from pnpe_core.simd import (
     maximum,
     store,
 )
-from pnpe_core.solvers.active_set.subproblem import Band
+from pnpe_core.solvers.active_set.subproblem import Subproblem
 
 _BARRED = 1e30
 
 
-def sweep(band: Band, steps: int, bias: float) -> int:
-    """Take up to `steps` pair steps. Fewer means that no pair can gain."""
-    taken = _sweep(band.block, band.beta, band.gradient, band.lower, band.upper, band.smoothing, bias, steps)
-    band.run.pair_steps += taken
+def take_steps(subproblem: Subproblem, steps: int, bias: float) -> int:
+    """Take up to `steps` SMO steps. Fewer means that no pair can gain."""
+    taken = _take_steps(
+        subproblem.block,
+        subproblem.beta,
+        subproblem.gradient,
+        subproblem.lower,
+        subproblem.upper,
+        subproblem.smoothing,
+        bias,
+        steps,
+    )
+    subproblem.run.pair_steps += taken
     return taken
 
 
@@ -46,8 +55,8 @@ def _move_and_find_first(errors: Floats, no_rise: Floats, row_i: Floats, row_j: 
     for at in range(0, len(errors), lane_count(errors)):
         moved = fma(load(row_j, at) - load(row_i, at), step, load(errors, at))
         store(errors, at, moved)
-        wish = moved - load(no_rise, at)
-        positions, best = if_greater(wish, best, here, positions), maximum(wish, best)
+        unclipped = moved - load(no_rise, at)
+        positions, best = if_greater(unclipped, best, here, positions), maximum(unclipped, best)
         here = here + lane_count(errors)
     return _position(best, positions)
 
@@ -64,7 +73,7 @@ def _find_partner(errors: Floats, no_fall: Floats, halves: Floats, row: Floats, 
 
 
 @compiled
-def _sweep(
+def _take_steps(
     block: Floats,
     beta: Floats,
     gradient: Floats,

@@ -4,13 +4,13 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.certificate import Certificate, relative_gap
-from pnpe_core.solvers.active_set import small_fold
+from pnpe_core.solvers import small as small_fold
 from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.active_set.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.warm_start import lay_over, warm_level
 from pnpe_core.solvers.optimality import assess
-from pnpe_core.solvers.problem import Problem, restore_sum
+from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Products, Solution, Start
 
 _USABLE_GAP = 0.5
@@ -18,7 +18,7 @@ _NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
 _UNCERTIFIED = Certificate(np.inf, -np.inf, 1.0, np.inf, False, False, 0, 0, 0)
 
 
-def solve(problem: Problem, run: Run, start: Start | None = None) -> tuple[Solution, Start]:
+def solve(problem: DualProblem, run: Run, start: Start | None = None) -> tuple[Solution, Start]:
     """The solution, and the same as a start for a solve that follows."""
     if not problem.total and not (problem.lower.any() and problem.upper.any()):
         # Only 0 is feasible. A class with no weight loses to any other.
@@ -38,11 +38,15 @@ def solve(problem: Problem, run: Run, start: Start | None = None) -> tuple[Solut
     if run.certifies and not level.converged:
         level.certify(level.fixed_bias)
     products = level.residuals.products(level.beta).scaled(unit)
-    return _answer(problem, level.beta, level.standing.bias, _certificate(level, unit), products)
+    return _answer(problem, level.beta, level.optimality.bias, _certificate(level, unit), products)
 
 
 def _answer(
-    problem: Problem, beta: Floats, bias: float, certificate: Certificate, products: Products | None = None
+    problem: DualProblem,
+    beta: Floats,
+    bias: float,
+    certificate: Certificate,
+    products: Products | None = None,
 ) -> tuple[Solution, Start]:
     """From margin units, and with the two copies of a row as one."""
     rows, beta = (problem.rows[::2], beta[::2] + beta[1::2]) if problem.tube else (problem.rows, beta)
@@ -50,7 +54,7 @@ def _answer(
     return Solution(*parts, certificate), Start(*parts, products=products)
 
 
-def _solve_by_samples(problem: Problem, run: Run) -> Level:
+def _solve_by_samples(problem: DualProblem, run: Run) -> Level:
     stages = [] if run.pre_extraction == "none" else list(samples(problem, run.seed, run.engine.row_work))
     done: tuple[Indices, Level] | None = None
     for chosen, part in [*stages, (np.arange(len(problem)), problem)]:
@@ -58,7 +62,7 @@ def _solve_by_samples(problem: Problem, run: Run) -> Level:
         level = Level(part, guess, run, is_final=part is problem)
         level.solve()
         if run.monitor.stopped():
-            if not done or relative_gap(level.dual, level.standing.gap) < _USABLE_GAP:
+            if not done or relative_gap(level.dual, level.optimality.gap) < _USABLE_GAP:
                 done = chosen, level
             break
         done = chosen, level
@@ -67,7 +71,7 @@ def _solve_by_samples(problem: Problem, run: Run) -> Level:
     return level if level.is_final else _promote(level, chosen, problem)
 
 
-def _promote(sample: Level, chosen: Indices, problem: Problem) -> Level:
+def _promote(sample: Level, chosen: Indices, problem: DualProblem) -> Level:
     """Offer a sample's model as the answer. Shrinking it into the bounds changes none of its labels."""
     shrink = min(1.0, float((problem.ranges[chosen] / sample.problem.ranges).min()))
     beta = np.zeros(len(problem))
@@ -75,25 +79,28 @@ def _promote(sample: Level, chosen: Indices, problem: Problem) -> Level:
     np.clip(beta, problem.lower, problem.upper, out=beta)
     restore_sum(beta, problem.targets, problem.lower, problem.upper, problem.total)
     level = Level(problem, Guess(beta, problem.targets.copy(), 0, 0), sample.run, is_final=True)
-    level.fixed_bias = shrink * sample.standing.bias
-    level.standing = level.standing._replace(bias=level.fixed_bias)
+    level.fixed_bias = shrink * sample.optimality.bias
+    level.optimality = level.optimality._replace(bias=level.fixed_bias)
     return level
 
 
 def _certificate(level: Level, unit: float) -> Certificate:
-    problem, run, beta, standing = level.problem, level.run, level.beta, level.standing
+    problem, run, beta, optimality = level.problem, level.run, level.beta, level.optimality
     gradient = level.residuals.gradient
     if problem.huber:  # the certificate speaks of the true hinge, whatever was solved
         gradient = gradient + problem.smoothing * beta
-        standing = assess(beta, gradient, problem.lower, problem.upper, standing.bias)
+        optimality = assess(beta, gradient, problem.lower, problem.upper, optimality.bias)
     # Where a row's two copies cancel, the model holds only their sum, which is nearer the optimum.
     cancelled = 2 * problem.tube * float(np.minimum(beta[::2], -beta[1::2]).sum()) if problem.tube else 0.0
-    dual, gap = float(beta @ (problem.targets + gradient)) / 2 + cancelled, max(standing.gap - cancelled, 0.0)
+    dual, gap = (
+        float(beta @ (problem.targets + gradient)) / 2 + cancelled,
+        max(optimality.gap - cancelled, 0.0),
+    )
     return Certificate(
         primal=(dual + gap) * unit**2,
         dual=dual * unit**2,
         gap=relative_gap(dual, gap, problem.floor),
-        violation=level.standing.violation,
+        violation=level.optimality.violation,
         converged=level.converged,
         proved=level.converged and run.certifies and run.engine.definite,
         newton_steps=run.newton_steps,

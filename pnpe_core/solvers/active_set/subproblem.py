@@ -7,30 +7,30 @@ import numpy as np
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set.run import Run
-from pnpe_core.solvers.optimality import Goal, Standing, assess
+from pnpe_core.solvers.optimality import Optimality, Tolerance, assess
 from pnpe_core.threads import for_each
 
 _VALUES_PER_THREAD = 1 << 20
 
 
 @dataclass
-class Band:
+class Subproblem:
     run: Run
     rows: Indices
     block: Floats  # K alone, in `run.precision`, each row padded to whole vectors
     beta: Floats
-    gradient: Floats  # with `lean` added
+    gradient: Floats  # with `margin_offset` added
     lower: Floats
     upper: Floats
     smoothing: Floats
-    lean: Floats  # added to the targets while solving, and left out when judging
-    goal: Goal
+    margin_offset: Floats  # added to the targets while solving, and left out when judging
+    tolerance: Tolerance
 
     def __len__(self) -> int:
         return len(self.beta)
 
-    def standing(self) -> Standing:
-        return assess(self.beta, self.gradient - self.lean, self.lower, self.upper)
+    def optimality(self) -> Optimality:
+        return assess(self.beta, self.gradient - self.margin_offset, self.lower, self.upper)
 
     def combine(self, chosen: Indices, weights: Floats) -> Floats:
         """K[:, chosen] @ weights, summed in float64."""

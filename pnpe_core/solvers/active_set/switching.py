@@ -1,52 +1,61 @@
-"""Solves one band: pair sweeps while they are the cheaper way forward, then Newton."""
+"""Solves one subproblem: SMO steps while they are the cheaper way forward, then Newton."""
 
 from enum import Enum, auto
 
 from pnpe_core.solvers.active_set import costs, newton
-from pnpe_core.solvers.active_set.smo import sweep
-from pnpe_core.solvers.active_set.subproblem import Band
-from pnpe_core.solvers.optimality import Standing
+from pnpe_core.solvers.active_set.smo import take_steps
+from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.optimality import Optimality
 
 _ATTEMPTS = 4
 _MOST_AHEAD = 2.0
-_RENT_KEPT = 0.5
+_SMO_COST_KEPT = 0.5
 
 
-class Outcome(Enum):
+class StopReason(Enum):
     SOLVED = auto()
-    CUT_SHORT = auto()  # the band is due to be drawn again
+    CUT_SHORT = auto()  # the subproblem is due to be drawn again
     STUCK = auto()
 
 
-def solve_band(band: Band, may_be_last: bool, allowance: float) -> Outcome:
-    """A band that may give the final answer always ends with Newton. `allowance` bounds the sweeps' cost."""
-    if band.run.pre_extraction != "full":
-        return _by_newton(band)
-    standing, enough, taken = band.standing(), 1.0, 0
+def solve_subproblem(subproblem: Subproblem, may_be_last: bool, allowance: float) -> StopReason:
+    """A subproblem that may give the final answer always ends with Newton. `allowance` bounds the sweeps' cost."""
+    if subproblem.run.pre_extraction != "full":
+        return _by_newton(subproblem)
+    optimality, enough, taken = subproblem.optimality(), 1.0, 0
     for _ in range(_ATTEMPTS):
-        while (excess := band.goal.excess(standing)) > enough:
-            if taken and (band.run.monitor.stopped() or taken * costs.pair_step(band) > allowance):
-                return Outcome.CUT_SHORT
-            if taken > len(band) and newton_pays(band, standing, excess):
-                return _by_newton(band)
-            steps = min(max(200, len(band) // 4, taken // 8), int(2e7 / costs.pair_step(band)) + 1)
-            done = sweep(band, steps, standing.bias)
-            standing, taken = band.standing(), taken + done
-            band.run.rent += done * costs.pair_step(band)
-            band.run.work += done * costs.pair_step(band)
-            if done < steps and band.goal.excess(standing) > enough:
-                return _by_newton(band)
-        if not may_be_last or band.goal.excess(standing := newton.finish(band, standing)) <= 1:
-            band.run.rent *= _RENT_KEPT
-            return Outcome.SOLVED
+        while (excess := subproblem.tolerance.excess(optimality)) > enough:
+            if taken and (subproblem.run.monitor.stopped() or taken * costs.smo_step(subproblem) > allowance):
+                return StopReason.CUT_SHORT
+            if taken > len(subproblem) and newton_pays(subproblem, optimality, excess):
+                return _by_newton(subproblem)
+            steps = min(max(200, len(subproblem) // 4, taken // 8), int(2e7 / costs.smo_step(subproblem)) + 1)
+            done = take_steps(subproblem, steps, optimality.bias)
+            optimality, taken = subproblem.optimality(), taken + done
+            subproblem.run.smo_cost += done * costs.smo_step(subproblem)
+            subproblem.run.work += done * costs.smo_step(subproblem)
+            if done < steps and subproblem.tolerance.excess(optimality) > enough:
+                return _by_newton(subproblem)
+        if (
+            not may_be_last
+            or subproblem.tolerance.excess(optimality := newton.finish(subproblem, optimality)) <= 1
+        ):
+            subproblem.run.smo_cost *= _SMO_COST_KEPT
+            return StopReason.SOLVED
         enough *= 0.7
-    return _by_newton(band)
+    return _by_newton(subproblem)
 
 
-def newton_pays(band: Band, standing: Standing, excess: float) -> bool:
+def newton_pays(subproblem: Subproblem, optimality: Optimality, excess: float) -> bool:
     """Rent or buy: hand over once sweeps have cost a good part of a Newton solve and still have far to go."""
-    return band.run.rent * min(excess - 0.9, _MOST_AHEAD) > costs.newton_solve(standing.free, band)
+    return subproblem.run.smo_cost * min(excess - 0.9, _MOST_AHEAD) > costs.newton_solve(
+        optimality.free, subproblem
+    )
 
 
-def _by_newton(band: Band) -> Outcome:
-    return Outcome.SOLVED if band.goal.excess(newton.minimise(band)) <= 1 else Outcome.STUCK
+def _by_newton(subproblem: Subproblem) -> StopReason:
+    return (
+        StopReason.SOLVED
+        if subproblem.tolerance.excess(newton.minimise(subproblem)) <= 1
+        else StopReason.STUCK
+    )

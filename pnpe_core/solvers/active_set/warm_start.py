@@ -14,7 +14,7 @@ from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.active_set.residuals import Residuals
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.optimality import assess
-from pnpe_core.solvers.problem import Problem, restore_sum
+from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Start
 
 _LEAST_KEPT = 0.5  # of the coefficients' mass
@@ -23,7 +23,7 @@ _NEARLY = 0.9  # of a bound; class weights drift as rows are added
 _CLEAR_ERROR = 0.3  # in margin units: a row so far from the margin stays on that side
 
 
-class Earlier(NamedTuple):
+class WarmStart(NamedTuple):
     """A start, laid over a problem's rows and in its margin units."""
 
     start: Start
@@ -34,11 +34,11 @@ class Earlier(NamedTuple):
     unit: float
 
 
-def lay_over(problem: Problem, start: Start, unit: float, height: int) -> Earlier | None:
+def lay_over(problem: DualProblem, start: Start, unit: float, height: int) -> WarmStart | None:
     """None if too little of the start is left to be worth more than samples."""
     parts = problem.rows, problem.lower, problem.upper, start.rows, start.beta / unit
     beta, is_gone, is_bounded, stretch = _lay_over(*parts, float(start.stretch), height)
-    return Earlier(start, beta, is_gone, is_bounded, stretch, unit) if stretch else None
+    return WarmStart(start, beta, is_gone, is_bounded, stretch, unit) if stretch else None
 
 
 @compiled
@@ -73,7 +73,7 @@ def _lay_over(
     return beta, is_gone, is_bounded, stretch if kept > _LEAST_KEPT * mass else 0.0
 
 
-def warm_level(problem: Problem, earlier: Earlier, run: Run) -> Level:
+def warm_level(problem: DualProblem, earlier: WarmStart, run: Run) -> Level:
     start, lower, upper, residuals = earlier.start, problem.lower, problem.upper, Residuals(problem, run)
     products = _resume(problem, residuals, earlier, run)
     errors = problem.targets - products / earlier.stretch - (start.bias / earlier.unit - problem.centre)
@@ -88,7 +88,7 @@ def warm_level(problem: Problem, earlier: Earlier, run: Run) -> Level:
     return Level(problem, Guess(beta, errors, int(vectors), int(free)), run, True, residuals)
 
 
-def _resume(problem: Problem, residuals: Residuals, earlier: Earlier, run: Run) -> Floats:
+def _resume(problem: DualProblem, residuals: Residuals, earlier: WarmStart, run: Run) -> Floats:
     """Bring the residuals to the earlier coefficients, and return those coefficients' products."""
     start, beta, factor = earlier.start, earlier.beta, earlier.stretch / earlier.unit
     products = np.full(len(problem), np.nan)

@@ -1,4 +1,4 @@
-"""Chooses the rows of the next band, and the wider set of rows to keep an eye on."""
+"""Chooses the rows of the next subproblem, and the wider set of rows to keep an eye on."""
 
 import numpy as np
 
@@ -15,43 +15,43 @@ _SPARE_SHARE, _SPARE_ROWS = 0.3, 100
 _FREE_GROWTH, _PASS_SHARE = 1.3, 0.25
 _GUESSED_SHARE = 0.75
 _ROOM_FOR_FREE = 0.7
-_SPLIT_BAND, _CELLS_PER_BAND = 8192, 3
-_SMALL = 400  # a band of this many rows costs less than choosing among them
+_SPLIT_ROWS, _CELLS_EACH = 8192, 3
+_SMALL = 400  # a subproblem of this many rows costs less than choosing among them
 
 
-def size(safety: Floats, vectors: int, free: int, capacity: int, is_guess: bool) -> int:
+def size(kkt_slack: Floats, vectors: int, free: int, capacity: int, is_guess: bool) -> int:
     """Room for the rows that are free or want to move, and for some that soon may.
 
-    Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a band's block
+    Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a subproblem's block
     may cost only a fraction of a pass.
     """
-    wanted = int(np.count_nonzero(safety <= 0)) * (1 + _SPARE_SHARE)
+    wanted = int(np.count_nonzero(kkt_slack <= 0)) * (1 + _SPARE_SHARE)
     if is_guess:
-        wanted = max(wanted, int(np.count_nonzero(safety < _FIRST_WIDTH)))
-    affordable = _FREE_GROWTH * free + _PASS_SHARE * (len(safety) * vectors) ** 0.5
+        wanted = max(wanted, int(np.count_nonzero(kkt_slack < _FIRST_WIDTH)))
+    affordable = _FREE_GROWTH * free + _PASS_SHARE * (len(kkt_slack) * vectors) ** 0.5
     rows = max(int(min(wanted, affordable)) + _SPARE_ROWS, _SMALL)
     return rows if free > _ROOM_FOR_FREE * capacity else min(rows, capacity)
 
 
-def bands(rows: Indices, run: Run) -> list[Indices]:
-    """Split rows that are too many for one band, as positions among them.
+def subproblems(rows: Indices, run: Run) -> list[Indices]:
+    """Split rows that are too many for one subproblem, as positions among them.
 
-    Neighbours pull on each other most, so they stay together in cells, cut afresh every round. A band keeps
+    Neighbours act on each other most, so they stay together in cells, cut afresh every round. A subproblem keeps
     its own sum, so each gets several cells at random: that evens out the bias between the regions.
     """
-    capacity = run.workspace.capacity(run.precision)
+    capacity = run.memory.capacity(run.precision)
     if len(rows) <= capacity:
         return [np.arange(len(rows))]
-    most = min(capacity, _SPLIT_BAND)
-    parts = cells(run.engine.rows, rows, most // _CELLS_PER_BAND, run.random)
+    most = min(capacity, _SPLIT_ROWS)
+    parts = cells(run.engine.rows, rows, most // _CELLS_EACH, run.random)
     shuffled = np.concatenate([parts[number] for number in run.random.permutation(len(parts))])
-    return [np.sort(band) for band in np.array_split(shuffled, -(-len(rows) // most))]
+    return [np.sort(subproblem) for subproblem in np.array_split(shuffled, -(-len(rows) // most))]
 
 
 def anchors(free: np.ndarray, guessed_distances: Floats, size: int) -> Indices:
-    """The free rows and those that the guess placed nearest the margin, for a band that violators overflow.
+    """The free rows and those that the guess placed nearest the margin, for a subproblem that violators overflow.
 
-    The model is then worse than the guess, and its worst violators are one crowd: a band of those alone
+    The model is then worse than the guess, and its worst violators are one crowd: a subproblem of those alone
     overshoots, and the next one overshoots back.
     """
     if (room := size - np.count_nonzero(free)) <= _SPARE_ROWS:
@@ -62,24 +62,24 @@ def anchors(free: np.ndarray, guessed_distances: Floats, size: int) -> Indices:
     return kept.nonzero()[0]
 
 
-def least_safe(safety: Floats, rises: np.ndarray, size: int, kept: Indices) -> Indices:
+def least_slack(kkt_slack: Floats, rises: np.ndarray, size: int, kept: Indices) -> Indices:
     """The `kept` rows and the least safe others, `size` in all and in order.
 
-    The sum is fixed, so both directions get some places. With the worst row of each, a band can always gain.
+    The sum is fixed, so both directions get some places. With the worst row of each, a subproblem can always gain.
     """
-    priority, share = safety.copy(), min(size // 4, (size - len(kept)) // 2)
+    priority, share = kkt_slack.copy(), min(size // 4, (size - len(kept)) // 2)
     priority[kept] = -np.inf
     for group in (rises.nonzero()[0], (~rises).nonzero()[0]):
         if len(group) > share:
-            group = group[np.argpartition(safety[group], share)[:share]]
+            group = group[np.argpartition(kkt_slack[group], share)[:share]]
         priority[group] = -np.inf
     return np.sort(np.argpartition(priority, size)[:size])
 
 
-def watched_rows(safety: Floats, band: Indices) -> Indices:
-    """The band, and the rows that solving it could well disturb."""
-    most = _WATCH_GROWTH * len(band)
-    edge = min(_WATCH_WIDTH, np.partition(safety, most)[most]) if most < len(safety) else _WATCH_WIDTH
-    near = safety < edge
-    near[band] = True
+def watched_rows(kkt_slack: Floats, subproblem: Indices) -> Indices:
+    """The subproblem, and the rows that solving it could well disturb."""
+    most = _WATCH_GROWTH * len(subproblem)
+    edge = min(_WATCH_WIDTH, np.partition(kkt_slack, most)[most]) if most < len(kkt_slack) else _WATCH_WIDTH
+    near = kkt_slack < edge
+    near[subproblem] = True
     return near.nonzero()[0] if np.count_nonzero(near) < 0.7 * len(near) else np.arange(len(near))

@@ -33,7 +33,7 @@ def pair_sums(values: Matrix, coefficients: Floats, counts: Indices) -> Matrix:
     return sparse.csr_matrix((coefficients.ravel(), places), shape) @ values
 
 
-class Predictor:
+class PairScorer:
     """Takes scikit-learn's layout: vectors grouped by class, with a coefficient for each other class."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Predictor:
         self._kernel, self._vectors, self._coefficients, self._counts, self._intercepts = self._parts
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, self._parts  # what is derived suits one processor only
+        return PairScorer, self._parts  # what is derived suits one processor only
 
     def scores(self, matrix: Matrix, threads: int) -> Floats:
         """A row for each row, and a column for each pair."""

@@ -8,11 +8,11 @@ import numpy as np
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.certificate import Certificate
 from pnpe_core.problems.duplicates import Merged
-from pnpe_core.solvers.problem import Problem
+from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
 
 
-class Model(NamedTuple):
+class KernelModel(NamedTuple):
     """In LIBSVM's layout, where a pair's score is positive for its first class."""
 
     support: Indices
@@ -23,7 +23,7 @@ class Model(NamedTuple):
     sigmoids: Floats = np.zeros((0, 2))  # A and B of each pair, if it is calibrated
 
 
-class Task(ABC):
+class Formulation(ABC):
     """One problem over all the rows that have weight. Classification has more."""
 
     def __init__(self, merged: Merged, huber: float) -> None:
@@ -36,17 +36,17 @@ class Task(ABC):
         return np.array([float(len(self.leaders))])
 
     @abstractmethod
-    def problem(self, number: int) -> Problem: ...
+    def problem(self, number: int) -> DualProblem: ...
 
-    def assemble(self, solutions: list[Solution]) -> Model:
+    def assemble(self, solutions: list[Solution]) -> KernelModel:
         [solution] = solutions
         members = (self.merged.own > 0).nonzero()[0]
         support, beta = self.merged.share_out(solution.rows, solution.beta, members, bool(self.huber))
-        return Model(
+        return KernelModel(
             support, np.array([len(support)]), beta[None], np.array([solution.bias]), solution.certificate
         )
 
-    def starts(self, model: Model, stretch: float) -> list[Start]:
+    def starts(self, model: KernelModel, stretch: float) -> list[Start]:
         """The reverse of `assemble`. The rows are places in the model's own `support`."""
         return [Start(np.arange(len(model.support)), model.coefficients[0], model.intercepts[0], stretch)]
 
