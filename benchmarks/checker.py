@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.utils.extmath import row_norms
 
 _BLOCK_VALUES = 1 << 22
 
@@ -83,6 +84,14 @@ def _verdict(objectives: list[tuple[float, float]]) -> Verdict:
     return Verdict(float(primals.sum()), float(duals.sum()), float(gaps.max()))
 
 
+def kernel_values(kernel: str, X: Any, other: Any, params: dict[str, float]) -> np.ndarray:
+    if kernel != "tanimoto":
+        return pairwise_kernels(X, other, metric=kernel, filter_params=True, **params)
+    inner = pairwise_kernels(X, other)
+    union = row_norms(X, squared=True)[:, None] + row_norms(other, squared=True) - inner
+    return np.divide(inner, union, out=np.ones_like(inner), where=union > 0)
+
+
 def _scores(X: Any, beta: np.ndarray, kernel: str, params: dict[str, float]) -> np.ndarray:
     support = np.flatnonzero(beta)
     scores = np.zeros(X.shape[0])
@@ -96,6 +105,6 @@ def _scores(X: Any, beta: np.ndarray, kernel: str, params: dict[str, float]) -> 
         rows = X[start : start + side] if centre is None else X[start : start + side] - centre
         for part in np.array_split(support, len(support) // side + 1):
             vectors = X[part] if centre is None else X[part] - centre
-            values = pairwise_kernels(rows, vectors, metric=kernel, filter_params=True, **params)
+            values = kernel_values(kernel, rows, vectors, params)
             scores[start : start + side] += values @ beta[part]
     return scores

@@ -6,6 +6,7 @@ from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.searching import SVCCV, SVRCV
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
+from pnpe_core.model import KernelModel
 from pnpe_core.model_file import ModelFileError, dump_model, load_model
 from pnpe_core.progress import Progress
 from pnpe_core.search.metrics import check_metric
@@ -20,6 +21,7 @@ __all__ = [
     "Candidate",
     "Certificate",
     "KernelMachine",
+    "KernelModel",
     "ModelFileError",
     "OneClassSVM",
     "Progress",

@@ -4,42 +4,51 @@ import io
 import json
 import operator
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from pnpe_core.certificate import Certificate
+from pnpe_core.certificate import RECORD, Certificate, CertificateTable, records
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
-from pnpe_core.kernels.functions import KERNEL_NAMES, Kernel
-from pnpe_core.kernels.gram import PRECOMPUTED
-from pnpe_core.problems.formulation import KernelModel
+from pnpe_core.fitting import Fit
+from pnpe_core.kernels.functions import Kernel, make_kernel
+from pnpe_core.model import KernelModel
 
-FORMAT, VERSION = "pnpe-model", 2
+FORMAT, VERSION = "pnpe-model", 3
 _ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}
 _SPARSE_TYPES = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
 class ModelFileError(ValueError):
-    """The bytes are not a model that this release can read."""
+    """The bytes are not a model that this release can read.
+
+    >>> load_model(b"text")
+    Traceback (most recent call last):
+    pnpe_core.model_file.ModelFileError: This is not a pnpe model that can be read: File is not a zip file.
+    """
 
 
 def dump_model(estimator: Any) -> bytes:
-    """Store a fitted SVC, SVR or OneClassSVM. Of a search, store its `best_estimator_`."""
+    """Store a fitted SVC, SVR or OneClassSVM. Of a search, store its `best_estimator_`.
+
+    >>> dump_model(SVC().fit([[0.0], [1.0]], ["no", "yes"]))[:2]
+    b'PK'
+    """
     kinds = [name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)]
     if not kinds or callable(estimator.kernel):
         raise ValueError("A model file holds an SVC, SVR or OneClassSVM whose kernel is not a function.")
-    estimator._check_fitted()
-    vectors, params, classes = (
-        estimator.support_vectors_,
+    model, params, classes = (
+        estimator.model_,
         estimator.get_params(),
         getattr(estimator, "classes_", np.zeros(0)),
     )
+    vectors = model.vectors
     if isinstance(params.get("class_weight"), dict):
         params["class_weight"] = list(params["class_weight"].items())  # JSON would turn the keys into text
     if isinstance(estimator.random_state, np.random.RandomState):
@@ -49,23 +58,24 @@ def dump_model(estimator: Any) -> bytes:
         "version": VERSION,
         "estimator": kinds[0],
         "params": params,
-        "kernel": asdict(estimator._kernel),
+        "kernel": {"name": model.kernel.name, **asdict(model.kernel)},
         "classes": classes.tolist() if classes.dtype == object else None,
         "feature_names": list(estimator.feature_names_in_)
         if hasattr(estimator, "feature_names_in_")
         else None,
         "shape_fit": estimator.shape_fit_,
         "sparse": type(vectors).__name__ if sparse.issparse(vectors) else None,
-        "certificate": estimator.certificate_.as_dict(),
+        "certificate": model.certificate.as_dict(most_listed=0),
     }
     arrays: dict[str, Any] = {
         "manifest": np.frombuffer(json.dumps(manifest, default=np.generic.item).encode(), np.uint8),
         "class_weight": getattr(estimator, "class_weight_", np.zeros(0)),
         "support": estimator.support_,
         "counts": estimator.n_support_,
-        "coefficients": estimator.dual_coef_.toarray() if manifest["sparse"] else estimator.dual_coef_,
-        "intercepts": estimator.intercept_,
-        "sigmoids": estimator._model.sigmoids,
+        "coefficients": model.coefficients,
+        "intercepts": model.intercepts,
+        "sigmoids": model.sigmoids,
+        "certificates": records(model.certificate.problems),
     }
     if manifest["classes"] is None:
         arrays["classes"] = classes
@@ -79,7 +89,11 @@ def dump_model(estimator: Any) -> bytes:
 
 
 def load_model(data: bytes) -> Any:
-    """The estimator that was stored. The bytes need not be trusted."""
+    """The estimator that was stored. The bytes need not be trusted.
+
+    >>> load_model(dump_model(SVC().fit([[0.0], [1.0]], ["no", "yes"]))).predict([[0.9]]).tolist()
+    ['yes']
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as members:
             if sum(member.file_size for member in members.infolist()) > len(data):
@@ -96,37 +110,45 @@ def load_model(data: bytes) -> Any:
 
 
 def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelMachine:
-    params, given = manifest["params"], Kernel(**manifest["kernel"])
-    kernel = Kernel(given.name, float(given.gamma), int(given.degree), float(given.coef0))
+    params, given = manifest["params"], manifest["kernel"]
+    kernel = make_kernel(given["name"], given["gamma"], given["degree"], given["coef0"])
     if isinstance(params.get("class_weight"), list):
         params["class_weight"] = dict(params["class_weight"])
     estimator = _ESTIMATORS[manifest["estimator"]](**params)
     checks.check_parameters(estimator)
     classes = arrays["classes"] if manifest["classes"] is None else np.array(manifest["classes"], object)
-    sign = -1.0 if len(classes) == 2 else 1.0
-    model = KernelModel(
-        arrays["support"].astype(np.int64),
-        arrays["counts"].astype(np.int64),
-        sign * arrays["coefficients"].astype(np.float64),
-        sign * arrays["intercepts"].astype(np.float64),
-        Certificate.from_dict(manifest["certificate"]),
-        arrays.get("sigmoids", np.zeros((0, 2))).astype(np.float64),
-    )
     height, width = map(operator.index, manifest["shape_fit"])
     vectors = values = arrays["vectors"].astype(np.float64)
     if manifest["sparse"]:
         parts = values, arrays["indices"], arrays["starts"]
-        vectors = _SPARSE_TYPES[manifest["sparse"]](parts, shape=(len(model.support), width))
+        vectors = _SPARSE_TYPES[manifest["sparse"]](parts, shape=(len(arrays["support"]), width))
         vectors.check_format(full_check=True)
         vectors = checks.canonical(vectors)
+    # Versions 1 and 2 hold scikit-learn's sign, and list the problems' certificates in the manifest.
+    sign = -1.0 if manifest["version"] < 3 and len(classes) == 2 else 1.0
+    certificate = Certificate.from_dict(manifest["certificate"])
+    if len(table := arrays.get("certificates", np.zeros(0))):
+        certificate = replace(
+            certificate, problems=CertificateTable(table.astype(RECORD, casting="no"), certificate.scope)
+        )
+    model = KernelModel(
+        kernel,
+        vectors,
+        arrays["support"].astype(np.int64),
+        arrays["counts"].astype(np.int64),
+        np.multiply(sign, arrays["coefficients"], dtype=np.float64, order="C"),
+        np.multiply(sign, arrays["intercepts"], dtype=np.float64),
+        certificate,
+        arrays.get("sigmoids", np.zeros((0, 2))).astype(np.float64, order="C"),
+    )
     _check_shapes(estimator, model, classes, vectors.shape, (height, width))
     _check_values(estimator, model, kernel, values)
-    estimator.shape_fit_, estimator.n_features_in_ = (height, width), width
+    estimator.n_features_in_ = width
     if manifest["feature_names"] is not None:
         estimator.feature_names_in_ = np.array(manifest["feature_names"], object)
     if isinstance(estimator, SVC):
         estimator.classes_, estimator.class_weight_ = classes, arrays["class_weight"]
-    estimator._take(kernel, vectors, model)
+    estimator._take(Fit(model, estimator._settings().C), (height, width))
     return estimator
 
 
@@ -141,12 +163,13 @@ def _check_shapes(
     count, sides = len(model.support), max(len(classes), 2)
     pairs = sides * (sides - 1) // 2
     expected = [
-        (vectors, (0, 0) if estimator.kernel == "precomputed" else (count, fitted[1])),
+        (vectors, (0, 0) if model.kernel.is_pairwise else (count, fitted[1])),
         (model.support.shape, (count,)),
         (classes.shape, (sides if isinstance(estimator, SVC) else 0,)),
         (model.counts.shape, (max(len(classes), 1),)),
         (model.coefficients.shape, (sides - 1, count)),
         (model.intercepts.shape, (pairs,)),
+        (records(model.certificate.problems).shape, (pairs if pairs > 1 else 0,)),
         (model.sigmoids.shape, (pairs if estimator._calibrates else 0, 2)),
     ]
     fits = all(shape == wanted for shape, wanted in expected) and fitted[1] > 0
@@ -159,8 +182,5 @@ def _check_values(estimator: KernelMachine, model: KernelModel, kernel: Kernel, 
     numbers = vectors, model.coefficients, model.intercepts, model.sigmoids, [kernel.gamma, kernel.coef0]
     if not all(np.isfinite(part).all() for part in numbers):
         raise ValueError("it holds NaN or infinity")
-    is_known = kernel.name in KERNEL_NAMES or kernel == PRECOMPUTED
-    if not (
-        is_known and kernel.name == estimator.kernel and 0 <= kernel.degree < 2**31 and kernel.gamma >= 0
-    ):
+    if not (kernel.name == estimator.kernel and 0 <= kernel.degree < 2**31 and kernel.gamma >= 0):
         raise ValueError("its kernel is not valid")

@@ -11,12 +11,19 @@ import numpy as np
 from pnpe_core.arrays import Floats
 from pnpe_core.certificate import relative_gap
 
-SILENCE_SECONDS = 0.2
+SILENCE_SECONDS = 0.2  # a stop then seems immediate to a person
 
 
 @dataclass(frozen=True)
 class Progress:
-    """The objectives are estimates, unlike the certificate's. During pre-extraction they are a sample's."""
+    """The objectives are estimates, unlike the certificate's. During pre-extraction they are a sample's.
+
+    >>> from pnpe_core import SVC
+    >>> reports = []
+    >>> _ = SVC().fit([[0.0], [1.0]], [0, 1], callback=reports.append)
+    >>> reports[-1].stage, reports[-1].support_vectors
+    ('newton', 2)
+    """
 
     stage: str  # "pre-extraction", "newton" or "calibration"
     problem: int  # counted from 0

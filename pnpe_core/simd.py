@@ -22,6 +22,7 @@ from pnpe_core.jit import compiled
 # Four values must fit in half of the register file: 4 x 4 of AVX-512's 32, or 4 x 2 of AVX2's 16.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 256 if "+avx512f" in _FEATURES else 64
+TILE = 16  # columns that pass a panel together: their values fill 4 KB of the first-level cache at most
 _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
@@ -36,10 +37,10 @@ LEAST_EXPONENT = -64.0  # exp2 goes no lower, which keeps later products clear o
 
 
 class Lanes(types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: Any, count: int | None = None) -> None:
         self.element = element
-        self.count = VECTOR_BYTES * 8 // element.bitwidth
-        super().__init__(f"Lanes({element})")
+        self.count = count or VECTOR_BYTES * 8 // element.bitwidth
+        super().__init__(f"Lanes({element}, {self.count})")
 
 
 @register_model(Lanes)
@@ -84,10 +85,10 @@ def _lanewise(emit: Callable[..., Any], *operands: Any) -> Any:
     return lanes(*operands), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: Any = None) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
-    vector_type = context.get_value_type(Lanes(signature.args[0].dtype))
+    vector_type = context.get_value_type(lanes or Lanes(signature.args[0].dtype))
     return builder.bitcast(builder.gep(array.data, [offset]), vector_type.as_pointer())
 
 
@@ -102,9 +103,20 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def load_tile(_: Any, array: Any, offset: Any) -> Any:
+    """`load`, for a vector of `TILE` values."""
+    lanes = Lanes(array.dtype, TILE)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values, lanes), align=4)
+
+    return lanes(array, offset), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values), align=4)
+        builder.store(values[2], _address(context, builder, signature, values, vector), align=4)
 
     return types.void(array, offset, vector), generate
 
@@ -206,6 +218,11 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
     return _lanewise(_maximum, a, b)
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, x, y: _if_greater(builder, y, x, x, y), a, b)
 
 
 @intrinsic

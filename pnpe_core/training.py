@@ -1,85 +1,66 @@
-"""Solves a task's problems, several at once where that pays."""
+"""Solves a formulation's problems, several at once where that pays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from queue import SimpleQueue
 
 import numpy as np
 
 from pnpe_core import calibration
 from pnpe_core.arrays import Floats
-from pnpe_core.kernels.engine import Meter
-from pnpe_core.kernels.gram import Engine
-from pnpe_core.problems.formulation import Formulation, KernelModel
-from pnpe_core.progress import Monitor
-from pnpe_core.solvers.active_set.run import PreExtraction, Run, ScratchMemory
-from pnpe_core.solvers.active_set.solver import solve
+from pnpe_core.model import KernelModel
+from pnpe_core.problems.formulation import Formulation
+from pnpe_core.solvers.choice import solve
+from pnpe_core.solvers.interface import Resources, SolverContext
+from pnpe_core.solvers.memory import ScratchMemory
 from pnpe_core.solvers.solution import Start
 from pnpe_core.threads import for_each
 
-_LEAST_WORKSPACE = 16 << 20
-_MOST_PROBLEMS_A_ROW = 10
+_LEAST_MEMORY = 16 << 20  # for a lane: with less, its subproblems are too small to be quick
+_MOST_PROBLEMS_A_ROW = 10  # beyond it, kernel products kept for a later fit would outweigh the data
 _LEAST_WORK_FOR_THREADS = 2e7  # in a problem: below it the interpreter's lock makes threads a loss
 
 
-@dataclass(frozen=True)
-class Resources:
-    """What a fit may use."""
-
-    threads: int
-    memory: ScratchMemory
-    monitor: Monitor
-    seed: int
-    is_fold: bool = False  # a fold's model is only scored, so it is solved roughly and not certified
-
-
 def train(
-    task: Formulation,
-    engine: Engine,
-    means: Resources,
-    tol: float,
-    pre_extraction: PreExtraction,
-    starts: Sequence[Start] | None,
-    frequencies: Floats | None,
+    formulation: Formulation, resources: Resources, starts: Sequence[Start] | None, frequencies: Floats | None
 ) -> tuple[KernelModel, list[Start]]:
     """The model, and where a later fit can start. `frequencies` calibrate it."""
-    sizes, budget = task.sizes, means.memory.budget_bytes
-    lanes = lane_count(sizes**2 * engine.row_work, means.threads, budget)
-    workspaces: SimpleQueue[ScratchMemory] = SimpleQueue()
-    for _ in range(lanes):
-        workspaces.put(means.memory if lanes == 1 else ScratchMemory(budget / lanes))
+    sizes, engine = formulation.sizes, formulation.engine
+    resources.monitor.problems = len(sizes)
+    lanes, shares = share_out(resources, sizes**2 * engine.row_work)
     keeps_products = sizes.sum() <= _MOST_PROBLEMS_A_ROW * engine.rows.height
-    solutions, onward, sigmoids = {}, {}, np.zeros((0 if frequencies is None else len(sizes), 2))
+    solved, sigmoids = {}, np.zeros((0 if frequencies is None else len(sizes), 2))
 
     def solve_one(number: int) -> None:
-        problem, memory = task.problem(number), workspaces.get()
-        meter = Meter(means.threads // lanes, between_pieces=means.monitor.keep_in_touch)
-        run = Run(
-            engine,
-            memory,
-            means.monitor,
-            meter,
-            tol,
-            pre_extraction,
-            means.seed,
-            not means.is_fold,
-            number,
+        problem, context = (
+            formulation.problem(number),
+            SolverContext(engine, formulation.settings, shares.get(), number),
         )
         try:
-            solutions[number], start = solve(problem, run, starts[number] if starts else None)
-            onward[number] = start if keeps_products else replace(start, products=None)
+            solution = solve(problem, context, starts[number] if starts else None)
+            solved[number] = solution if keeps_products else replace(solution, products=None)
             if frequencies is not None:
-                sigmoids[number] = calibration.calibrate(problem, start, frequencies[problem.rows], run)
+                sigmoids[number] = calibration.calibrate(
+                    problem, solution.as_start(), frequencies[problem.rows], context
+                )
         finally:
-            workspaces.put(memory)
+            shares.put(context.resources)
 
     for_each(solve_one, np.argsort(-sizes, kind="stable").tolist(), lanes)
-    model = task.assemble([solutions[number] for number in sorted(solutions)])
-    return model._replace(sigmoids=sigmoids), [onward[number] for number in sorted(onward)]
+    solutions = [solved[number] for number in sorted(solved)]
+    return replace(formulation.assemble(solutions), sigmoids=sigmoids), [
+        each.as_start() for each in solutions
+    ]
 
 
-def lane_count(work: Floats, threads: int, budget_bytes: float) -> int:
-    """How many pieces of work to do at once. The threads that are left over work inside the pieces."""
-    if work.mean() < _LEAST_WORK_FOR_THREADS:
-        return 1
-    return max(int(min(threads, work.sum() / work.max() / 2, budget_bytes / _LEAST_WORKSPACE)), 1)
+def share_out(resources: Resources, work: Floats) -> tuple[int, SimpleQueue[Resources]]:
+    """How many pieces of work to do at once, and each lane's share. Spare threads work inside the pieces."""
+    lanes, budget = 1, resources.memory.budget_bytes
+    if work.mean() >= _LEAST_WORK_FOR_THREADS:
+        # A lane needs two of the largest pieces' worth, or the last piece leaves the others idle.
+        lanes = max(int(min(resources.threads, work.sum() / work.max() / 2, budget / _LEAST_MEMORY)), 1)
+    shares: SimpleQueue[Resources] = SimpleQueue()
+    for _ in range(lanes):
+        memory = resources.memory if lanes == 1 else ScratchMemory(budget / lanes)
+        shares.put(Resources(resources.threads // lanes, memory, resources.monitor))
+    return lanes, shares

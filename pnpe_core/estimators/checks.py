@@ -1,7 +1,6 @@
 """Checks of parameters and data, with messages that say what to change."""
 
 import math
-import warnings
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,13 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from pnpe_core.arrays import Floats, Matrix
-from pnpe_core.kernels.functions import KERNEL_NAMES
-from pnpe_core.kernels.gram import Engine
-
-_LARGEST_KERNEL_VALUE = 1e42  # beyond it, float64 cannot resolve a margin of 1 at any sensible C
-_LARGEST_BOUND, _LEAST_BOUND = 1e30, 1e-30
-_OFFSETS_DOMINATE = 100
-_CHUNK_VALUES = 1 << 17
+from pnpe_core.kernels.functions import kernel_class
 
 
 def _is_finite(value: Any) -> bool:
@@ -38,10 +31,6 @@ _POSITIVE = _is_positive, "a finite number above 0"
 _POSITIVE_OR_NONE = lambda value: value is None or _is_positive(value), "None or a finite number above 0"
 _RULES = {
     "C": _POSITIVE,
-    "kernel": (
-        lambda value: callable(value) or (isinstance(value, str) and value in (*KERNEL_NAMES, "precomputed")),
-        f"one of {', '.join(map(repr, KERNEL_NAMES))} and 'precomputed', or a function",
-    ),
     "epsilon": (lambda value: _is_finite(value) and value >= 0, "a finite number, 0 or more"),
     "nu": (lambda value: _is_finite(value) and 0 < value <= 1, "a number above 0, up to 1"),
     "degree": (
@@ -81,6 +70,7 @@ _RULES = {
 
 
 def check_parameters(estimator: Any) -> None:
+    kernel_class(estimator.kernel)
     for name, (is_valid, wanted) in _RULES.items():
         if hasattr(estimator, name) and not is_valid(value := getattr(estimator, name)):
             raise ValueError(f"The parameter {name} is {value!r}, but must be {wanted}.")
@@ -104,20 +94,9 @@ def rows_to_score(estimator: Any, X: Any) -> Matrix:
     )
 
 
-def kernel_values(values: Matrix, shape: tuple[int, int]) -> Floats:
-    values = np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values, np.float64)
-    if values.shape != shape:
-        raise ValueError(
-            f"The kernel's matrix has shape {values.shape}, but must be {shape}: square, to train."
-        )
-    if not np.isfinite(values).all():
-        raise ValueError("The kernel's matrix holds NaN or infinity.")
-    return values
-
-
 def training_rows(estimator: Any, *data: Any, **options: bool) -> Any:
     """X, or X and y."""
-    accept_sparse = False if estimator.kernel == "precomputed" else "csr"
+    accept_sparse = False if kernel_class(estimator.kernel).is_pairwise else "csr"
     return validate_data(
         estimator, *data, accept_sparse=accept_sparse, dtype=np.float64, order="C", **options
     )
@@ -134,53 +113,3 @@ def row_weights(sample_weight: Any, count: int) -> Floats:
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Some rows need weight.")
     return np.full(count, weights)
-
-
-def check_bounds(bounds: Floats) -> None:
-    if not (bounds >= 0).all():
-        raise ValueError("Every class_weight must be a number, and none negative.")
-    if bounds.max() > _LARGEST_BOUND or 0 < bounds.max() < _LEAST_BOUND:
-        raise ValueError(
-            f"C times the largest weight must lie between {_LEAST_BOUND:g} and {_LARGEST_BOUND:g}."
-        )
-
-
-def check_magnitudes(engine: Engine) -> None:
-    if not engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
-        raise ValueError(
-            f"The {engine.kernel.name} kernel overflows on this data: "
-            f"its values pass {_LARGEST_KERNEL_VALUE:g}. Scale the features, or lower gamma or degree."
-        )
-
-
-def resolve_gamma(gamma: float | str, kernel: str, X: Matrix) -> float:
-    if not isinstance(gamma, str):
-        return float(gamma)
-    if gamma == "auto":
-        return 1 / X.shape[1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        within, between = _variances(X)
-    if not math.isfinite(within + between):
-        raise ValueError("The variance of X overflows, so gamma='scale' has no value. Scale the features.")
-    if kernel != "linear" and 0 < _OFFSETS_DOMINATE * within < between:
-        warnings.warn(
-            "gamma='scale' is set by the differences between the columns' means, which dwarf the spread "
-            "within the columns. Scale the features, or give gamma a number.",
-            UserWarning,
-            stacklevel=5,
-        )
-    return 1 / (X.shape[1] * (within + between)) if within + between > 1e-300 else 1.0
-
-
-def _variances(X: Matrix) -> tuple[float, float]:
-    """The variance of all cells, as the part within the columns and the part between them."""
-    cells = float(X.shape[0]) * X.shape[1]
-    if sparse.issparse(X):
-        return max(float(X.data @ X.data / cells - (X.data.sum() / cells) ** 2), 0.0), 0.0
-    sums, squares, step = np.zeros(X.shape[1]), 0.0, _CHUNK_VALUES // X.shape[1] + 1
-    for start in range(0, len(X), step):
-        part = X[start : start + step] - X[0]  # exactly 0 in a constant column
-        sums += part.sum(axis=0)
-        squares += np.vdot(part, part)
-    shifts = sums / len(X)
-    return max(float(squares / cells - (shifts**2).mean()), 0.0), float((shifts + (X[0] - X[0, 0])).var())

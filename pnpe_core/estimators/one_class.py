@@ -1,18 +1,17 @@
 """The novelty detector."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OutlierMixin
 
 from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.base import KernelMachine, MachineOutputs, TrainingSet
-from pnpe_core.kernels.gram import Engine
-from pnpe_core.problems.duplicates import Merged
+from pnpe_core.estimators.base import KernelMachine, MachineOutputs
 from pnpe_core.problems.novelty import OneClass
 from pnpe_core.progress import Callback
+from pnpe_core.settings import TrainingSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -20,7 +19,13 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     """Tells rows like the training rows (1) from novel ones (-1). Trained by PN-pe to a certified gap.
 
     It takes the parameters of `sklearn.svm.OneClassSVM`; `Parameters` lists the differences.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> OneClassSVM(nu=0.05, gamma=0.1).fit(X).predict([[0.0, 0.0], [9.0, 9.0]])
+    array([ 1, -1])
     """
+
+    _FORMULATION: ClassVar = OneClass
 
     nu: float = 0.5
 
@@ -51,10 +56,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):
     def offset_(self) -> Floats:
         return -self.intercept_
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+    def _training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         X = checks.training_rows(self, X)
         weights = checks.row_weights(sample_weight, X.shape[0])
         return TrainingSet(checks.canonical(X), np.zeros(len(weights), np.int64), weights, weights)
-
-    def _task(self, examples: TrainingSet, merged: Merged, engine: Engine) -> OneClass:
-        return OneClass(merged, float(self.huber or 0), float(self.nu), engine)

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from sklearn.base import BaseEstimator
 
-from pnpe_core.solvers.active_set.run import PreExtraction
+from pnpe_core.kernels.functions import KERNELS
+from pnpe_core.settings import PreExtraction
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -15,8 +16,9 @@ class Parameters(BaseEstimator):
 
     Parameters
     ----------
+    kernel : Also "laplacian", exp(-gamma * sum(abs(x - z))), and "tanimoto", x.z / (x.x + z.z - x.z).
     tol : The relative duality gap at which to stop.
-    pre_extraction : "full" (samples and pair sweeps, then Newton), "sample" (no pair steps) or "none".
+    pre_extraction : "full" (samples and SMO steps, then Newton), "sample" (no SMO steps) or "none".
     huber : A fixed width over which to smooth the loss. None solves the true problem.
     memory_mb : The working memory of a fit. None is 2048, or a quarter of the container's memory if less.
     max_seconds : A time budget. The model that is returned then says how far it got.
@@ -43,7 +45,8 @@ class Parameters(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
+        kind = KERNELS.get(str(self.kernel))  # tags are read before the parameters are checked
+        tags.input_tags.pairwise = kind is not None and kind.is_pairwise
         tags.input_tags.sparse = not tags.input_tags.pairwise
         return tags
 

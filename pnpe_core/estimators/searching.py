@@ -1,13 +1,16 @@
 """Estimators that choose their own parameters by cross-validation."""
 
+import copy
 import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, clone, is_classifier
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
@@ -19,14 +22,16 @@ from pnpe_core.estimators.base import KernelMachine
 from pnpe_core.estimators.parameters import ClassParameters, Parameters, gives_probabilities
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
-from pnpe_core.kernels.functions import KERNEL_NAMES
+from pnpe_core.fitting import Fit
+from pnpe_core.kernels.functions import kernel_class
+from pnpe_core.kernels.gamma import resolve_gamma
 from pnpe_core.kernels.rows import as_rows
 from pnpe_core.problems.duplicates import find_copies
 from pnpe_core.problems.formulation import power_of_two_below
 from pnpe_core.problems.regression import robust_spread
 from pnpe_core.search import metrics
-from pnpe_core.search.cross_validation import CrossValidator
-from pnpe_core.search.folds import FoldIndices, SearchData, sample_ranks, stratified_splits
+from pnpe_core.search.cross_validation import CheckedFold, CrossValidator, Point
+from pnpe_core.search.folds import Fold, FoldIndices, SearchData, sample_ranks, stratified_splits
 from pnpe_core.search.results import SearchCallback, Selection
 from pnpe_core.search.selection import select
 from pnpe_core.threads import serial_blas
@@ -34,11 +39,25 @@ from pnpe_core.threads import serial_blas
 DEFAULT_SECONDS = 300.0
 _AXES = "C", "gamma", "epsilon", "degree", "coef0"
 _SEARCH_SHARE = 0.75  # of max_seconds; the rest is for the final fit
-_SCALE_ROWS = 5000
+_SCALE_ROWS = 5000  # enough for a variance that is rounded to a power of two
 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range | np.ndarray)
+
+
+def _checked_fold(template: KernelMachine, scorer: Any, fold: Fold) -> CheckedFold:
+    """Scorers want an estimator, so each fit is dressed as one."""
+    unfitted, (X, y, weights) = copy.copy(template), fold.test
+    rows = unfitted._training_set(*fold.train)
+
+    def score(fit: Fit, point: Point) -> float:
+        estimator = copy.copy(unfitted)
+        vars(estimator).update(point)
+        estimator._take(fit, rows.X.shape)
+        return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
+
+    return CheckedFold(rows, score)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -131,12 +150,13 @@ class _Search(Parameters):
         data = self._data(X, y, weights)
         metric = self.metric or ("accuracy" if is_classifier(self) else "r2")
         self._suit(template, data, metric)
-        random = np.random.default_rng(template._seed())
+        settings, check = template._settings(), partial(_checked_fold, template, get_scorer(metric))
+        random = np.random.default_rng(settings.seed)
         seconds = DEFAULT_SECONDS if self.max_seconds is None else share * self.max_seconds
         with serial_blas():
-            judge = CrossValidator(template, data, metric, seconds, callback)
+            validator = CrossValidator(template._FORMULATION, settings, data, check, seconds, callback)
             splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
-            return select(judge, grid, self._centres(data, ranks), splits, ranks, str(metric))
+            return select(validator, grid, self._centres(data, ranks), splits, ranks, str(metric))
 
     def _grid(self) -> dict[str, list[Any]]:
         checks.check_parameters(template := self._template())
@@ -159,7 +179,7 @@ class _Search(Parameters):
         if is_classifier(self):
             check_classification_targets(y)
         strata = np.unique(y, return_inverse=True)[1] if is_classifier(self) else np.zeros(len(y), np.int64)
-        return SearchData(X, y, weights, strata, self.transformer, self.kernel == "precomputed")
+        return SearchData(X, y, weights, strata, self.transformer, kernel_class(self.kernel).is_pairwise)
 
     def _splits(self, data: SearchData, groups: Any, random: np.random.Generator) -> list[FoldIndices]:
         if not isinstance(self.folds, int | np.integer):
@@ -176,20 +196,18 @@ class _Search(Parameters):
 
     def _centres(self, data: SearchData, ranks: Floats) -> dict[str, float]:
         """For the axes whose range is ours to pick. Powers of two keep the lattice exact."""
-        centres, gamma = {}, 1.0
-        if (self.C is None or self.gamma is None) and self.kernel in KERNEL_NAMES:
+        centres, gamma, kind = {}, 1.0, kernel_class(self.kernel)
+        if (self.C is None or self.gamma is None) and kind.is_compiled:
             rows = (ranks * len(ranks) < _SCALE_ROWS).nonzero()[0]
             X = check_array(
                 data.fold(FoldIndices(rows, rows[:1])).train.X, accept_sparse="csr", dtype=np.float64
             )
-            gamma = checks.resolve_gamma("scale", "linear", X)
-            if self.gamma is None and self.kernel != "linear":
+            gamma = resolve_gamma("scale", kind, X, warns=False)
+            if self.gamma is None and kind.gamma_power:
                 centres["gamma"] = power_of_two_below(np.sqrt(2) * gamma)
         if self.C is None:
             spread = 1.0 if is_classifier(self) else robust_spread(data.y.astype(np.float64))
-            centres["C"] = power_of_two_below(
-                np.sqrt(2) * spread * (gamma if self.kernel == "linear" else 1.0)
-            )
+            centres["C"] = power_of_two_below(np.sqrt(2) * spread * (gamma if kind.is_linear else 1.0))
         return centres
 
     def _suit(self, template: KernelMachine, data: SearchData, metric: Any) -> None:
@@ -199,9 +217,9 @@ class _Search(Parameters):
         if len(classes := np.unique(data.y)) < 2:
             raise ValueError("Training needs rows of at least two classes, but got 1 class.")
         metrics.check_metric(metric, "classification", classes)
-        template.probability = (
-            self.metric is not None and metrics.needs_probabilities(metric, classes)
-        ) and (template.probability or not callable(metric))
+        template.probability = (self.metric is not None and metrics.needs_probabilities(metric)) and (
+            template.probability or not callable(metric)
+        )
         if isinstance(template.class_weight, dict):  # a fold may lack some of the classes that it names
             template._class_weights(classes, np.ones(len(classes)))
             template.class_weight = dict.fromkeys(classes.tolist(), 1.0) | template.class_weight
@@ -209,7 +227,12 @@ class _Search(Parameters):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVCCV(ClassifierMixin, _Search, ClassParameters):
-    """An `SVC` that chooses its parameters by cross-validation."""
+    """An `SVC` that chooses its parameters by cross-validation.
+
+    >>> X = np.arange(40.0)[:, None]
+    >>> SVCCV(C=10, gamma=[1e-9, 0.01, 1e3]).fit(X, X[:, 0] > 25).best_params_
+    {'gamma': 0.01}
+    """
 
     _ESTIMATOR: ClassVar = SVC
 
@@ -223,7 +246,12 @@ class SVCCV(ClassifierMixin, _Search, ClassParameters):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SVRCV(RegressorMixin, _Search):
-    """An `SVR` that chooses its parameters by cross-validation."""
+    """An `SVR` that chooses its parameters by cross-validation.
+
+    >>> X = np.linspace(0, 6, 60)[:, None]
+    >>> SVRCV(C=10, gamma=[1e-6, 1.0, 1e4]).fit(X, np.sin(X[:, 0])).best_params_
+    {'gamma': 1.0}
+    """
 
     _ESTIMATOR: ClassVar = SVR
 

@@ -1,21 +1,21 @@
 """The support vector classifier."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from pnpe_core import calibration
 from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.base import KernelMachine, MachineOutputs, TrainingSet
+from pnpe_core.estimators.base import KernelMachine, MachineOutputs
 from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
-from pnpe_core.kernels.gram import Engine
-from pnpe_core.problems.classification import OneVsOne, class_scores
-from pnpe_core.problems.duplicates import Merged
+from pnpe_core.fitting import check_bounds
+from pnpe_core.problems.classification import OneVsOne
+from pnpe_core.resources import thread_count
+from pnpe_core.settings import TrainingSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -23,25 +23,31 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
     """A kernel SVM classifier, trained by PN-pe to a certified duality gap.
 
     It takes the parameters of `sklearn.svm.SVC`; `Parameters` and `ClassParameters` list the differences.
+
+    >>> model = SVC(C=10).fit([[0.0], [1.0], [5.0], [6.0]], ["low", "low", "high", "high"])
+    >>> model.predict([[0.5], [5.5]]).tolist(), model.certificate_.proved
+    (['low', 'high'], True)
     """
+
+    _FORMULATION: ClassVar = OneVsOne
 
     C: float = 1.0
 
     def decision_function(self, X: Any) -> Floats:
         """One score a row for two classes; otherwise one for each class ("ovr") or each pair ("ovo")."""
-        pair_scores = self._pair_scores(X)
-        is_by_pair = self.decision_function_shape == "ovo" and len(self.classes_) > 2
-        return pair_scores if is_by_pair else self._class_scores(pair_scores)
+        if self.decision_function_shape == "ovo" and len(self.model_.counts) > 2:
+            return self._pair_scores(X)
+        return self._class_outputs(X, calibrated=False)[0]
 
     def predict(self, X: Any) -> np.ndarray:
         if self.decision == "score" and self.threshold is None:  # spares the probabilities
-            return self.labels_from_scores(self._class_scores(self._pair_scores(X)))
+            return self.labels_from_scores(self._class_outputs(X, calibrated=False)[0])
         return self.outputs(X).predictions
 
     @available_if(gives_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
-        return self._probabilities(self._pair_scores(X))
+        return self._class_outputs(X, calibrated=True)[1]
 
     @available_if(gives_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
@@ -49,11 +55,9 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
             return np.log(self.predict_proba(X))
 
     def outputs(self, X: Any) -> MachineOutputs:
-        pair_scores = self._pair_scores(X)
-        scores = self._class_scores(pair_scores)
-        if not self._calibrates:
+        scores, chances = self._class_outputs(X, self._calibrates)
+        if chances is None:
             return MachineOutputs(self.labels_from_scores(scores), scores, None)
-        chances = self._probabilities(pair_scores)
         if self.threshold is not None:
             positive = self._positive_place()
             labels = self.classes_[np.where(chances[:, positive] >= self.threshold, positive, 1 - positive)]
@@ -68,31 +72,26 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
     @property
     def is_trained_class_(self) -> np.ndarray:
         """False for a class whose rows had no weight."""
-        has_vectors = self.n_support_ > 0
-        return has_vectors | (np.count_nonzero(has_vectors) < 2)  # a fit stopped at once may have none
+        return self.model_.is_trained_class
 
     @property
     def probA_(self) -> Floats:
         """With `probB_`, each pair's sigmoid, as LIBSVM has it."""
-        return self._model.sigmoids[:, 0]
+        return self.model_.sigmoids[:, 0]
 
     @property
     def probB_(self) -> Floats:
-        return self._model.sigmoids[:, 1]
+        return self.model_.sigmoids[:, 1]
 
     @property
     def _calibrates(self) -> bool:
         return hasattr(self, "predict_proba")
 
-    def _class_scores(self, pair_scores: Floats) -> Floats:
-        return (
-            -pair_scores[:, 0] if len(self.classes_) == 2 else class_scores(pair_scores, len(self.classes_))
+    def _class_outputs(self, X: Any, calibrated: bool) -> tuple[Floats, Any]:
+        scores, chances = self.model_.class_outputs(
+            checks.rows_to_score(self, X), thread_count(self.n_jobs), calibrated
         )
-
-    def _probabilities(self, pair_scores: Floats) -> Floats:
-        if not len(self._model.sigmoids):
-            raise ValueError("This model was fitted without probabilities. Fit it again.")
-        return calibration.probabilities(pair_scores, self._model.sigmoids, self.is_trained_class_)
+        return -scores if self._sign < 0 else scores, chances
 
     def _positive_place(self) -> int:
         known = self.classes_.tolist()
@@ -102,7 +101,7 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
             raise ValueError(f"positive_class is {self.positive_class!r}, but the classes are {known}.")
         return 1 if self.positive_class is None else known.index(self.positive_class)
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+    def _training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         X, y = checks.training_rows(self, X, y)
         if y.dtype.kind not in "iub":
             check_classification_targets(y)
@@ -111,7 +110,7 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         frequencies = checks.row_weights(sample_weight, len(y))
         class_weight = self._class_weights(classes, np.bincount(labels, frequencies))
         weights = frequencies * class_weight[labels]
-        checks.check_bounds(self.C * weights)
+        check_bounds(self.C * weights)
         if (weighted := np.count_nonzero(np.bincount(labels, weights))) < 2:
             raise ValueError(
                 f"Training needs rows of at least two classes, with weight, but got {weighted} class."
@@ -119,10 +118,7 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         self.classes_, self.class_weight_ = classes, class_weight
         if self.threshold is not None or self.positive_class is not None:
             self._positive_place()
-        return TrainingSet(checks.canonical(X), labels, frequencies, weights)
-
-    def _task(self, examples: TrainingSet, merged: Merged, engine: Engine) -> OneVsOne:
-        return OneVsOne(merged, float(self.huber or 0), examples.targets, len(self.classes_))
+        return TrainingSet(checks.canonical(X), labels, frequencies, weights, len(classes))
 
     def _class_weights(self, classes: np.ndarray, totals: Floats) -> Floats:
         if self.class_weight is None:

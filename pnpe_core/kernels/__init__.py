@@ -1,0 +1,1 @@
+"""A class for each kernel, and the engines that compute their values."""

@@ -1,5 +1,6 @@
 """The one door to kernel values, for training and prediction alike."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -7,12 +8,12 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import sparse
 
-from pnpe_core.arrays import Floats, Indices, Matrix, Precision
+from pnpe_core.arrays import FLOAT32_ROUNDING, Floats, Indices, Matrix, Precision
 from pnpe_core.kernels import few_rows, linear, neighbours, tiles
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.neighbours import EVERYWHERE, Reach
-from pnpe_core.kernels.rows import Rows, as_rows, narrowed, squared_norms, without_zeros
-from pnpe_core.simd import LEAST_EXPONENT, padded
+from pnpe_core.kernels.rows import Rows, as_rows, narrowed, norms, without_zeros
+from pnpe_core.simd import LEAST_EXPONENT, TILE, padded
 from pnpe_core.threads import for_each
 
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
@@ -20,12 +21,17 @@ _WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs mo
 _PIECES_PER_THREAD = 8  # so that a slow thread does not hold the others up
 _MOST_WORK_PER_PIECE = 1 << 29  # so that a long pass can be stopped part way
 _MOST_BLOCK_VALUES = 1 << 23  # in a chunk, because the first write to fresh memory can be slow
-_LINK_WORK = 16
-_WIDE = 1 << 16
-_SPARSE_DENSITY = 0.25
-_SAMPLE_ROWS = 255
-_PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = 20, 1 << 24  # kernel values for each row, and in all
-_WIDEST_TO_MAP, _MAP_CELLS = 256, 800
+_LINK_WORK = 16  # a link costs about as much as this many multiply-adds
+_WIDE = 1 << 16  # beyond so many columns, a table with an entry for each no longer stays in the cache
+_SPARSE_DENSITY = 0.25  # a stored value costs about four times what a dense one does
+_BYTES_PER_STORED = 12  # a value and its column
+_SAMPLE_ROWS = 255  # enough for a median or a density
+_PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = (
+    20,
+    1 << 24,
+)  # kernel values, for each row and in all, that repay a map
+_WIDEST_TO_MAP = 256  # in more dimensions, boxes all overlap
+_MAP_CELLS, _LEAST_CELL_ROWS = 800, 256  # the map is quadratic in its cells, and a cell must fill some tiles
 _NO_CENTRE = np.zeros(0)
 
 
@@ -43,24 +49,21 @@ class KernelEngine:
 
     def __init__(self, kernel: Kernel, matrix: Matrix, spare_bytes: float = np.inf) -> None:
         self.kernel, self.definite = kernel, kernel.definite
-        self.copied_bytes = 0
+        self._form, self._centre, self.copied_bytes = kernel.form, _NO_CENTRE, 0
         self._kept_columns: Indices | None = None
         if sparse.issparse(matrix) and matrix.shape[1] > max(_WIDE, matrix.nnz // 16):
             self._kept_columns = np.unique(matrix.indices).astype(np.int64)
-            matrix = narrowed(matrix, self._kept_columns)
-            self.copied_bytes = 12 * matrix.nnz
+            matrix = narrowed(matrix, self._kept_columns, self._form.is_manhattan)
+            self.copied_bytes = _BYTES_PER_STORED * matrix.nnz
         self.rows = as_rows(matrix)
-        self._form = kernel.form
-        self._centre = _NO_CENTRE
         if sparse.issparse(matrix):
             return
         sample = matrix[:: max(1, len(matrix) // _SAMPLE_ROWS)]
-        if self._is_better_sparse(sample) and 12 * np.count_nonzero(sample) * len(
-            matrix
-        ) <= spare_bytes * len(sample):
+        copy_bytes = _BYTES_PER_STORED * np.count_nonzero(sample) * len(matrix) / max(len(sample), 1)
+        if self._is_better_sparse(sample) and copy_bytes <= spare_bytes:
             self.rows = without_zeros(self.rows)
-            self.copied_bytes = 12 * len(self.rows.values)
-        elif kernel.name == "rbf" and len(sample):
+            self.copied_bytes = _BYTES_PER_STORED * len(self.rows.values)
+        elif kernel.is_stationary and len(sample):
             # A median, so that one wild cell does not move every row far from the centre.
             self._centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
         else:
@@ -70,48 +73,56 @@ class KernelEngine:
         if np.count_nonzero(sample) >= _SPARSE_DENSITY * sample.size:
             return False
         # Sparse rows cannot be centred.
-        typical = np.median(np.einsum("ij,ij->i", sample, sample)) * self._form.scale**2
-        return bool(self._form.curvature == 0 or self._form.curvature * typical < tiles.FAR_IN_FLOAT32 / 2)
-
-    @property
-    def fastest_precision(self) -> Precision:
-        """Only `rbf` has values bounded by 1, and so a useful float32 error bound."""
-        return np.float32 if self.kernel.name == "rbf" else np.float64
+        return not self.kernel.is_stationary or bool(
+            np.median(self._norms_of(as_rows(sample))) < tiles.FAR_IN_FLOAT32
+        )
 
     @cached_property
-    def _scaled_norms(self) -> Floats:
+    def fastest_precision(self) -> Precision:
+        return np.float32 if self.kernel.suits_float32(lambda: self._norms) else np.float64
+
+    @cached_property
+    def _norms(self) -> Floats:
+        return self._norms_of(self.rows)
+
+    def _norms_of(self, rows: Rows) -> Floats:
+        """|z|^2, or sum(|z|), in the coordinates of the kernel's form."""
+        scale, is_manhattan = self._form.scale, self._form.is_manhattan
         with np.errstate(over="ignore", invalid="ignore"):
-            return squared_norms(self.rows, self._centre) * self._form.scale**2
+            return norms(rows, self._centre, is_manhattan) * (scale if is_manhattan else scale**2)
 
     @cached_property
     def magnitudes(self) -> Floats:
         """A number for each row such that |k(x, x')| is at most the product of the two."""
-        if self.kernel.name in ("rbf", "sigmoid"):
-            return np.broadcast_to(1.0, self.rows.height)
         with np.errstate(over="ignore"):
-            return (self._scaled_norms + 2 * abs(self._form.offset)) ** (self._form.degree / 2)
+            return np.broadcast_to(self.kernel.magnitudes(lambda: self._norms), self.rows.height)
 
     def float32_error(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """A worst-case bound on the error of a float32 `product`, for each row.
 
-        The exponent is a sum of m terms whose sizes add up to at most |z|^2 + |z'|^2, so with the casts it is
-        off by at most m + 4 roundings of that. The link and the sum over a tile add a few roundings more.
+        The link's argument is a sum of m terms whose sizes add up to at most the two rows' norms, so with the
+        casts it is off by at most m + 4 roundings of that. The slope of 2**v is at most log(2), and that of
+        Tanimoto's ratio at most 4 over the norms. The link and the sum over a tile add a few roundings more.
         """
-        starts = self.rows.starts
-        terms = starts[rows + 1] - starts[rows] if self.rows.is_sparse else self.rows.width
-        # Beyond this size a kernel value is either negligible or repaired.
-        row_sizes, column_sizes = (
-            np.minimum(self._scaled_norms[chosen], 4 * tiles.FAR_IN_FLOAT32) for chosen in (rows, columns)
+        starts, mass = self.rows.starts, np.abs(weights)
+        terms = (
+            starts[rows + 1] - starts[rows] if self.rows.is_sparse else np.full(len(rows), self.rows.width)
         )
-        mass = np.abs(weights)
-        exponent_error = (terms + 4) * (row_sizes * mass.sum() + column_sizes @ mass)
-        return 2.0**-24 * (0.7 * exponent_error + (tiles.TILE + 8) * mass.sum())
+        if self.kernel.is_stationary:
+            # Beyond this size a kernel value is either negligible or repaired.
+            row_sizes, column_sizes = (
+                np.minimum(self._norms[chosen], 4 * tiles.FAR_IN_FLOAT32) for chosen in (rows, columns)
+            )
+            effect = math.log(2) * (row_sizes * mass.sum() + column_sizes @ mass)
+        else:
+            effect = 4 * mass.sum()
+        return FLOAT32_ROUNDING * ((terms + 4) * effect + (TILE + 8) * mass.sum())
 
     def product(
         self, rows: Indices, columns: Indices, weights: Floats, precision: Precision, meter: Meter
     ) -> Floats:
         """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values."""
-        if self.kernel.name == "linear":
+        if self.kernel.is_linear:
             return linear.project(self.rows, rows, linear.weight_vector(self.rows, columns, weights))
         if (is_repeat := rows[1:] == rows[:-1]).any():  # regression names each row twice running
             is_first = np.append(True, ~is_repeat)
@@ -127,7 +138,7 @@ class KernelEngine:
         products, no_block = np.zeros((1, len(rows))), np.empty((0, 0), precision)
         for chunk in self._chunks(len(columns)):
             prepared = self.prepare(columns[chunk], precision)
-            outputs = np.zeros((len(prepared.terms) // tiles.TILE, 1), np.int64)
+            outputs = np.zeros((len(prepared.terms) // TILE, 1), np.int64)
             part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
             self.evaluate(self.rows, rows, prepared, part, products, no_block, meter, reach)
         products[0, places] = products[0].copy()
@@ -136,7 +147,7 @@ class KernelEngine:
     @cached_property
     def _reach(self) -> Reach:
         """A map of the rows, if the kernel is so local that most of its values are negligible."""
-        if self.kernel.name != "rbf" or self.rows.width > _WIDEST_TO_MAP:
+        if not self.kernel.is_stationary or self.rows.width > _WIDEST_TO_MAP:
             return EVERYWHERE
         everything = np.arange(self.rows.height)
         sample = everything[:: max(1, len(everything) // _SAMPLE_ROWS)].copy()
@@ -145,9 +156,12 @@ class KernelEngine:
         if np.median(block[:, : len(sample)]) > 2.0**LEAST_EXPONENT * 2:
             return EVERYWHERE
         cells = neighbours.cells(
-            self.rows, everything, max(len(everything) // _MAP_CELLS, 256), np.random.default_rng(0)
+            self.rows,
+            everything,
+            max(len(everything) // _MAP_CELLS, _LEAST_CELL_ROWS),
+            np.random.default_rng(0),
         )
-        return neighbours.reach(self.rows, cells, self._form.scale)
+        return neighbours.reach(self.rows, cells, self._form)
 
     def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
         """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""
@@ -160,14 +174,14 @@ class KernelEngine:
     def linear_features(self, rows: Indices, most_bytes: float) -> Floats | None:
         """A matrix Z with K[rows, rows] = Z Z', if the kernel is linear and Z is the far smaller."""
         width = self.rows.width
-        if self.kernel.name != "linear" or 3 * width > len(rows) or 8 * width * len(rows) > most_bytes:
+        if not self.kernel.is_linear or 3 * width > len(rows) or 8 * width * len(rows) > most_bytes:
             return None
         return linear.dense_rows(self.rows, rows)
 
     def adopt(self, matrix: Matrix) -> Rows:
         """Lay other rows out like ours, for `evaluate`."""
         if self._kept_columns is not None:
-            return as_rows(narrowed(sparse.csr_array(matrix), self._kept_columns))
+            return as_rows(narrowed(sparse.csr_array(matrix), self._kept_columns, self._form.is_manhattan))
         if sparse.issparse(matrix):
             return as_rows(matrix if self.rows.is_sparse else matrix.toarray())
         return without_zeros(as_rows(matrix)) if self.rows.is_sparse else as_rows(matrix)
@@ -221,5 +235,5 @@ class KernelEngine:
         return len(self.rows.values) // max(self.rows.height, 1) + 1
 
     def _chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
-        step = max(min(_CHUNK_VALUES // self._row_length, most) // tiles.TILE, 16) * tiles.TILE
+        step = max(min(_CHUNK_VALUES // self._row_length, most) // TILE, 16) * TILE
         return [slice(start, start + step) for start in range(0, count, step)]

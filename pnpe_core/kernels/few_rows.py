@@ -6,21 +6,19 @@ bit whether it comes alone or in a batch.
 
 import numpy as np
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
 from pnpe_core.jit import compiled, inlined
-from pnpe_core.kernels.functions import EXPONENTIAL, KernelForm
-from pnpe_core.kernels.rows import Rows, span, squared_distance
+from pnpe_core.kernels.form import EXPONENTIAL, RATIO, KernelForm, coordinate, ratio, summand, term
+from pnpe_core.kernels.rows import Rows, span
 from pnpe_core.kernels.tiles import (
     FAR_IN_FLOAT64,
-    TILE,
     Columns,
     Weights,
     apply_link,
-    coordinate,
+    exact_exponent,
     negligible_exponent,
-    term,
 )
-from pnpe_core.simd import lane_count, scalar_fma
+from pnpe_core.simd import TILE, fma, lane_count, load_tile, minimum, scalar_fma, store
 
 
 @inlined
@@ -31,25 +29,33 @@ def _spread(rows: Rows, row: int, centre: Floats, form: KernelForm, z: Floats) -
     for at in range(start, end):
         feature = rows.features[at] if len(rows.starts) else at - start
         z[feature] = coordinate(rows.values[at] - (0.0 if len(rows.starts) else centre[feature]), form)
-        norm += z[feature] * z[feature]
+        norm += summand(z[feature], form, len(rows.starts) > 0)
     return term(norm, form)
 
 
 @inlined
-def _add_dense_products(z: Floats, columns: Columns, arguments: Floats) -> None:
+def _dense_arguments(z: Floats, own: float, columns: Columns, is_manhattan: bool, arguments: Floats) -> None:
     for first in range(0, len(columns.terms), TILE):
-        totals, values = arguments[first : first + TILE], columns.values[first * len(z) :]
-        for feature in range(len(z)):
-            for p in range(TILE):
-                totals[p] = scalar_fma(z[feature], values[np.uint64(feature * TILE + p)], totals[p])
+        total, start = load_tile(columns.terms, first) + own, first * len(z)
+        if is_manhattan:
+            for feature in range(len(z)):
+                total = total + minimum(load_tile(columns.values, start + feature * TILE), z[feature])
+        else:
+            for feature in range(len(z)):
+                total = fma(load_tile(columns.values, start + feature * TILE), z[feature], total)
+        store(arguments, first, total)
 
 
 @inlined
-def _add_sparse_products(z: Floats, columns: Columns, arguments: Floats) -> None:
+def _sparse_arguments(z: Floats, own: float, columns: Columns, is_manhattan: bool, arguments: Floats) -> None:
     for j in range(len(columns.terms)):
-        total = arguments[j]
+        total = own + columns.terms[j]
         for at in range(np.uint64(columns.starts[j]), np.uint64(columns.starts[j + 1])):
-            total = scalar_fma(z[columns.features[at]], columns.values[at], total)
+            ours, theirs = z[columns.features[at]], columns.values[at]
+            if is_manhattan:
+                total += max(min(ours if theirs > 0 else -ours, abs(theirs)), 0.0)
+            else:
+                total = scalar_fma(ours, theirs, total)
         arguments[j] = total
 
 
@@ -62,18 +68,16 @@ def evaluate(
     values = np.zeros(len(columns.terms) + lane_count(z))
     for row in range(rows.height):
         own = _spread(rows, row, centre, form, z)
-        for j in range(len(columns.terms)):
-            values[j] = own + columns.terms[j]
         if len(rows.starts):
-            _add_sparse_products(z, columns, values)
+            _sparse_arguments(z, own, columns, form.is_manhattan, values)
         else:
-            _add_dense_products(z, columns, values)
+            _dense_arguments(z, own, columns, form.is_manhattan, values)
         for j in range(count if form.link == EXPONENTIAL else 0):
-            size = -columns.terms[j]
-            if size > FAR_IN_FLOAT64 and values[j] > negligible_exponent(2.0**-53, rows.width, size):
-                values[j] = (
-                    -0.5 * form.scale**2 * squared_distance(rows, row, columns.source, columns.chosen[j])
-                )
+            size = columns.sizes[j]
+            if size > FAR_IN_FLOAT64 and values[j] > negligible_exponent(FLOAT64_ROUNDING, rows.width, size):
+                values[j] = exact_exponent(rows, row, columns, j, form)
+        for first in range(0, count if form.link == RATIO else 0, TILE):
+            store(values, first, ratio(load_tile(values, first), load_tile(columns.terms, first) + own))
         apply_link(form, values, count)
         for first in range(0, count, TILE):
             for line in range(len(weights.values)):

@@ -1,67 +1,190 @@
-"""The kernel functions, all in one form.
+"""A class for each kernel, and the registry that finds one by its name.
 
-With z = scale * (x - centre) and a term h(x) = offset - curvature * |z|^2 for each row, every kernel is
-
-    k(x, x') = link(z . z' + h(x) + h(x'))
-
-so one loop of multiply-adds serves them all. The link is 2**v for `rbf`, tanh for `sigmoid`, and a power for
-`poly` and `linear`. Only `rbf` has a centre, because only it is unchanged by a shift.
+Code outside this folder asks a kernel for its properties, never for its name.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
-from pnpe_core.jit import inlined
-from pnpe_core.simd import exp2, if_greater
+import numpy as np
 
-KERNEL_NAMES = ("rbf", "linear", "poly", "sigmoid")
-EXPONENTIAL, POWER, TANH = range(3)
-_TANH_RATE = 2 / math.log(2)
+from pnpe_core.arrays import Floats
+from pnpe_core.kernels.form import EXPONENTIAL, POWER, RATIO, TANH, KernelForm
 
-
-class KernelForm(NamedTuple):
-    link: int
-    degree: int
-    scale: float
-    offset: float
-    curvature: float
+_FLOAT32_NORMS = 1e-30, 1e30  # squared lengths whose sums neither overflow nor turn subnormal
 
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str
-    gamma: float
-    degree: int
-    coef0: float
+    """The parameters are scikit-learn's. Each kernel reads those that it needs."""
+
+    name: ClassVar[str]
+    gamma_power: ClassVar[int] = 2  # gamma is in units of 1 / length to this power; 0 if it has no effect
+    is_linear: ClassVar[bool] = False  # a model then has a weight vector
+    is_stationary: ClassVar[bool] = False  # it depends only on x - z, is at most 1, and fades with distance
+    is_pairwise: ClassVar[bool] = False  # the input is kernel values, with a column for each training row
+    is_compiled: ClassVar[bool] = True  # its values come from `form`, not from the caller
+
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
 
     @property
     def definite(self) -> bool:
         """Whether every matrix of this kernel is positive semi-definite, as a proof needs."""
-        return self.name in ("rbf", "linear") or (self.name == "poly" and self.coef0 >= 0)
+        return True
 
     @property
     def form(self) -> KernelForm:
-        if self.name == "rbf":
-            return KernelForm(EXPONENTIAL, 1, math.sqrt(2 * self.gamma / math.log(2)), 0.0, 0.5)
-        if self.name == "linear":
-            return KernelForm(POWER, 1, 1.0, 0.0, 0.0)
-        link = POWER if self.name == "poly" else TANH
-        return KernelForm(link, self.degree, math.sqrt(self.gamma), self.coef0 / 2, 0.0)
+        raise NotImplementedError
+
+    def magnitudes(self, norms: Callable[[], Floats]) -> Floats | float:
+        """A number for each row such that |k(x, z)| is at most the product of the two.
+
+        `norms` gives the rows' sizes in the coordinates of `form`.
+        """
+        return 1.0
+
+    def suits_float32(self, norms: Callable[[], Floats]) -> bool:
+        """Only bounded values have a useful bound on their float32 error."""
+        return self.is_stationary
 
 
-@inlined
-def power(base: Any, degree: int) -> Any:
-    result = if_greater(base, base, base, 1.0)  # a vector of ones
-    while degree:
-        if degree & 1:
-            result = result * base
-        degree >>= 1
-        base = base * base
-    return result
+class Rbf(Kernel):
+    """exp(-gamma * sum((x - z)**2))"""
+
+    name = "rbf"
+    is_stationary = True
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(EXPONENTIAL, math.sqrt(2 * self.gamma / math.log(2)))
 
 
-@inlined
-def tanh(x: Any) -> Any:
-    exponent = x * _TANH_RATE
-    return 1.0 - 2.0 / (exp2(if_greater(exponent, 64.0, 64.0, exponent)) + 1.0)
+class Laplacian(Kernel):
+    """exp(-gamma * sum(abs(x - z)))"""
+
+    name = "laplacian"
+    gamma_power = 1
+    is_stationary = True
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(EXPONENTIAL, 2 * self.gamma / math.log(2), is_manhattan=True)
+
+
+class Linear(Kernel):
+    """x.z"""
+
+    name = "linear"
+    gamma_power = 0
+    is_linear = True
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(POWER, 1.0)
+
+    def magnitudes(self, norms: Callable[[], Floats]) -> Floats:
+        return np.sqrt(norms())
+
+
+class Polynomial(Kernel):
+    """(gamma * x.z + coef0) ** degree"""
+
+    name = "poly"
+
+    @property
+    def definite(self) -> bool:
+        return self.coef0 >= 0
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(POWER, math.sqrt(self.gamma), self.coef0 / 2, self.degree)
+
+    def magnitudes(self, norms: Callable[[], Floats]) -> Floats:
+        return (norms() + abs(self.coef0)) ** (self.degree / 2)
+
+
+class Sigmoid(Kernel):
+    """tanh(gamma * x.z + coef0)"""
+
+    name = "sigmoid"
+
+    @property
+    def definite(self) -> bool:
+        return False
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(TANH, math.sqrt(self.gamma), self.coef0 / 2)
+
+
+class Tanimoto(Kernel):
+    """x.z / (x.x + z.z - x.z), and 1 between two rows of zeros."""
+
+    name = "tanimoto"
+    gamma_power = 0
+
+    @property
+    def form(self) -> KernelForm:
+        return KernelForm(RATIO, 1.0)
+
+    def magnitudes(self, norms: Callable[[], Floats]) -> Floats:
+        return np.where(np.isfinite(4 * norms()), 1.0, np.inf)  # the denominator adds up four such terms
+
+    def suits_float32(self, norms: Callable[[], Floats]) -> bool:
+        sizes = norms()
+        return bool(((sizes == 0) | ((sizes > _FLOAT32_NORMS[0]) & (sizes < _FLOAT32_NORMS[1]))).all())
+
+
+class Precomputed(Kernel):
+    """The caller's own values."""
+
+    name = "precomputed"
+    gamma_power = 0
+    is_pairwise = True
+    is_compiled = False
+
+    def values(self, X: Any, vectors: Any, support: Any) -> Any:
+        """Between X and the `vectors`, which were the training rows at `support`."""
+        return X[:, support]
+
+
+@dataclass(frozen=True)
+class FunctionKernel(Precomputed):
+    """The caller's own function of two matrices."""
+
+    name = "callable"
+    is_pairwise = False
+
+    function: Any = None
+
+    def values(self, X: Any, vectors: Any, support: Any) -> Any:
+        return self.function(X, vectors)
+
+
+KERNELS = {kind.name: kind for kind in (Rbf, Laplacian, Linear, Polynomial, Sigmoid, Tanimoto, Precomputed)}
+KERNEL_NAMES = tuple(name for name, kind in KERNELS.items() if kind.is_compiled)
+
+
+def kernel_class(kernel: Any) -> type[Kernel]:
+    """The class for an estimator's `kernel`: a name or a function."""
+    if callable(kernel):
+        return FunctionKernel
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        names = ", ".join(map(repr, KERNELS))
+        raise ValueError(f"The parameter kernel is {kernel!r}, but must be one of {names}, or a function.")
+    return KERNELS[kernel]
+
+
+def make_kernel(kernel: Any, gamma: float = 1.0, degree: int = 3, coef0: float = 0.0) -> Kernel:
+    """
+    >>> make_kernel("laplacian", gamma=0.5)
+    Laplacian(gamma=0.5, degree=3, coef0=0.0)
+    """
+    kind = kernel_class(kernel)
+    if kind.is_compiled:
+        return kind(float(gamma), int(degree), float(coef0))
+    return FunctionKernel(0.0, 1, 0.0, kernel) if callable(kernel) else kind(0.0, 1, 0.0)

@@ -4,29 +4,31 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import lapack
 
-from pnpe_core.arrays import Floats, Indices, Precision
+from pnpe_core.arrays import TINY, Floats, Indices, Matrix, Precision
 from pnpe_core.kernels.engine import KernelEngine, Meter
-from pnpe_core.kernels.functions import Kernel
+from pnpe_core.kernels.functions import Kernel, Precomputed
 from pnpe_core.kernels.rows import as_rows
 
-PRECOMPUTED = Kernel("precomputed", 0.0, 1, 0.0)
 MOST_ROWS_TO_PROVE = 4000  # the test of definiteness is cubic
-_CHUNK_VALUES = 1 << 18
+_TRACE_SHARE = 1e-13  # an eigenvalue this far below 0, as a share of the trace, is rounding
+_CHUNK_VALUES = 1 << 18  # gathered at a time, so that they stay in the cache
 
 
 class GramEngine:
-    kernel, copied_bytes, row_work = PRECOMPUTED, 0, 32
+    copied_bytes = 0
+    row_work = 32  # gathering a value costs about as much as so many multiply-adds
     fastest_precision: Precision = np.float64
 
-    def __init__(self, gram: Floats) -> None:
-        self._gram, self.rows = gram, as_rows(gram)
+    def __init__(self, kernel: Kernel, gram: Floats) -> None:
+        self.kernel, self._gram, self.rows = kernel, gram, as_rows(gram)
 
     @cached_property
     def definite(self) -> bool:
         """Whether the matrix is known to be symmetric and positive semi-definite, up to rounding."""
-        gram, slack = self._gram, 1e-13 * np.abs(self._gram.diagonal()).sum() + 1e-300
+        gram, slack = self._gram, _TRACE_SHARE * np.abs(self._gram.diagonal()).sum() + TINY
         if len(gram) > MOST_ROWS_TO_PROVE or not np.allclose(gram, gram.T, rtol=0, atol=slack):
             return False
         lifted = gram.copy()
@@ -58,3 +60,21 @@ class GramEngine:
 
 
 Engine: TypeAlias = KernelEngine | GramEngine
+
+
+def make_engine(kernel: Kernel, X: Matrix, spare_bytes: float) -> Engine:
+    """`spare_bytes` may go to a copy of X in a quicker layout."""
+    if not isinstance(kernel, Precomputed):
+        return KernelEngine(kernel, X, spare_bytes)
+    return GramEngine(kernel, checked_values(kernel.values(X, X, slice(None)), (X.shape[0], X.shape[0])))
+
+
+def checked_values(values: Matrix, shape: tuple[int, int]) -> Floats:
+    values = np.ascontiguousarray(values.toarray() if sparse.issparse(values) else values, np.float64)
+    if values.shape != shape:
+        raise ValueError(
+            f"The kernel's matrix has shape {values.shape}, but must be {shape}: square, to train."
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("The kernel's matrix holds NaN or infinity.")
+    return values

@@ -5,15 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
+from pnpe_core.kernels.form import KernelForm
 from pnpe_core.kernels.linear import dense_rows, project, weight_vector
 from pnpe_core.kernels.rows import Rows
 
-_REFINEMENTS, _SAMPLE_ROWS = 4, 128
+_REFINEMENTS, _SAMPLE_ROWS = 4, 128  # a cut need only be fair, and must cost little beside its rows
 _LEAST_SHARE = 32  # a side of under one part in this many is cut at the median instead, to bound the depth
 
 
 class Reach(NamedTuple):
-    """Which cells are close enough for the `rbf` kernel between them to matter. Empty means all."""
+    """Which cells are close enough for a stationary kernel between them to matter. Empty means all."""
 
     cells: Indices  # of each row
     exponents: Floats  # for two cells, a bound on the base-2 logarithm of their kernel values
@@ -54,15 +55,17 @@ def _two_means(rows: Rows, chosen: Indices, random: np.random.Generator) -> np.n
 
 
 @np.errstate(over="ignore")
-def reach(rows: Rows, parts: list[Indices], scale: float) -> Reach:
+def reach(rows: Rows, parts: list[Indices], form: KernelForm) -> Reach:
     """Bound the kernel by the distances between the boxes around the cells, which cover all the rows."""
     owners = np.empty(rows.height, np.int64)
     low, high = np.empty((2, len(parts), rows.width))
     for cell, members in enumerate(parts):
         values = dense_rows(rows, members)
         owners[members], low[cell], high[cell] = cell, values.min(axis=0), values.max(axis=0)
-    squares = np.zeros((len(parts), len(parts)))
+    distances = np.zeros((len(parts), len(parts)))
     for cell in range(1, len(parts)):
-        apart = np.maximum(np.maximum(low[cell] - high[:cell], low[:cell] - high[cell]), 0.0)
-        squares[cell, :cell] = np.einsum("ij,ij->i", apart, apart)
-    return Reach(owners, -0.5 * scale**2 * (squares + squares.T))
+        apart = form.scale * np.maximum(np.maximum(low[cell] - high[:cell], low[:cell] - high[cell]), 0.0)
+        distances[cell, :cell] = (
+            apart.sum(axis=1) if form.is_manhattan else np.einsum("ij,ij->i", apart, apart)
+        )
+    return Reach(owners, -(distances + distances.T) / 2)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import Floats, Indices, Matrix
-from pnpe_core.jit import compiled, inlined
+from pnpe_core.jit import compiled, inlined, reassociated
 
 
 class Rows(NamedTuple):
@@ -46,7 +46,7 @@ def without_zeros(dense: Rows) -> Rows:
     return _rows(*_drop_zeros(dense), dense.height, dense.width)
 
 
-def narrowed(matrix: Matrix, kept: Indices) -> Matrix:
+def narrowed(matrix: Matrix, kept: Indices, is_manhattan: bool) -> Matrix:
     """A sparse matrix with the `kept` columns, and one more that holds the length of each row's other values.
 
     No kernel value changes against a row that has only kept columns.
@@ -55,7 +55,10 @@ def narrowed(matrix: Matrix, kept: Indices) -> Matrix:
     places = np.searchsorted(kept, cells.col)
     is_kept = np.append(kept, -1)[places] == cells.col
     inside = (cells.data[is_kept], (cells.row[is_kept], places[is_kept]))
-    outside = np.sqrt(np.bincount(cells.row[~is_kept], cells.data[~is_kept] ** 2, matrix.shape[0]))
+    order = 1 if is_manhattan else 2
+    outside = np.bincount(cells.row[~is_kept], np.abs(cells.data[~is_kept]) ** order, matrix.shape[0]) ** (
+        1 / order
+    )
     parts = sparse.csr_array(inside, shape=(matrix.shape[0], len(kept))), sparse.csr_array(outside[:, None])
     return sparse.hstack(parts, format="csr")
 
@@ -85,32 +88,31 @@ def _drop_zeros(dense: Rows) -> tuple[Floats, Any, Indices]:
     return values[:count], features[:count], starts
 
 
-@compiled
-def squared_norms(rows: Rows, centre: Floats) -> Floats:
-    """The centre is for dense rows only."""
-    norms = np.zeros(rows.height)
+@reassociated
+def norms(rows: Rows, centre: Floats, is_manhattan: bool) -> Floats:
+    """The sum of each row's squares, or absolute values. The centre is for dense rows only."""
+    totals = np.empty(rows.height)
     for row in range(rows.height):
         start, end = span(rows, row)
         cells, total = rows.values[start:end], 0.0
         for at in range(len(cells)):
-            total += (cells[at] - centre[at] if len(centre) else cells[at]) ** 2
-        norms[row] = total
-    return norms
+            value = cells[at] - centre[at] if len(centre) else cells[at]
+            total += abs(value) if is_manhattan else value * value
+        totals[row] = total
+    return totals
 
 
 @inlined
-def squared_distance(left: Rows, i: int, right: Rows, j: int) -> float:
+def distance(left: Rows, i: int, right: Rows, j: int, is_manhattan: bool) -> float:
+    """The sum of the differences' squares, or absolute values."""
     p, p_end = span(left, i)
     q, q_end = span(right, j)
-    total = 0.0
-    if len(left.starts) == 0:
-        for feature in range(left.width):
-            total += (left.values[p + feature] - right.values[q + feature]) ** 2
-        return total
+    total, is_dense = 0.0, len(left.starts) == 0
     while p < p_end or q < q_end:
-        in_left = q == q_end or (p < p_end and left.features[p] <= right.features[q])
-        in_right = p == p_end or (q < q_end and right.features[q] <= left.features[p])
-        total += ((left.values[p] if in_left else 0.0) - (right.values[q] if in_right else 0.0)) ** 2
+        in_left = is_dense or q == q_end or (p < p_end and left.features[p] <= right.features[q])
+        in_right = is_dense or p == p_end or (q < q_end and right.features[q] <= left.features[p])
+        apart = (left.values[p] if in_left else 0.0) - (right.values[q] if in_right else 0.0)
+        total += abs(apart) if is_manhattan else apart * apart
         p += in_left
         q += in_right
     return total

@@ -1,7 +1,7 @@
 """The compiled loops behind every kernel evaluation.
 
 A *panel* is one vector's worth of rows, transposed so that each feature is a vector. *Columns* stream past
-it, a tile at a time: multiply-adds give the argument of the link (see `functions.py`), the link is applied,
+it, a tile at a time: the pairings give the argument of the link (see `form.py`), the link is applied,
 and the tile is stored or summed while it is still in the first-level cache. A sparse column touches only the
 features that it stores, so its work follows its stored values.
 """
@@ -10,13 +10,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import FLOAT32_ROUNDING, FLOAT64_ROUNDING, Floats, Indices
 from pnpe_core.jit import compiled, inlined
-from pnpe_core.kernels.functions import EXPONENTIAL, POWER, KernelForm, power, tanh
+from pnpe_core.kernels.form import (
+    EXPONENTIAL,
+    POWER,
+    RATIO,
+    TANH,
+    KernelForm,
+    coordinate,
+    power,
+    ratio,
+    summand,
+    tanh,
+    term,
+)
 from pnpe_core.kernels.neighbours import Reach
-from pnpe_core.kernels.rows import Rows, span, squared_distance
+from pnpe_core.kernels.rows import Rows, distance, span
 from pnpe_core.simd import (
     LEAST_EXPONENT,
+    TILE,
+    VECTOR_BYTES,
     aligned,
     exp2,
     filled,
@@ -24,16 +38,17 @@ from pnpe_core.simd import (
     lane_count,
     largest,
     load,
+    maximum,
+    minimum,
     prefetch,
     store,
 )
 
-TILE = 16
-# An `rbf` exponent cancels when both rows are far from the centre. Past these values of |z|^2 / 2, it is
-# taken from the differences instead.
+# An exponent cancels when both rows are far from the centre. Past these sizes, it is taken from the
+# differences instead.
 FAR_IN_FLOAT32, FAR_IN_FLOAT64 = 512.0, 4096.0
 _SKIPPED_IN_FLOAT32 = -32.0  # an exponent whose value is far below a float32's rounding
-_LARGEST_COORDINATE = 1e15  # its square fits a float32; rows that reach it are far, so no result changes
+_DEPTH = 16384 // VECTOR_BYTES  # features of a panel that stay in the first-level cache while a tile passes
 
 
 class Columns(NamedTuple):
@@ -46,6 +61,7 @@ class Columns(NamedTuple):
     features: Any
     starts: Indices
     terms: Floats
+    sizes: Floats  # half of |z|^2, or of sum(|z|)
     source: Rows
     chosen: Indices
 
@@ -53,17 +69,6 @@ class Columns(NamedTuple):
 class Weights(NamedTuple):
     values: Floats  # a row for each output of a column
     outputs: Indices  # for each tile, the product that each row of `values` adds to
-
-
-@inlined
-def coordinate(value: float, form: KernelForm) -> float:
-    z = value * form.scale
-    return min(max(z, -_LARGEST_COORDINATE), _LARGEST_COORDINATE) if form.link == EXPONENTIAL else z
-
-
-@inlined
-def term(squared_norm: float, form: KernelForm) -> float:
-    return -form.curvature * squared_norm if form.link == EXPONENTIAL else form.offset
 
 
 @compiled
@@ -75,19 +80,21 @@ def prepare(source: Rows, chosen: Indices, centre: Floats, form: KernelForm, lik
         start, end = span(source, chosen[j]) if j < len(chosen) else (0, 0 if is_sparse else source.width)
         starts[j + 1] = starts[j] + end - start
     values, terms = np.zeros(starts[count], like.dtype), np.zeros(count, like.dtype)
+    sizes = np.zeros(count, like.dtype)
     features = np.empty(starts[count] if is_sparse else 0, np.uint32)
     for j in range(len(chosen)):
         start, end = span(source, chosen[j])
-        norm = 0.0
+        norm, size = 0.0, 0.0
         for k in range(end - start):
             z = coordinate(source.values[start + k] - (0.0 if is_sparse else centre[k]), form)
-            norm += z * z
+            part = summand(z, form, is_sparse)
+            norm, size = norm + part, size + abs(part)
             if is_sparse:
                 values[starts[j] + k], features[starts[j] + k] = z, source.features[start + k]
             else:
                 values[(j - j % TILE) * source.width + k * TILE + j % TILE] = z
-        terms[j] = term(norm, form)
-    return Columns(values, features, starts, terms, source, chosen)
+        terms[j], sizes[j] = term(norm, form), size / 2
+    return Columns(values, features, starts, terms, sizes, source, chosen)
 
 
 @inlined
@@ -99,7 +106,7 @@ def _pack_dense(
         for feature in range(rows.width):
             z = coordinate(cells[feature] - centre[feature], form)
             panel[np.uint64(feature * lane_count(panel) + lane)] = z
-            norm += z * z
+            norm += summand(z, form, False)
         terms[lane] = term(norm, form)
 
 
@@ -119,7 +126,7 @@ def _pack_sparse(
                 end += lane_count(panel)
             z = coordinate(rows.values[at], form)
             panel[places[feature] + lane] = z
-            norm += z * z
+            norm += summand(z, form, True)
         terms[lane] = term(norm, form)
 
 
@@ -131,32 +138,58 @@ def _forget_places(rows: Rows, chosen: Indices, places: Any) -> None:
 
 
 @inlined
-def _dense_arguments(panel: Floats, own: Any, columns: Columns, first: int, tile: Floats) -> None:
+def _dense_arguments(
+    panel: Floats, own: Any, columns: Columns, first: int, is_manhattan: bool, tile: Floats
+) -> None:
     lanes, width, values, terms = lane_count(panel), columns.source.width, columns.values, columns.terms
-    for p in range(0, TILE, 4):
-        j = first + p
-        a, b, c, d = own + terms[j], own + terms[j + 1], own + terms[j + 2], own + terms[j + 3]
-        for feature in range(width):
-            vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
-            a = fma(vector, values[np.uint64(at)], a)
-            b = fma(vector, values[np.uint64(at + 1)], b)
-            c = fma(vector, values[np.uint64(at + 2)], c)
-            d = fma(vector, values[np.uint64(at + 3)], d)
-        store(tile, p * lanes, a)
-        store(tile, (p + 1) * lanes, b)
-        store(tile, (p + 2) * lanes, c)
-        store(tile, (p + 3) * lanes, d)
+    for begin in range(0, width, _DEPTH):
+        features = range(begin, min(begin + _DEPTH, width))
+        for p in range(0, TILE, 4):
+            if begin:
+                a, b = load(tile, p * lanes), load(tile, (p + 1) * lanes)
+                c, d = load(tile, (p + 2) * lanes), load(tile, (p + 3) * lanes)
+            else:
+                j = np.uint64(first + p)
+                a, b = own + terms[j], own + terms[j + np.uint64(1)]
+                c, d = own + terms[j + np.uint64(2)], own + terms[j + np.uint64(3)]
+            if is_manhattan:
+                for feature in features:
+                    vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
+                    a = a + minimum(vector, values[np.uint64(at)])
+                    b = b + minimum(vector, values[np.uint64(at + 1)])
+                    c = c + minimum(vector, values[np.uint64(at + 2)])
+                    d = d + minimum(vector, values[np.uint64(at + 3)])
+            else:
+                for feature in features:
+                    vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
+                    a = fma(vector, values[np.uint64(at)], a)
+                    b = fma(vector, values[np.uint64(at + 1)], b)
+                    c = fma(vector, values[np.uint64(at + 2)], c)
+                    d = fma(vector, values[np.uint64(at + 3)], d)
+            store(tile, p * lanes, a)
+            store(tile, (p + 1) * lanes, b)
+            store(tile, (p + 2) * lanes, c)
+            store(tile, (p + 3) * lanes, d)
 
 
 @inlined
 def _sparse_arguments(
-    panel: Floats, own: Any, places: Any, columns: Columns, first: int, tile: Floats
+    panel: Floats, own: Any, places: Any, columns: Columns, first: int, is_manhattan: bool, tile: Floats
 ) -> None:
     values, features, starts = columns.values, columns.features, columns.starts
     for p in range(TILE):
         total = own + columns.terms[first + p]
-        for at in range(np.uint64(starts[first + p]), np.uint64(starts[first + p + 1])):
-            total = fma(load(panel, places[features[at]]), values[at], total)
+        stored = range(np.uint64(starts[first + p]), np.uint64(starts[first + p + 1]))
+        if is_manhattan:
+            for at in stored:
+                vector = load(panel, places[features[at]])
+                if values[at] > 0:
+                    total = total + maximum(minimum(vector, values[at]), 0.0)
+                else:
+                    total = total - minimum(maximum(vector, values[at]), 0.0)
+        else:
+            for at in stored:
+                total = fma(load(panel, places[features[at]]), values[at], total)
         store(tile, p * lane_count(panel), total)
 
 
@@ -167,12 +200,20 @@ def negligible_exponent(unit: float, width: int, size: float) -> float:
 
 
 @inlined
+def exact_exponent(rows: Rows, row: int, columns: Columns, column: int, form: KernelForm) -> float:
+    apart = distance(rows, row, columns.source, columns.chosen[column], form.is_manhattan)
+    return -(form.scale if form.is_manhattan else form.scale * form.scale) * apart / 2
+
+
+@inlined
 def _repair_far(
     rows: Rows, chosen: Indices, columns: Columns, first: int, form: KernelForm, tile: Floats
 ) -> None:
-    far, unit = (FAR_IN_FLOAT32, 2.0**-24) if tile.itemsize == 4 else (FAR_IN_FLOAT64, 2.0**-53)
+    far, unit = (
+        (FAR_IN_FLOAT32, FLOAT32_ROUNDING) if tile.itemsize == 4 else (FAR_IN_FLOAT64, FLOAT64_ROUNDING)
+    )
     for p in range(TILE):
-        size = -columns.terms[first + p]
+        size = columns.sizes[first + p]
         if size <= far:
             continue
         at = p * lane_count(tile)
@@ -180,12 +221,12 @@ def _repair_far(
         if largest(load(tile, at)) > negligible:
             for lane in range(len(chosen)):
                 if tile[at + lane] > negligible:
-                    distance = squared_distance(rows, chosen[lane], columns.source, columns.chosen[first + p])
-                    tile[at + lane] = -0.5 * form.scale**2 * distance
+                    tile[at + lane] = exact_exponent(rows, chosen[lane], columns, first + p, form)
 
 
 @inlined
 def apply_link(form: KernelForm, tile: Floats, size: int) -> None:
+    """For the links that need only their argument."""
     lanes = lane_count(tile)
     if form.link == EXPONENTIAL:
         for at in range(0, size, lanes):
@@ -193,7 +234,7 @@ def apply_link(form: KernelForm, tile: Floats, size: int) -> None:
     elif form.link == POWER:
         for at in range(0, size, lanes):
             store(tile, at, power(load(tile, at), form.degree))
-    else:
+    elif form.link == TANH:
         for at in range(0, size, lanes):
             store(tile, at, tanh(load(tile, at)))
 
@@ -275,11 +316,18 @@ def evaluate(
                 continue
             evaluated += len(members) * count
             if is_sparse:
-                _sparse_arguments(panel, load(terms, 0), places, columns, first, tile)
+                _sparse_arguments(panel, load(terms, 0), places, columns, first, form.is_manhattan, tile)
             else:
-                _dense_arguments(panel, load(terms, 0), columns, first, tile)
+                _dense_arguments(panel, load(terms, 0), columns, first, form.is_manhattan, tile)
             if form.link == EXPONENTIAL:
                 _repair_far(rows, members, columns, first, form, tile)
+            elif form.link == RATIO:
+                for p in range(TILE):
+                    store(
+                        tile,
+                        p * lanes,
+                        ratio(load(tile, p * lanes), load(terms, 0) + columns.terms[first + p]),
+                    )
             apply_link(form, tile, TILE * lanes)
             if len(products):
                 _add_weighted(tile, count, weights, first, scratch, sums)

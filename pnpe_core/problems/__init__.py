@@ -1,1 +1,1 @@
-"""Each task turns weighted rows into problems for the one solver, and its solutions into a model."""
+"""Each formulation turns weighted rows into the solvers' one problem, and its solutions into a model."""

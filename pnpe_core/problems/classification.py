@@ -4,23 +4,26 @@ from itertools import combinations
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import Floats
 from pnpe_core.certificate import Certificate
-from pnpe_core.jit import compiled
+from pnpe_core.kernels.gram import Engine
+from pnpe_core.model import KernelModel
 from pnpe_core.problems.duplicates import Merged
-from pnpe_core.problems.formulation import Formulation, KernelModel
+from pnpe_core.problems.formulation import Formulation
+from pnpe_core.settings import FitSettings, TrainingSet
 from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
 
 
 class OneVsOne(Formulation):
-    def __init__(self, merged: Merged, huber: float, labels: Indices, classes: int) -> None:
-        super().__init__(merged, huber)
+    def __init__(self, rows: TrainingSet, merged: Merged, settings: FitSettings, engine: Engine) -> None:
+        super().__init__(rows, merged, settings, engine)
+        labels, classes = rows.targets, rows.classes
         self._labels, self._pairs = labels, list(combinations(range(classes), 2))
         by_class = np.argsort(labels.astype(np.min_scalar_type(classes)), kind="stable")
         self._by_class = by_class = by_class[merged.own[by_class] > 0]
         self._members = np.split(by_class, np.cumsum(np.bincount(labels[by_class], minlength=classes))[:-1])
-        self._leaders = [rows[merged.first[rows] == rows] for rows in self._members]
+        self._leaders = [own[merged.first[own] == own] for own in self._members]
 
     @property
     def sizes(self) -> Floats:
@@ -51,7 +54,7 @@ class OneVsOne(Formulation):
         coefficients = np.zeros((len(self._members) - 1, len(support)))
         for line, rows, beta in shares:
             coefficients[line, places[rows]] = beta
-        return KernelModel(
+        return self._model(
             support,
             np.bincount(self._labels[support], minlength=len(self._members)),
             coefficients,
@@ -69,22 +72,3 @@ class OneVsOne(Formulation):
             )
             starts.append(Start(rows[beta != 0], beta[beta != 0], bias, stretch))
         return starts
-
-
-@compiled
-def class_scores(pair_scores: Floats, classes: int) -> Floats:
-    """Each class's votes, plus its summed scores squeezed into (-1/3, 1/3) so that they only break ties."""
-    scores, sums = np.zeros((len(pair_scores), classes)), np.empty(classes)
-    for row in range(len(pair_scores)):
-        sums[:], pair = 0.0, 0
-        for first in range(classes):
-            for second in range(first + 1, classes):
-                score = pair_scores[row, pair]
-                scores[row, first] += score >= 0
-                scores[row, second] += score < 0
-                sums[first] += score
-                sums[second] -= score
-                pair += 1
-        for label in range(classes):
-            scores[row, label] += sums[label] / (3 * (abs(sums[label]) + 1))
-    return scores

@@ -9,7 +9,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
-from pnpe_core.kernels.rows import Rows, span, squared_distance
+from pnpe_core.kernels.rows import Rows, distance, span
 
 
 class Merged(NamedTuple):
@@ -81,7 +81,7 @@ def _first_copies(rows: Rows, labels: Indices) -> tuple[Indices, np.ndarray]:
         while table[slot] >= 0:
             other = table[slot]
             alike = hashes[other] == code and labels[other] == labels[row]
-            if alike and squared_distance(rows, row, rows, other) == 0:
+            if alike and distance(rows, row, rows, other, True) == 0:
                 break
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:

@@ -7,7 +7,6 @@ pulls it down towards y + epsilon, with one from -C to 0. The model holds their 
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.problems.duplicates import Merged
 from pnpe_core.problems.formulation import Formulation, power_of_two_below
 from pnpe_core.solvers.problem import DualProblem
 
@@ -21,12 +20,8 @@ def robust_spread(y: Floats) -> float:
 
 
 class EpsilonRegression(Formulation):
-    def __init__(self, merged: Merged, huber: float, y: Floats, epsilon: float) -> None:
-        super().__init__(merged, huber)
-        self._y, self._epsilon = y[self.leaders], epsilon
-
     def problem(self, number: int) -> DualProblem:
-        rows, y, epsilon = self.leaders, self._y, self._epsilon
+        rows, y, epsilon = self.leaders, self.rows.targets[self.leaders], float(self.settings.epsilon)
         bounds, unit = self.merged.bounds[rows], power_of_two_below(MARGIN_SHARE * robust_spread(y))
         # The coefficients sum to 0, so a shift of the targets moves only the bias, and spares digits.
         y = y - (centre := float(np.median(y)))

@@ -12,12 +12,13 @@ from pnpe_core.arrays import Floats
 from pnpe_core.search.cross_validation import CrossValidator, Point
 from pnpe_core.search.folds import FoldIndices
 
-STEP = 4.0
+STEP = 4.0  # scores change slowly enough that the best point is near the best value
 FIRST_STEPS = {"C": range(-1, 6), "gamma": range(-3, 3)}  # from the centre
-_FARTHEST_STEPS = {"C": (-5, 8), "gamma": (-8, 6)}
-_FIRST_ROWS, _GROWTH = 2500, 4
-_SAMPLE_FOLDS, _LEAST_SAMPLE_TEST = 2, 3000
-_LEAST_SURVIVORS, _MOST_WALKS = 3, 4
+_FARTHEST_STEPS = {"C": (-5, 8), "gamma": (-8, 6)}  # beyond these, fits are slow or all alike
+_FIRST_ROWS, _GROWTH = 2500, 4  # a quarter of the candidates on four times the rows cost about as much
+_SAMPLE_FOLDS, _LEAST_SAMPLE_TEST = 2, 3000  # test rows that tell accuracies a point apart
+_LEAST_SURVIVORS, _MOST_WALKS = 3, 4  # a sample's leader is often not the whole's
+_RESERVE = 0.8  # of the larger samples' even share of the time
 
 
 def first_net(centres: Mapping[str, float]) -> dict[str, list[float]]:
@@ -39,7 +40,7 @@ def halve(
     for rung, share in enumerate(shares):
         rows = int((ranks < share).sum())
         sample = splits if share == 1 else [_sample(split, ranks, share) for split in splits[-_SAMPLE_FOLDS:]]
-        reserve = validator.seconds_left * (1 - 1 / (len(shares) - rung)) * 0.8  # for the larger samples
+        reserve = validator.seconds_left * (1 - 1 / (len(shares) - rung)) * _RESERVE
         tried, survivors = set(points), max(len(points) // _GROWTH, _LEAST_SURVIVORS)
         for _ in range(1 + _MOST_WALKS):
             validator.score(points, sample, rows, validator.seconds_left - reserve)

@@ -5,64 +5,79 @@ kernel engine, and each starts from the last one's coefficients and kernel produ
 was hard hands that solution on to the next fold.
 """
 
-import copy
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
-from typing import Any, TypeAlias
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.metrics import get_scorer
 
-from pnpe_core import resources
 from pnpe_core.arrays import Indices
-from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.fitting import Fit, Fitter
+from pnpe_core.problems.formulation import Formulation
 from pnpe_core.progress import SILENCE_SECONDS, Monitor, Progress
+from pnpe_core.resources import memory_bytes, thread_count
 from pnpe_core.search.folds import Fold, FoldIndices, SearchData
 from pnpe_core.search.results import Candidate, SearchCallback, SearchProgress
-from pnpe_core.solvers.active_set.run import ScratchMemory
+from pnpe_core.settings import FitSettings, TrainingSet
+from pnpe_core.solvers.interface import Resources
+from pnpe_core.solvers.memory import ScratchMemory
 from pnpe_core.threads import for_each
-from pnpe_core.training import Resources, lane_count
+from pnpe_core.training import share_out
 
-Point: TypeAlias = tuple[tuple[str, float], ...]  # a candidate's parameters
-_Handed: TypeAlias = tuple[KernelMachine, Indices]  # a fold's model, and the data's rows that support it
+Point: TypeAlias = tuple[tuple[str, Any], ...]  # a candidate's parameters
+_Handed: TypeAlias = tuple[Fit, Indices]  # a fold's fit, and the data's rows that support it
 
-_HARD_STEPS = 3  # for each support vector
-_MOST_KEPT_VALUES = 1 << 24
+_HARD_STEPS = 3  # for each support vector: an easier fit gains less from a start than laying it over costs
+_MOST_KEPT_VALUES = 1 << 24  # of all the folds' matrices: 128 MB
+_SOLVER_SHARE = 0.8  # of the memory; the rest is for the folds' matrices
+_TYPICAL_ROW_WORK = 30.0  # multiply-adds for a kernel value, before any engine can tell
+
+
+class CheckedFold(NamedTuple):
+    """A fold's training rows, and what scores a fit of them on its test rows."""
+
+    rows: TrainingSet
+    score: Callable[[Fit, Point], float]
 
 
 class _Folds:
-    """Transforms each fold once, unless keeping them all would take much memory."""
+    """Transforms and checks each fold once, unless keeping them all would take much memory."""
 
-    def __init__(self, data: SearchData, splits: Sequence[FoldIndices]) -> None:
-        self._data, self._splits = data, splits
-        self._kept: dict[int, Fold] = {}
+    def __init__(
+        self, data: SearchData, splits: Sequence[FoldIndices], check: Callable[[Fold], CheckedFold]
+    ) -> None:
+        self._data, self._splits, self._check = data, splits, check
+        self._kept: dict[int, CheckedFold | ValueError] = {}
 
-    def __call__(self, number: int) -> Fold:
-        fold = self._kept.get(number) or self._data.fold(self._splits[number])
+    def __call__(self, number: int) -> CheckedFold | ValueError:
+        if number in self._kept:
+            return self._kept[number]
+        fold = self._data.fold(self._splits[number])
+        try:
+            checked: CheckedFold | ValueError = self._check(fold)
+        except ValueError as error:  # as when it lacks a class
+            checked = error
         if np.size(fold.train.X) * len(self._splits) <= _MOST_KEPT_VALUES:
-            self._kept[number] = fold
-        return fold
+            self._kept[number] = checked
+        return checked
 
 
 class CrossValidator:
     def __init__(
         self,
-        template: KernelMachine,
+        kind: type[Formulation],
+        settings: FitSettings,
         data: SearchData,
-        metric: Any,
+        check: Callable[[Fold], CheckedFold],
         seconds: float,
         callback: SearchCallback | None,
     ) -> None:
-        self._template, self._data, self._scorer, self._callback = (
-            template,
-            data,
-            get_scorer(metric),
-            callback,
-        )
-        self._began, self._seconds, self._seed = time.monotonic(), seconds, template._seed()
+        self._kind, self._settings = kind, replace(settings, certifies=False)
+        self._data, self._check, self._callback = data, check, callback
+        self._began, self._seconds = time.monotonic(), seconds
         self._lock = threading.Lock()
         self._planned: set[Point] = set()
         self._told_at = 0.0
@@ -81,19 +96,24 @@ class CrossValidator:
     def score(
         self, points: Sequence[Point], splits: Sequence[FoldIndices], rows: int, seconds: float
     ) -> None:
-        """Judge the points, in about their order, for as long as there is time. `rows` names the sample."""
+        """Score the points, in about their order, for as long as there is time. `rows` names the sample."""
         self._planned.update(points)
         listener = self._tell_if_silent if self._callback else None
         monitor = Monitor(listener, min(seconds, self.seconds_left), time.monotonic())
         chains: dict[Point, list[Point]] = defaultdict(list)
         for point in points:
             chains[tuple(item for item in point if item[0] != "C")].append(point)
-        lanes, means = self._lanes(len(chains), splits, monitor)
-        fold_of = _Folds(self._data, splits)
+        memory = ScratchMemory(_SOLVER_SHARE * memory_bytes(self._settings.memory_mb))
+        pair_rows = len(splits[0].train) * min(2 / (self._data.strata.max() + 1), 1)
+        lanes, resources = share_out(
+            Resources(thread_count(self._settings.n_jobs), memory, monitor),
+            np.full(len(chains) * len(splits), _TYPICAL_ROW_WORK * pair_rows**2),
+        )
+        fold_of = _Folds(self._data, splits, self._check)
         scores = {point: np.full(len(splits), np.nan) for point in points}
 
         def run(work: tuple[list[Point], range]) -> None:
-            (chain, numbers), own, handed = work, means.get(), None
+            (chain, numbers), own, handed = work, resources.get(), None
             try:
                 for number in numbers:
                     if monitor.stopped():
@@ -106,54 +126,38 @@ class CrossValidator:
 
                     handed = self._climb(chain, fold_of(number), splits[number], own, handed, record)
             finally:
-                means.put(own)
+                resources.put(own)
 
         shares = [range(lane, len(splits), lanes) for lane in range(min(lanes, len(splits)))]
         in_order = [sorted(chain, key=lambda point: dict(point).get("C", 0)) for chain in chains.values()]
         for_each(run, [(chain, numbers) for chain in in_order for numbers in shares], lanes)
         self.was_cut_short |= monitor.reason is not None
 
-    def _lanes(
-        self, chains: int, splits: Sequence[FoldIndices], monitor: Monitor
-    ) -> tuple[int, SimpleQueue[Resources]]:
-        threads = resources.thread_count(self._template.n_jobs)
-        budget = resources.memory_bytes(self._template.memory_mb)
-        pair_rows = len(splits[0].train) * min(2 / (self._data.strata.max() + 1), 1)
-        lanes = lane_count(np.full(chains * len(splits), 30.0 * pair_rows**2), threads, budget)
-        means: SimpleQueue[Resources] = SimpleQueue()
-        for _ in range(lanes):
-            means.put(
-                Resources(
-                    threads // lanes, ScratchMemory(0.8 * budget / lanes), monitor, self._seed, is_fold=True
-                )
-            )
-        return lanes, means
-
     def _climb(
         self,
         chain: list[Point],
-        fold: Fold,
+        fold: CheckedFold | ValueError,
         split: FoldIndices,
-        means: Resources,
+        resources: Resources,
         handed: _Handed | None,
         record: Callable[[Point, float], None],
     ) -> _Handed | None:
-        """A fold that cannot be trained or scored, as when it lacks a class, gives no score."""
-        fitted = copy.copy(self._template).set_params(**dict(chain[0]))
-        start = (None, None) if handed is None else (handed[0], _places(handed[1], split.train))
+        """A fold that cannot be trained or scored gives no score."""
+        if isinstance(fold, ValueError):
+            self.first_error = self.first_error or fold
+            return None
+        fit, places = (None, None) if handed is None else (handed[0], _places(handed[1], split.train))
         handed = None
         try:
-            fits = fitted._fit_along_c(
-                *fold.train, [dict(point).get("C", fitted._cost) for point in chain], means, *start
-            )
-            for point, model in zip(chain, fits, strict=False):
-                if point is chain[0] and np.sum(model.n_iter_) > _HARD_STEPS * len(model.support_):
-                    handed = model, split.train[model.support_]
-                X, y, weights = fold.test
-                record(
-                    point,
-                    self._scorer(model, X, y, **({} if weights is None else {"sample_weight": weights})),
-                )
+            fitter = Fitter(self._kind, fold.rows, replace(self._settings, **dict(chain[0])))
+            for point in chain:
+                fit = fitter.fit(resources, dict(point).get("C"), fit, places)
+                if resources.monitor.reason:
+                    break
+                places, work = fit.model.support, fit.model.certificate
+                if point is chain[0] and work.newton_steps + work.pair_steps > _HARD_STEPS * len(places):
+                    handed = fit, split.train[places]
+                record(point, fold.score(fit, point))
         except ValueError as error:
             self.first_error = self.first_error or error
         return handed

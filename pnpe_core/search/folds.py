@@ -9,7 +9,7 @@ from sklearn.utils import _safe_indexing
 
 from pnpe_core.arrays import Floats, Indices, Matrix
 
-_LEAST_PER_CLASS = 10
+_LEAST_PER_CLASS = 10  # in the smallest sample, so that every fold has the class
 
 
 class FoldIndices(NamedTuple):

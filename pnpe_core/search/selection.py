@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import TINY, Floats
 from pnpe_core.search import automatic
 from pnpe_core.search.cross_validation import CrossValidator, Point
 from pnpe_core.search.folds import FoldIndices
@@ -78,7 +78,7 @@ def _in_order(value: Any) -> tuple[bool, Any]:
 def _distance(one: Any, other: Any) -> float:
     if isinstance(one, str) or isinstance(other, str):
         return 0.0
-    return abs(math.log((abs(one) + 1e-300) / (abs(other) + 1e-300)))
+    return abs(math.log((abs(one) + TINY) / (abs(other) + TINY)))
 
 
 def _edge_warnings(best: Mapping[str, Any], tried: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -1,1 +1,1 @@
-"""PN-pe for one box-constrained problem. `solve.py` is the entry, and docs/algorithm.md the overview."""
+"""The solvers of `problem.py`. `interface.py` says what one is, and `choice.py` picks one."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import TINY, Floats
 from pnpe_core.jit import compiled
 
 
@@ -30,8 +30,12 @@ class Tolerance(NamedTuple):
 
     def excess(self, optimality: Optimality) -> float:
         """At most 1 once the tolerance is met."""
-        excess = max(optimality.gap / max(self.gap, 1e-300), optimality.violation / self.violation)
+        excess = max(optimality.gap / max(self.gap, TINY), optimality.violation / self.violation)
         return min(excess, optimality.violation / self.sufficient) if self.sufficient else excess
+
+
+# A fold's model is only scored. Here its metrics differ from the optimum's by less than the folds' do.
+FOLD_TOLERANCE = Tolerance(gap=0.02, violation=0.3, sufficient=0.15)
 
 
 def assess(

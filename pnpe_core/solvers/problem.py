@@ -5,7 +5,7 @@
 
 For classification beta = y * alpha, the targets are the labels and the total is 0. D is the diagonal
 huber / (upper - lower): it is the dual of smoothing the hinge over a fixed width, and 0 for the true SVM.
-The modules in `tasks` say how regression and novelty detection take this form.
+The modules in `problems` say how regression and novelty detection take this form.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import FLOAT64_ROUNDING, TINY, Floats, Indices
 from pnpe_core.jit import compiled
 
 
@@ -28,7 +28,7 @@ class DualProblem:
     tube: float = 0.0  # if not 0, each row comes twice running, with its target this much lower, then higher
     unit: float = 1.0  # the error that counts as one margin; a power of two, so that scaling by it is exact
     centre: float = 0.0  # taken from the targets, and owed to the bias
-    floor: float = 1e-300  # an objective below this is rounding, and the gap is judged against this instead
+    floor: float = TINY  # an objective below this is rounding, and the gap is judged against this instead
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -75,7 +75,7 @@ def restore_sum(beta: Floats, errors: Floats, lower: Floats, upper: Floats, tota
         for i in range(len(beta)):
             beta[i] += miss / room * min(upper[i] - beta[i], beta[i] - lower[i])
         return
-    residue = 4e-16 * np.sqrt(len(beta)) * np.abs(beta).max()
+    residue = 4 * FLOAT64_ROUNDING * np.sqrt(len(beta)) * np.abs(beta).max()  # what rounding leaves of a sum
     direction = np.sign(miss)
     for i in np.argsort(-direction * errors, kind="mergesort"):
         if direction * miss <= residue:

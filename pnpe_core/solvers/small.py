@@ -6,22 +6,36 @@ Many classes make thousands of these, and choosing subproblems for them would co
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.solvers.active_set.level import FOLD_TOLERANCE
+from pnpe_core.certificate import Certificate
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.smo import take_steps
 from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.active_set.warm_start import lay_over
+from pnpe_core.solvers.interface import Solver, SolverContext
+from pnpe_core.solvers.optimality import FOLD_TOLERANCE
 from pnpe_core.solvers.problem import DualProblem, restore_sum
+from pnpe_core.solvers.solution import Solution, Start
 
 MOST_ROWS = 1200
 _MOST_STEPS_A_ROW = 30
+_UNCERTIFIED = Certificate(np.inf, -np.inf, 1.0, np.inf, False, False, 0, 0, 0)
 
 
-def suits(problem: DualProblem, run: Run) -> bool:
-    fits = len(problem) <= min(MOST_ROWS, run.memory.capacity(run.precision))
-    return fits and not run.certifies and run.pre_extraction == "full"
+class SmallSolver(Solver):
+    def suits(self, problem: DualProblem, context: SolverContext) -> bool:
+        fits = len(problem) <= min(
+            MOST_ROWS, context.resources.memory.capacity(context.engine.fastest_precision)
+        )
+        return fits and not context.settings.certifies and context.settings.pre_extraction == "full"
+
+    def solve(self, problem: DualProblem, context: SolverContext, start: Start | None) -> Solution | None:
+        scaled = problem.in_margin_units()
+        earlier = lay_over(scaled, start, problem.unit, context.engine.rows.height) if start else None
+        point = _solve_whole(scaled, earlier.beta if earlier else None, Run(context))
+        return Solution.of(problem, *point, _UNCERTIFIED) if point else None
 
 
-def sweep_whole(problem: DualProblem, earlier: Floats | None, run: Run) -> tuple[Floats, float] | None:
+def _solve_whole(problem: DualProblem, earlier: Floats | None, run: Run) -> tuple[Floats, float] | None:
     """The coefficients and the bias, or None if SMO steps are too slow for this problem."""
     lower, upper, size = problem.lower, problem.upper, len(problem)
     beta = np.zeros(size) if earlier is None else np.minimum(np.maximum(earlier, lower), upper)

@@ -7,16 +7,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.certificate import Certificate
-
-
-@dataclass(frozen=True)
-class Solution:
-    """By the rows of the kernel engine's matrix, and in the problem's own units."""
-
-    rows: Indices  # of the support vectors
-    beta: Floats
-    bias: float
-    certificate: Certificate
+from pnpe_core.solvers.problem import DualProblem
 
 
 class Products(NamedTuple):
@@ -50,3 +41,36 @@ class Start:
     def moved(self, places: Indices) -> "Start":
         """For another matrix, in which row i is at `places[i]`, or gone if that is -1."""
         return replace(self, rows=places[self.rows], products=None)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """By the rows of the kernel engine's matrix, and in the problem's own units."""
+
+    rows: Indices  # of the support vectors, in order within each class
+    beta: Floats
+    bias: float
+    certificate: Certificate
+    products: Products | None = None
+
+    @classmethod
+    def of(
+        cls,
+        problem: DualProblem,
+        beta: Floats,
+        bias: float,
+        certificate: Certificate,
+        products: Products | None = None,
+    ) -> "Solution":
+        """From a point of `problem.in_margin_units()`. The two copies of a row become one."""
+        rows, beta = (problem.rows[::2], beta[::2] + beta[1::2]) if problem.tube else (problem.rows, beta)
+        return cls(
+            rows[beta != 0],
+            problem.unit * beta[beta != 0],
+            problem.unit * bias + problem.centre,
+            certificate,
+            products,
+        )
+
+    def as_start(self) -> Start:
+        return Start(self.rows, self.beta, self.bias, products=self.products)

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from sklearn.metrics.pairwise import pairwise_kernels
 
-from benchmarks.checker import Fitted, judge, judge_novelty, judge_regression
+from benchmarks.checker import Fitted, judge, judge_novelty, judge_regression, kernel_values
 
 
 def overlapping(rows, features=4, seed=0, noise=0.5):
@@ -30,10 +29,14 @@ def kernel_params(model):
     return {"gamma": model.gamma_, "degree": model.degree, "coef0": model.coef0}
 
 
+def kernel_matrix(kernel, X, other, **params):
+    if kernel in ("rbf", "laplacian"):
+        return np.exp(-params["gamma"] * cdist(X, other, "sqeuclidean" if kernel == "rbf" else "cityblock"))
+    return kernel_values(kernel, X, other, params)
+
+
 def gram(model, X, other):
-    if model.kernel == "rbf":
-        return np.exp(-model.gamma_ * cdist(X, other, "sqeuclidean"))
-    return pairwise_kernels(X, other, metric=model.kernel, filter_params=True, **kernel_params(model))
+    return kernel_matrix(model.kernel, X, other, **kernel_params(model))
 
 
 def verdict(model, X, y, weights=1.0):

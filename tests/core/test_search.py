@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.preprocessing import StandardScaler
 
 from pnpe_core import SVC, SVCCV, SVR, SVRCV, SearchProgress, check_metric
+from pnpe_core.search.metrics import needs_probabilities
 from tests.core.reference import assert_certified, blobs, curved, overlapping
 
 GRID = {"C": [0.03, 1, 30], "gamma": [0.01, 0.3, 3]}
@@ -166,3 +168,23 @@ def test_a_bad_search_is_refused(params, cause):
 def test_a_metric_that_does_not_fit_is_named(arguments):
     with pytest.raises(ValueError, match=arguments[0]):
         check_metric(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("labels", [[0, 1], ["no", "yes"], [0, 1, 2]], ids=str)
+def test_the_metrics_that_are_allowed_are_those_that_can_score(labels):
+    X, y = blobs(60, len(labels))
+    y = np.array(labels)[y]
+    plain, calibrated = SVC().fit(X, y), SVC(probability=True).fit(X, y)
+
+    def works(action, *arguments):
+        try:
+            action(*arguments)
+        except (AttributeError, TypeError, ValueError):
+            return False
+        return True
+
+    for name in (name for name in get_scorer_names() if not works(check_metric, name, "regression")):
+        is_allowed = works(check_metric, name, "classification", labels)
+        assert is_allowed == works(get_scorer(name), calibrated, X, y), name
+        assert not is_allowed or needs_probabilities(name) != works(get_scorer(name), plain, X, y), name

@@ -7,8 +7,8 @@ from pnpe.export.machine import Machine, inexpressible
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Manifest
-from pnpe_core.calibration import LEAST_PAIR_PROBABILITY, present_pairs
 from pnpe_core.pair_scores import pair_numbers
+from pnpe_core.probabilities import LEAST_PAIR_PROBABILITY, present_pairs
 
 MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2
 
@@ -102,7 +102,7 @@ def _probabilities(graph: Graph, pairs: str, machine: Machine) -> str:
 
 
 def _couple(graph: Graph, wins: str, classes: int) -> str:
-    """The system of `pnpe_core.calibration`, solved by Gauss-Jordan steps because ONNX has no solver."""
+    """The system of `pnpe_core.probabilities`, solved by Gauss-Jordan steps because ONNX has no solver."""
     first, second = np.triu_indices(classes, 1)
     places, identity = np.zeros((classes, classes), np.int64), np.eye(classes)
     places[first, second], places[second, first] = np.arange(2 * len(first)).reshape(2, -1)

@@ -13,6 +13,9 @@ from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 
+_BORDER_SHARE = 3  # a border of over a third of the base costs as much as a new factor
+_BYTES_PER_VALUE = 15  # the factor's 8, and the border, the corner and their temporaries
+
 
 class Indefinite(ArithmeticError):
     """The ridge is too small to make the system positive definite."""
@@ -21,16 +24,15 @@ class Indefinite(ArithmeticError):
 class BorderedFactor:
     @staticmethod
     def fits(size: int, subproblem: Subproblem) -> bool:
-        """The factor, the border and their temporaries."""
-        return 15 * size * size <= subproblem.run.memory.factor_bytes
+        return _BYTES_PER_VALUE * size * size <= subproblem.run.memory.factor_bytes
 
     def __init__(self, subproblem: Subproblem, ridge: Floats, base: Indices) -> None:
-        block, size, room = subproblem.block, len(base), len(base) // 3 + 1
+        block, size, room = subproblem.block, len(base), len(base) // _BORDER_SHARE + 1
         self._subproblem, self._ridge, self._base = subproblem, ridge, base
         space = subproblem.run.memory.factor(size + room, size)
         _gather_triangle(block, base, ridge, space)
         self._lower, failed = lapack.dpotrf(space[:size].T, lower=True, overwrite_a=True, clean=False)
-        subproblem.run.work += costs.factorising(size)
+        subproblem.run.counters.work += costs.factorising(size)
         if failed:
             raise Indefinite
         self._in_base = np.zeros(len(block), bool)
@@ -53,7 +55,7 @@ class BorderedFactor:
         self._spent += cost
         if self._used + len(new) > len(self._owners) or self._spent > 2 * costs.factorising(len(free)):
             return False
-        self._subproblem.run.work += cost
+        self._subproblem.run.counters.work += cost
         if len(new):
             self._extend(new)
         self._active = np.append(0, self._columns[changed])

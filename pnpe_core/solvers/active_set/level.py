@@ -1,4 +1,4 @@
-"""Solves one problem from a guess, in rounds of one subproblem or, when one cannot hold the free rows, several.
+"""Solves one problem from a guess, in rounds of one subproblem, or of several if the free rows need them.
 
 After a round only the *watched* rows are brought up to date. All rows are checked when the watched ones meet
 the tolerance, or when that has become cheap beside the work done since, so a good guess costs a single pass.
@@ -9,20 +9,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import FLOAT64_ROUNDING, TINY, Floats, Indices
+from pnpe_core.certificate import violation_bound
 from pnpe_core.solvers.active_set import costs, subproblem_tolerance, working_set
 from pnpe_core.solvers.active_set.residuals import Residuals
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 from pnpe_core.solvers.active_set.switching import StopReason, solve_subproblem
-from pnpe_core.solvers.optimality import Optimality, Tolerance, assess, kkt_slacks
+from pnpe_core.solvers.optimality import FOLD_TOLERANCE, Optimality, Tolerance, assess, kkt_slacks
 from pnpe_core.solvers.problem import DualProblem
 
-_SAMPLE_TOLERANCE = Tolerance(gap=0.05, violation=1.5, sufficient=0.15)
-FOLD_TOLERANCE = Tolerance(gap=0.02, violation=0.3, sufficient=0.15)
+_SAMPLE_TOLERANCE = Tolerance(gap=0.05, violation=1.5, sufficient=0.15)  # finer than a sample can foretell
 _MISLED = 3.0  # how far past its tolerance a solved subproblem may turn out to be before float32 is given up
 _ALLOWANCE = 8  # work in a subproblem, as a multiple of the cost of drawing the next
-_PATIENCE = 3
+_PATIENCE = 3  # idle rounds: one to leave float32, and one to look at all rows
+_CUT_SHORT_IDLENESS = 0.1  # a round that ran out of allowance says little about a stall
+_LEAST_GAIN = 0.01  # of the gap allowed: a hundred such rounds would close it
+_ROUNDING_GAIN = 1e-12  # of the dual
+_LEAST_PROGRESS = 0.9  # of the excess, which wanders by less than this
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,6 @@ class _Result(NamedTuple):
     may_be_last: bool
 
 
-def violation_bound(tol: float) -> float:
-    return min(0.1, 100 * tol)
-
-
 class Level:
     def __init__(
         self, problem: DualProblem, guess: Guess, run: Run, is_final: bool, residuals: Residuals | None = None
@@ -55,9 +55,9 @@ class Level:
         self.optimality = Optimality(np.inf, np.inf, 0.0, guess.free)
         self.converged = False
         self.fixed_bias: float | None = None  # to certify, in place of the best one
-        self._certifies = is_final and run.certifies
+        self._certifies = is_final and run.settings.certifies
         self._relative_tolerance = (
-            Tolerance(run.tol, violation_bound(run.tol))
+            Tolerance(run.settings.tol, violation_bound(run.settings.tol))
             if self._certifies
             else FOLD_TOLERANCE
             if is_final
@@ -81,33 +81,30 @@ class Level:
         """Ends converged, stalled or stopped. Unless it was stopped, all rows are then up to date."""
         run, everything = self.run, self._everything
         best, idle, passed, is_guess = np.inf, 0.0, True, True
-        watched, work_at_pass = everything, run.work
+        watched, work_at_pass = everything, run.counters.work
         while True:
             kkt_slack = self._kkt_slack()
             chosen = self._choose(everything if passed else watched, kkt_slack, is_guess)
             if passed:
-                watched, work_at_pass = working_set.watched_rows(kkt_slack, chosen), run.work
+                watched, work_at_pass = working_set.watched_rows(kkt_slack, chosen), run.counters.work
             result, is_guess = self._round(chosen, len(watched)), False
-            # Rent or buy: look at the other rows once the work done blind to them has cost as much.
+            # Look at the other rows once the work done blind to them has cost as much.
             others = len(everything) - len(watched)
-            passed = not others or run.work - work_at_pass >= costs.kernel_values(
+            passed = not others or run.counters.work - work_at_pass >= costs.kernel_values(
                 others * result.changed, run
             )
             excess = self._look_at(everything if passed else watched)
             if 0 < result.unfinished < self.optimality.gap:
                 # Newton would be no help against the part of the gap that lies outside the subproblem.
-                run.smo_cost *= (result.unfinished / self.optimality.gap) ** 2
+                run.heuristics.smo_cost *= (result.unfinished / self.optimality.gap) ** 2
             self._report()
             if run.monitor.stopped():
                 return
-            gaining = not result.faltered and result.gain > max(
-                0.01 * self._relative_tolerance.gap, 1e-12
-            ) * abs(self.dual)
-            best, idle = (
-                (min(best, excess), 0)
-                if gaining or excess < 0.9 * best
-                else (best, idle + (0.1 if result.unfinished else 1))
-            )
+            least_gain = max(_LEAST_GAIN * self._relative_tolerance.gap, _ROUNDING_GAIN) * abs(self.dual)
+            if (not result.faltered and result.gain > least_gain) or excess < _LEAST_PROGRESS * best:
+                best, idle = min(best, excess), 0
+            else:
+                idle += _CUT_SHORT_IDLENESS if result.unfinished else 1
             if run.precision is np.float32 and (idle > 1 or result.faltered):
                 self._use_float64()
                 best, idle, excess = np.inf, 0, self._look_at(everything if passed else watched)
@@ -143,13 +140,13 @@ class Level:
             if residuals.exact.all() or not (doubtful := residuals.in_doubt(self._kkt_slack())).any():
                 break
         return max(
-            excess, (self.optimality.gap + self._rounding_allowance()) / max(self._tolerance().gap, 1e-300)
+            excess, (self.optimality.gap + self._rounding_allowance()) / max(self._tolerance().gap, TINY)
         )
 
     def _rounding_allowance(self) -> float:
         """How much another float64 evaluation of the gap could differ from ours."""
         magnitudes = self.run.engine.magnitudes[self.problem.rows]
-        noise = 2.0**-52 * np.linalg.norm(self.beta * magnitudes) * magnitudes
+        noise = 2 * FLOAT64_ROUNDING * np.linalg.norm(self.beta * magnitudes) * magnitudes
         return float(noise @ np.where(self._kkt_slack() < noise, self.problem.ranges, 0.0))
 
     def _kkt_slack(self) -> Floats:
@@ -205,8 +202,8 @@ class Level:
         )
         block = run.memory.block(len(chosen), run.precision)
         run.engine.fill_block(rows, block, run.meter)
-        run.work += costs.filling(len(chosen), run)
-        # Past half the tube, leaning would pay the two copies of a row to work against each other.
+        run.counters.work += costs.filling(len(chosen), run)
+        # Past half the tube, an offset would pay the two copies of a row to work against each other.
         margin_offset = (
             min(subproblem_tolerance.margin_offset(beta, lower, upper, tolerance), problem.tube / 2 or np.inf)
             * problem.sides[chosen]
@@ -239,9 +236,9 @@ class Level:
         )
 
     def _use_float64(self) -> None:
-        self.run.precision = np.float64
+        self.run.heuristics.precision = np.float64
         self.residuals.make_exact(np.ones(len(self.problem), bool), self.beta)
 
     def _report(self) -> None:
-        stage = self.run.stage or ("newton" if self.is_final else "pre-extraction")
-        self.run.monitor.report(stage, self.run.number, self.dual, self.optimality.gap, self.beta)
+        stage = self.run.context.stage or ("newton" if self.is_final else "pre-extraction")
+        self.run.monitor.report(stage, self.run.context.number, self.dual, self.optimality.gap, self.beta)

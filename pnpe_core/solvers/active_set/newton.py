@@ -1,8 +1,9 @@
 """Newton's method on the Huber-smoothed primal of one subproblem.
 
-Around a centre c, with a ridge r = D + prox_weight, the smoothed primal in the coefficients z and the bias b is
+Around a centre c, with a proximal weight w and the ridge r = D + w, the smoothed primal in the coefficients z
+and the bias b is
 
-    z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((prox_weight * c + e) / r)
+    z' K z / 2 + b * total + sum(loss(e)),    e = targets - K z - b,    loss'(e) = clip((w * c + e) / r)
 
 where clip is to the row's bounds. The Huber width of a row is r * (upper - lower). Rows on the quadratic
 piece are free, and for fixed sets the minimum, the *Newton point*, solves one linear system. The objective is
@@ -10,7 +11,7 @@ piecewise quadratic, so the line search towards that point is exact.
 
 A *round* minimises around one centre. Its result is a feasible point with a higher dual, and the next centre
 (the proximal point method). So the true optimum is reached without the width going to 0, though it narrows
-whenever a round was easy. With a fixed `huber`, D stays and only the prox_weight fades.
+whenever a round was easy. With a fixed `huber`, D stays and only w fades.
 
 The first step of a round *trusts* the centre's own sets, which is what pre-extraction found, and goes all the
 way to their Newton point. Sets read from the centre's noisy errors would take ten times the steps to settle.
@@ -18,7 +19,7 @@ way to their Newton point. Sets read from the centre's noisy errors would take t
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import TINY, Floats, Indices
 from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.bordered_factor import Indefinite
@@ -27,12 +28,23 @@ from pnpe_core.solvers.active_set.subproblem import Subproblem
 from pnpe_core.solvers.optimality import Optimality, kkt_slacks
 from pnpe_core.solvers.problem import restore_sum
 
-_MOST_STEPS = 15
-_EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, by much or by less
+_MOST_STEPS = 15  # in a round: more means that the width is too narrow for Newton
+_EASY_STEPS, _FAIR_STEPS = 3, 9  # a round that took no more narrows the width, by the two factors below
+_EASY_NARROWING, _FAIR_NARROWING = 0.1, 0.25
+_WIDENING = 8  # after a round that failed: about undoes one narrowing
+# A round ends when what is left to do is below this share of its move. If the dual then has not risen, the
+# share is tightened, down to the least.
 _SETTLED, _STRICTER, _LEAST_SETTLED = 1.0, 0.3, 1e-3
-_PATIENCE = 6
+_PATIENCE = 6  # idle rounds: enough widenings to pass any sensible width
+_LEAST_PROGRESS, _LEAST_GAIN = 0.9, 0.05  # of the excess, and of the gain so far, for a round not to be idle
 _FINISHING_ITERATIONS = 2
-_LEAST_PROX_WEIGHT = {4: 2e-5, 8: 1e-13}  # as a share of the diagonal, by the block's bytes a value
+_FINISHING_WEIGHT = 0.25  # of the diagonal: the system is then so well conditioned that two iterations help
+_LEAST_FREE = 5  # fewer coefficients tell nothing of their typical size
+# As a share of the diagonal, by the block's bytes a value: a few hundred roundings, to keep it definite.
+_LEAST_PROX_WEIGHT = {4: 2e-5, 8: 1e-13}
+_NEGLIGIBLE_MISS = 1e-9  # of a row's room
+_MOST_SEARCH_STEPS = 80  # halving a float64 interval takes fewer
+_SLOPE_ROUNDING, _LEAST_LENGTH, _LENGTH_ACCURACY = 1e-15, 1e-12, 1e-7  # where the line search stops
 
 
 def minimise(subproblem: Subproblem) -> Optimality:
@@ -40,7 +52,7 @@ def minimise(subproblem: Subproblem) -> Optimality:
     optimality = subproblem.optimality()
     floor = (
         _LEAST_PROX_WEIGHT[subproblem.block.itemsize] * np.abs(subproblem.block.diagonal(), dtype=float)
-        + 1e-300
+        + TINY
     )
     prox_weight = max(_first_prox_weight(subproblem, optimality.bias), floor.min())
     system: NewtonSystem | None = None
@@ -55,25 +67,29 @@ def minimise(subproblem: Subproblem) -> Optimality:
         if excess <= 1 or subproblem.run.monitor.stopped():
             break
         gained += gain
-        if excess < 0.9 * best or gain > 0.05 * gained:
+        if excess < _LEAST_PROGRESS * best or gain > _LEAST_GAIN * gained:
             best, idle = min(best, excess), 0
         else:
             idle += 1
         if gain <= 0 and steps in (0, _MOST_STEPS):
-            prox_weight *= 8
+            prox_weight *= _WIDENING
         elif steps <= _FAIR_STEPS:
-            prox_weight = max(prox_weight * (0.1 if steps <= _EASY_STEPS else 0.25), floor.min())
+            prox_weight = max(
+                prox_weight * (_EASY_NARROWING if steps <= _EASY_STEPS else _FAIR_NARROWING), floor.min()
+            )
     return optimality
 
 
 def finish(subproblem: Subproblem, optimality: Optimality) -> Optimality:
-    """One inexact step, once the sets have settled. A strong prox_weight keeps them so, and the step cheap."""
-    prox_weights = np.full(len(subproblem), 0.25 * float(np.abs(subproblem.block.diagonal()).mean()) + 1e-300)
+    """One inexact step, once the sets have settled. A large weight keeps them so, and the step cheap."""
+    prox_weights = np.full(
+        len(subproblem), _FINISHING_WEIGHT * float(np.abs(subproblem.block.diagonal()).mean()) + TINY
+    )
     for _ in range(_PATIENCE):
         system = NewtonSystem(subproblem, subproblem.smoothing + prox_weights, _FINISHING_ITERATIONS)
         if _round(subproblem, system, prox_weights, optimality.bias, 1)[0]:
             break
-        prox_weights *= 8  # the kernel is indefinite
+        prox_weights *= _WIDENING  # the kernel is indefinite
     return subproblem.optimality()
 
 
@@ -82,17 +98,17 @@ def _first_prox_weight(subproblem: Subproblem, bias: float) -> float:
     kkt_slack = kkt_slacks(subproblem.beta, subproblem.gradient - bias, subproblem.lower, subproblem.upper)
     ranges = subproblem.upper - subproblem.lower
     free = (subproblem.beta > subproblem.lower) & (subproblem.beta < subproblem.upper)
-    size = np.abs(subproblem.beta[free]).mean() if np.count_nonzero(free) > 5 else ranges.mean()
+    size = np.abs(subproblem.beta[free]).mean() if np.count_nonzero(free) > _LEAST_FREE else ranges.mean()
     return float(-kkt_slack[kkt_slack < 0].sum() / max(np.count_nonzero(kkt_slack < 0), 1) / size)
 
 
 def _round(
     subproblem: Subproblem, system: NewtonSystem, prox_weights: Floats, bias: float, most_steps: int
 ) -> tuple[int, float]:
-    """Move the subproblem to the minimum around its present point. Return the steps taken and the dual's gain."""
+    """Move to the minimum around the present point. Return the steps taken and the dual's gain."""
     centre, lower, upper = subproblem.beta, subproblem.lower, subproblem.upper
     ridge = subproblem.smoothing + prox_weights
-    # `unclipped` is (prox_weight * c + e) / r, the coefficient that a row would take if it had no bounds.
+    # `unclipped` is (w * c + e) / r, the coefficient that a row would take if it had no bounds.
     iterate, unclipped = centre.copy(), centre + (subproblem.gradient - bias) / ridge
     bias += _balance(iterate, unclipped, ridge, lower, upper)
     # The last Newton point is kept, because few of its bounded rows differ from the next one's.
@@ -120,8 +136,8 @@ def _round(
                 point_unclipped -= (image + shift) / ridge
                 point_bias += shift
             steps += 1
-            subproblem.run.newton_steps += 1
-            subproblem.run.work += costs.newton_step(len(free), subproblem)
+            subproblem.run.counters.newton_steps += 1
+            subproblem.run.counters.work += costs.newton_step(len(free), subproblem)
             if trusting:
                 iterate[:], unclipped[:], bias = point, point_unclipped, point_bias
                 continue
@@ -174,7 +190,7 @@ def _feasible(iterate: Floats, unclipped: Floats, lower: Floats, upper: Floats, 
         if min(upper[i] - beta[i], beta[i] - lower[i]) > room:
             roomiest, room = i, min(upper[i] - beta[i], beta[i] - lower[i])
     miss = total - beta.sum()
-    if abs(miss) < 1e-9 * room:  # one row can take it, which spares a product with all the others
+    if abs(miss) < _NEGLIGIBLE_MISS * room:  # one row can take it, which spares a product with all the others
         beta[roomiest] += miss
     else:
         restore_sum(beta, unclipped - beta, lower, upper, total)
@@ -208,7 +224,7 @@ def _place_bounded(
 
 
 @compiled
-def _line_search(
+def line_search(
     iterate: Floats,
     step: Floats,
     unclipped: Floats,
@@ -222,7 +238,7 @@ def _line_search(
     It is increasing and piecewise linear, so Newton's iteration inside a bracket lands on the root.
     """
     length, left, right = 1.0, 0.0, np.inf
-    for _ in range(80):
+    for _ in range(_MOST_SEARCH_STEPS):
         slope, curvature, noise = 0.0, 0.0, 0.0
         for i in range(len(step)):
             value, weight = unclipped[i] + length * turn[i], ridge[i] * turn[i]
@@ -230,13 +246,13 @@ def _line_search(
             slope += (clipped - iterate[i] - length * step[i]) * weight
             curvature += ((turn[i] if clipped == value else 0.0) - step[i]) * weight
             noise += abs(clipped * weight)
-        if abs(slope) <= 1e-15 * noise:
+        if abs(slope) <= _SLOPE_ROUNDING * noise:
             break
         left, right = (left, length) if slope > 0 else (length, right)
-        if right < 1e-12:
+        if right < _LEAST_LENGTH:
             return 0.0
         proposal = length - slope / curvature if curvature > 0 else np.nan
-        if abs(proposal - length) <= 1e-7 * length:
+        if abs(proposal - length) <= _LENGTH_ACCURACY * length:
             return proposal
         length = (
             proposal if left < proposal < right else 4 * length if np.isinf(right) else (left + right) / 2
@@ -253,7 +269,7 @@ def _balance(iterate: Floats, unclipped: Floats, ridge: Floats, lower: Floats, u
         softness += 1 / ridge[i]
     shift = surplus / softness
     turn = -shift / ridge
-    length = _line_search(iterate, np.zeros(len(unclipped)), unclipped, turn, ridge, lower, upper)
+    length = line_search(iterate, np.zeros(len(unclipped)), unclipped, turn, ridge, lower, upper)
     for i in range(len(unclipped)):
         unclipped[i] += length * turn[i]
     return length * shift
@@ -277,7 +293,7 @@ def _advance(
     for i in range(len(step)):
         curvature -= step[i] * ridge[i] * turn[i]
     # Along a direction of negative curvature, as an indefinite kernel has, there is no minimum to search for.
-    length = _line_search(iterate, step, unclipped, turn, ridge, lower, upper) if curvature > 0 else 1.0
+    length = line_search(iterate, step, unclipped, turn, ridge, lower, upper) if curvature > 0 else 1.0
     left, done = 0.0, 0.0
     for i in range(len(step)):
         iterate[i] += length * step[i]

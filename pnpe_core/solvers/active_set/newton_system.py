@@ -17,9 +17,10 @@ from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.bordered_factor import BorderedFactor, Indefinite
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 
-_MOST_ITERATIONS = 200
-_FORCING = 0.1
-_SOLVES_PER_FACTOR = 3
+_MOST_ITERATIONS = 200  # past this the line search makes more of a poor step than further iterations would
+_FORCING = 0.1  # of the gradient, as is usual in inexact Newton: the sets will change anyway
+_SOLVES_PER_FACTOR = 3  # about how many steps a factor serves, at the least
+_ROUNDING_MISS = 1e-13  # of the largest coefficient
 
 
 class NewtonSystem:
@@ -32,7 +33,7 @@ class NewtonSystem:
         self._factor: BorderedFactor | None = None
 
     def solve(self, free: Indices, right: Floats, miss: float, scale: float) -> tuple[Floats, float, Floats]:
-        """Return the step, the shift, and K @ step for the whole subproblem. `scale` is the gradient's size."""
+        """The step, the shift, and K @ step for the whole subproblem. `scale` is the gradient's size."""
         subproblem, run, size = self._subproblem, self._subproblem.run, len(free)
         features = run.engine.linear_features(subproblem.rows[free], run.memory.factor_bytes / 4)
         if features is not None:
@@ -43,7 +44,7 @@ class NewtonSystem:
             # Iterations stay in the plane of the sum, where an indefinite kernel often is definite.
             can_factorise = run.engine.definite and BorderedFactor.fits(size, subproblem)
             price = costs.factorising(size) / costs.combining(size, subproblem) if can_factorise else np.inf
-            if min(self._most_iterations, _SOLVES_PER_FACTOR * run.iterations) <= price:
+            if min(self._most_iterations, _SOLVES_PER_FACTOR * run.heuristics.cg_iterations) <= price:
                 return self._iterate(
                     free, right, miss, _FORCING * scale, int(min(price, self._most_iterations))
                 )
@@ -59,7 +60,7 @@ class NewtonSystem:
         inverse = 1 / (np.abs(subproblem.block[free, free]) + ridge)
         shares = inverse / inverse.sum()
         step, image = miss * shares, np.zeros(len(subproblem))
-        if abs(miss) > 1e-13 * np.abs(subproblem.beta).max():
+        if abs(miss) > _ROUNDING_MISS * np.abs(subproblem.beta).max():
             image = subproblem.combine(free, step)
         residual = right - image[free] - ridge * step
         direction, previous, shift = np.zeros(len(free)), 1.0, 0.0
@@ -80,9 +81,11 @@ class NewtonSystem:
             step += length * direction
             image += length * product
             residual -= length * pushed
-        subproblem.run.work += iteration * costs.combining(len(free), subproblem)
+        subproblem.run.counters.work += iteration * costs.combining(len(free), subproblem)
         if self._most_iterations == _MOST_ITERATIONS:
-            subproblem.run.iterations = (subproblem.run.iterations + iteration) / 2
+            subproblem.run.heuristics.cg_iterations = (
+                subproblem.run.heuristics.cg_iterations + iteration
+            ) / 2
         return step, shift, image
 
 

@@ -14,12 +14,15 @@ from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.optimality import weighted_quantile
 from pnpe_core.solvers.problem import DualProblem, restore_sum
 
-_GROWTH = 4
+_GROWTH = 4  # the samples then cost a fifteenth of the whole, where the cost is quadratic
 _FIRST_ROWS, _LEAST_FIRST_ROWS = 1600, 400  # the first sample's limit lies between these
 _FIRST_WORK = 1e8  # multiply-adds for its block: about what one more level costs
-_LEAST_PER_SIDE = 50
-_MOSTLY_BOUNDED = 0.5
-_VECTOR_GROWTH, _FREE_GROWTH = 3, 2
+_LEAST_PER_SIDE = 50  # so that a rare class still has a shape
+_MOSTLY_BOUNDED = 0.5  # of the support vectors: the errors' signs then guess better than the coefficients
+_VECTOR_GROWTH, _FREE_GROWTH = (
+    3,
+    2,
+)  # with four times the rows: bounded vectors grow nearly in step, free ones slower
 
 
 def samples(problem: DualProblem, seed: int, row_work: float) -> Iterator[tuple[Indices, DualProblem]]:

@@ -14,6 +14,7 @@ from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
+_MOST_SNAPSHOTS = 4  # before a pass over the rows finds those that are no longer needed
 
 
 class Residuals:
@@ -35,7 +36,7 @@ class Residuals:
             group = chosen if len(present) == 1 else chosen[keys == key]
             self._catch_up(group, key // 2, beta, np.float64 if key % 2 else np.float32)
         self._versions[chosen] = latest
-        if len(self._snapshots) > 4:
+        if len(self._snapshots) > _MOST_SNAPSHOTS:
             used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
 
@@ -44,7 +45,7 @@ class Residuals:
         precision, moved = self._run.precision, (step != 0).nonzero()[0]
         served = ~self.exact[chosen] | (precision is np.float64)
         # The linear kernel's weight vector is quicker than any block.
-        if self._run.engine.kernel.name != "linear" and len(moved) and served.any():
+        if not self._run.engine.kernel.is_linear and len(moved) and served.any():
             group = chosen[served]
             self.gradient[group] -= (subproblem.combine(moved, step[moved]) + subproblem.smoothing * step)[
                 served

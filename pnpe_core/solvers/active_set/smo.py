@@ -1,8 +1,8 @@
-"""Pre-extraction inside a subproblem: second-order SMO steps sort the rows into free, bounded and the rest.
+"""Pre-extraction inside a subproblem: SMO steps sort the rows into free, bounded and the rest.
 
 A step takes the row i that most wants to rise, and the partner j whose exact two-variable move gains most:
-(g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). Both searches are vector loops. A row that cannot move in a direction
-is kept out of that search by a huge penalty.
+(g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). That is the second-order rule of Fan, Chen and Lin (2005). Both
+searches are vector loops. A row that cannot move in a direction is kept out of that search by a huge penalty.
 """
 
 from typing import Any
@@ -25,7 +25,10 @@ from pnpe_core.simd import (
 )
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 
-_BARRED = 1e30
+_BARRED = 1e30  # beyond any error, and within float32
+_FLAT_IN_FLOAT32, _FLAT_IN_FLOAT64 = 2e-7, 1e-15  # a curvature below this share of the diagonal is rounding
+_LEAST_CURVATURE = 1e-100  # for a row of zeros
+_ALL_BUT = 1 - 1e-14  # of the way to a bound
 
 
 def take_steps(subproblem: Subproblem, steps: int, bias: float) -> int:
@@ -40,7 +43,7 @@ def take_steps(subproblem: Subproblem, steps: int, bias: float) -> int:
         bias,
         steps,
     )
-    subproblem.run.pair_steps += taken
+    subproblem.run.counters.smo_steps += taken
     return taken
 
 
@@ -92,10 +95,10 @@ def _take_steps(
         no_fall[i] = 0.0 if i < size and beta[i] > lower[i] else _BARRED
         if i < size:
             errors[i], halves[i] = gradient[i] - bias, (block[i, i] + smoothing[i]) / 2
-    rounding = 2e-7 if block.itemsize == 4 else 1e-15
+    rounding = _FLAT_IN_FLOAT32 if block.itemsize == 4 else _FLAT_IN_FLOAT64
     i, taken = _move_and_find_first(errors, no_rise, block[0], block[0], 0.0), 0
     while taken < steps and i >= 0 and no_rise[i] == 0:
-        flat = max(rounding * abs(halves[i]), 1e-100)
+        flat = max(rounding * abs(halves[i]), _LEAST_CURVATURE)
         j = _find_partner(errors, no_fall, halves, block[i], i, flat)
         if j < 0:
             break
@@ -103,8 +106,8 @@ def _take_steps(
         rise, fall = upper[i] - beta[i], beta[j] - lower[j]
         step = min((errors[i] - errors[j]) / curvature, rise, fall)
         # A step that all but reaches a bound lands on it, so that no residue counts as a free row.
-        beta[i] = upper[i] if step >= rise * (1 - 1e-14) else beta[i] + step
-        beta[j] = lower[j] if step >= fall * (1 - 1e-14) else beta[j] - step
+        beta[i] = upper[i] if step >= rise * _ALL_BUT else beta[i] + step
+        beta[j] = lower[j] if step >= fall * _ALL_BUT else beta[j] - step
         errors[i] -= step * smoothing[i]
         errors[j] += step * smoothing[j]
         no_rise[i], no_fall[i] = (

@@ -2,60 +2,42 @@
 
 import numpy as np
 
-from pnpe_core.arrays import Floats, Indices
+from pnpe_core.arrays import Indices
 from pnpe_core.certificate import Certificate, relative_gap
-from pnpe_core.solvers import small as small_fold
 from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.active_set.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.warm_start import lay_over, warm_level
+from pnpe_core.solvers.interface import Solver, SolverContext
 from pnpe_core.solvers.optimality import assess
 from pnpe_core.solvers.problem import DualProblem, restore_sum
-from pnpe_core.solvers.solution import Products, Solution, Start
+from pnpe_core.solvers.solution import Solution, Start
 
-_USABLE_GAP = 0.5
-_NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
-_UNCERTIFIED = Certificate(np.inf, -np.inf, 1.0, np.inf, False, False, 0, 0, 0)
+_USABLE_GAP = 0.5  # a stopped level that is further from its optimum predicts worse than the sample before it
 
 
-def solve(problem: DualProblem, run: Run, start: Start | None = None) -> tuple[Solution, Start]:
-    """The solution, and the same as a start for a solve that follows."""
-    if not problem.total and not (problem.lower.any() and problem.upper.any()):
-        # Only 0 is feasible. A class with no weight loses to any other.
-        return _answer(
-            problem, np.zeros(len(problem)), float(np.sign(problem.targets.sum())), _NOTHING_TO_SOLVE
-        )
-    unit, scaled = problem.unit, problem.in_margin_units()
-    earlier = lay_over(scaled, start, unit, run.engine.rows.height) if start else None
-    if small_fold.suits(problem, run) and (
-        swept := small_fold.sweep_whole(scaled, earlier.beta if earlier else None, run)
-    ):
-        return _answer(problem, *swept, _UNCERTIFIED)
-    if earlier is None:
-        level = _solve_by_samples(scaled, run)
-    elif not (level := warm_level(scaled, earlier, run)).is_solved_already():
-        level.solve()
-    if run.certifies and not level.converged:
-        level.certify(level.fixed_bias)
-    products = level.residuals.products(level.beta).scaled(unit)
-    return _answer(problem, level.beta, level.optimality.bias, _certificate(level, unit), products)
+class ActiveSetSolver(Solver):
+    """PN-pe for a problem of any size, kernel and formulation."""
 
-
-def _answer(
-    problem: DualProblem,
-    beta: Floats,
-    bias: float,
-    certificate: Certificate,
-    products: Products | None = None,
-) -> tuple[Solution, Start]:
-    """From margin units, and with the two copies of a row as one."""
-    rows, beta = (problem.rows[::2], beta[::2] + beta[1::2]) if problem.tube else (problem.rows, beta)
-    parts = rows[beta != 0], problem.unit * beta[beta != 0], problem.unit * bias + problem.centre
-    return Solution(*parts, certificate), Start(*parts, products=products)
+    def solve(self, problem: DualProblem, context: SolverContext, start: Start | None) -> Solution:
+        run, unit, scaled = Run(context), problem.unit, problem.in_margin_units()
+        earlier = lay_over(scaled, start, unit, run.engine.rows.height) if start else None
+        if earlier is None:
+            level = _solve_by_samples(scaled, run)
+        elif not (level := warm_level(scaled, earlier, run)).is_solved_already():
+            level.solve()
+        if run.settings.certifies and not level.converged:
+            level.certify(level.fixed_bias)
+        products = level.residuals.products(level.beta).scaled(unit)
+        return Solution.of(problem, level.beta, level.optimality.bias, _certificate(level, unit), products)
 
 
 def _solve_by_samples(problem: DualProblem, run: Run) -> Level:
-    stages = [] if run.pre_extraction == "none" else list(samples(problem, run.seed, run.engine.row_work))
+    stages = (
+        []
+        if run.settings.pre_extraction == "none"
+        else list(samples(problem, run.settings.seed, run.engine.row_work))
+    )
     done: tuple[Indices, Level] | None = None
     for chosen, part in [*stages, (np.arange(len(problem)), problem)]:
         guess = guess_from(done[1], np.searchsorted(chosen, done[0]), part) if done else cold_guess(part)
@@ -102,8 +84,8 @@ def _certificate(level: Level, unit: float) -> Certificate:
         gap=relative_gap(dual, gap, problem.floor),
         violation=level.optimality.violation,
         converged=level.converged,
-        proved=level.converged and run.certifies and run.engine.definite,
-        newton_steps=run.newton_steps,
-        pair_steps=run.pair_steps,
+        proved=level.converged and run.settings.certifies and run.engine.definite,
+        newton_steps=run.counters.newton_steps,
+        pair_steps=run.counters.smo_steps,
         kernel_evaluations=run.meter.evaluations,
     )

@@ -10,7 +10,7 @@ from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.optimality import Optimality, Tolerance, assess
 from pnpe_core.threads import for_each
 
-_VALUES_PER_THREAD = 1 << 20
+_VALUES_PER_THREAD = 1 << 20  # fewer take less time than waking a thread
 
 
 @dataclass

@@ -7,9 +7,12 @@ from pnpe_core.solvers.active_set.smo import take_steps
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 from pnpe_core.solvers.optimality import Optimality
 
-_ATTEMPTS = 4
-_MOST_AHEAD = 2.0
-_SMO_COST_KEPT = 0.5
+_ATTEMPTS, _TIGHTENING = 4, 0.7  # Newton's last step may undo the tolerance: SMO then aims a little lower
+_ALL_BUT_SOLVED = 0.9  # an excess this near 1 is never worth a Newton solve
+_MOST_AHEAD = 2.0  # SMO's remaining cost is guessed from the excess, up to this multiple of its cost so far
+_SMO_COST_KEPT = 0.5  # for the next subproblem, which starts nearer its optimum
+_LEAST_STEPS = 200  # between looks at the gap, each of which costs some tens of steps
+_MOST_NANOSECONDS = 2e7  # between looks, so that a stop is heard
 
 
 class StopReason(Enum):
@@ -19,8 +22,8 @@ class StopReason(Enum):
 
 
 def solve_subproblem(subproblem: Subproblem, may_be_last: bool, allowance: float) -> StopReason:
-    """A subproblem that may give the final answer always ends with Newton. `allowance` bounds the sweeps' cost."""
-    if subproblem.run.pre_extraction != "full":
+    """One that may give the final answer always ends with Newton. `allowance` bounds SMO's cost."""
+    if subproblem.run.settings.pre_extraction != "full":
         return _by_newton(subproblem)
     optimality, enough, taken = subproblem.optimality(), 1.0, 0
     for _ in range(_ATTEMPTS):
@@ -29,28 +32,31 @@ def solve_subproblem(subproblem: Subproblem, may_be_last: bool, allowance: float
                 return StopReason.CUT_SHORT
             if taken > len(subproblem) and newton_pays(subproblem, optimality, excess):
                 return _by_newton(subproblem)
-            steps = min(max(200, len(subproblem) // 4, taken // 8), int(2e7 / costs.smo_step(subproblem)) + 1)
+            steps = min(
+                max(_LEAST_STEPS, len(subproblem) // 4, taken // 8),
+                int(_MOST_NANOSECONDS / costs.smo_step(subproblem)) + 1,
+            )
             done = take_steps(subproblem, steps, optimality.bias)
             optimality, taken = subproblem.optimality(), taken + done
-            subproblem.run.smo_cost += done * costs.smo_step(subproblem)
-            subproblem.run.work += done * costs.smo_step(subproblem)
+            subproblem.run.heuristics.smo_cost += done * costs.smo_step(subproblem)
+            subproblem.run.counters.work += done * costs.smo_step(subproblem)
             if done < steps and subproblem.tolerance.excess(optimality) > enough:
                 return _by_newton(subproblem)
         if (
             not may_be_last
             or subproblem.tolerance.excess(optimality := newton.finish(subproblem, optimality)) <= 1
         ):
-            subproblem.run.smo_cost *= _SMO_COST_KEPT
+            subproblem.run.heuristics.smo_cost *= _SMO_COST_KEPT
             return StopReason.SOLVED
-        enough *= 0.7
+        enough *= _TIGHTENING
     return _by_newton(subproblem)
 
 
 def newton_pays(subproblem: Subproblem, optimality: Optimality, excess: float) -> bool:
-    """Rent or buy: hand over once sweeps have cost a good part of a Newton solve and still have far to go."""
-    return subproblem.run.smo_cost * min(excess - 0.9, _MOST_AHEAD) > costs.newton_solve(
-        optimality.free, subproblem
-    )
+    """Switch once SMO steps have cost a good part of a Newton solve and still have far to go."""
+    return subproblem.run.heuristics.smo_cost * min(
+        excess - _ALL_BUT_SOLVED, _MOST_AHEAD
+    ) > costs.newton_solve(optimality.free, subproblem)
 
 
 def _by_newton(subproblem: Subproblem) -> StopReason:

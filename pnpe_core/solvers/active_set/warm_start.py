@@ -18,7 +18,8 @@ from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Start
 
 _LEAST_KEPT = 0.5  # of the coefficients' mass
-_MOSTLY_BOUNDED = 0.45
+_MOSTLY_BOUNDED = 0.45  # of the support vectors; just under a half, which small problems often hit exactly
+_ROUNDING = 1e-15  # of a stretched bound
 _NEARLY = 0.9  # of a bound; class weights drift as rows are added
 _CLEAR_ERROR = 0.3  # in margin units: a row so far from the margin stays on that side
 
@@ -66,7 +67,7 @@ def _lay_over(
         stretch, is_bounded[:] = 1.0, False
     for i in range(len(rows)):
         bound = upper[i] if beta[i] > 0 else lower[i]
-        beta[i] = bound if abs(beta[i] * stretch - bound) <= 1e-15 * abs(bound) else beta[i] * stretch
+        beta[i] = bound if abs(beta[i] * stretch - bound) <= _ROUNDING * abs(bound) else beta[i] * stretch
     is_gone = np.empty(len(vectors), np.bool_)
     for j in range(len(vectors)):
         is_gone[j], mass = is_absent[vectors[j]], mass + abs(weights[j])
@@ -102,7 +103,7 @@ def _resume(problem: DualProblem, residuals: Residuals, earlier: WarmStart, run:
         )
         products[group] = known.values
     is_new = np.isnan(products)
-    if run.certifies:  # these would be made exact in the end, so spare them float32
+    if run.settings.certifies:  # these would be made exact in the end, so spare them float32
         residuals.make_exact(is_new & (beta != 0), beta)
     residuals.refresh(is_new.nonzero()[0], beta)
     return np.where(is_new, problem.targets - problem.smoothing * beta - residuals.gradient, products)

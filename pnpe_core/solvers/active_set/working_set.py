@@ -9,20 +9,22 @@ from pnpe_core.solvers.active_set.run import Run
 NO_ANCHORS = np.zeros(0, np.int64)
 
 _FIRST_WIDTH = 0.3  # in margin units: about how far a model of a quarter of the rows is from the next one
-_WATCH_WIDTH = 0.6
-_WATCH_GROWTH = 4
-_SPARE_SHARE, _SPARE_ROWS = 0.3, 100
-_FREE_GROWTH, _PASS_SHARE = 1.3, 0.25
-_GUESSED_SHARE = 0.75
-_ROOM_FOR_FREE = 0.7
-_SPLIT_ROWS, _CELLS_EACH = 8192, 3
+_WATCH_WIDTH, _WATCH_GROWTH = 0.6, 4  # twice that, but never so many rows that watching outweighs solving
+_NEARLY_ALL = 0.7  # of the rows: watching the rest too spares a later pass
+_SPARE_SHARE, _SPARE_ROWS = 0.3, 100  # for rows that the violators' moves will disturb
+_FREE_GROWTH = 1.3  # of the free set in a round
+_PASS_SHARE = 0.25  # of the side of a square as large as a pass, so a sixteenth of its cost
+_GUESSED_SHARE = 0.75  # of the room; the rest is for the worst violators
+_ROOM_FOR_FREE = 0.7  # of a block: with more free rows, one subproblem has no room to find the others
+_SPLIT_ROWS = 8192  # in each of several subproblems: larger blocks are slower and gain no more
+_CELLS_EACH = 3  # enough to even out the bias, and few enough to keep neighbours together
 _SMALL = 400  # a subproblem of this many rows costs less than choosing among them
 
 
 def size(kkt_slack: Floats, vectors: int, free: int, capacity: int, is_guess: bool) -> int:
     """Room for the rows that are free or want to move, and for some that soon may.
 
-    Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a subproblem's block
+    Violators come in crowds that a few new support vectors satisfy, so beyond the free rows a block
     may cost only a fraction of a pass.
     """
     wanted = int(np.count_nonzero(kkt_slack <= 0)) * (1 + _SPARE_SHARE)
@@ -36,8 +38,8 @@ def size(kkt_slack: Floats, vectors: int, free: int, capacity: int, is_guess: bo
 def subproblems(rows: Indices, run: Run) -> list[Indices]:
     """Split rows that are too many for one subproblem, as positions among them.
 
-    Neighbours act on each other most, so they stay together in cells, cut afresh every round. A subproblem keeps
-    its own sum, so each gets several cells at random: that evens out the bias between the regions.
+    Neighbours act on each other most, so they stay together in cells, cut afresh every round. Each part keeps
+    its own sum, so it gets several cells at random: that evens out the bias between the regions.
     """
     capacity = run.memory.capacity(run.precision)
     if len(rows) <= capacity:
@@ -49,7 +51,7 @@ def subproblems(rows: Indices, run: Run) -> list[Indices]:
 
 
 def anchors(free: np.ndarray, guessed_distances: Floats, size: int) -> Indices:
-    """The free rows and those that the guess placed nearest the margin, for a subproblem that violators overflow.
+    """The free rows and those that the guess placed nearest the margin, for when violators are too many.
 
     The model is then worse than the guess, and its worst violators are one crowd: a subproblem of those alone
     overshoots, and the next one overshoots back.
@@ -65,7 +67,7 @@ def anchors(free: np.ndarray, guessed_distances: Floats, size: int) -> Indices:
 def least_slack(kkt_slack: Floats, rises: np.ndarray, size: int, kept: Indices) -> Indices:
     """The `kept` rows and the least safe others, `size` in all and in order.
 
-    The sum is fixed, so both directions get some places. With the worst row of each, a subproblem can always gain.
+    The sum is fixed, so both directions get some places. With the worst row of each, a solve can always gain.
     """
     priority, share = kkt_slack.copy(), min(size // 4, (size - len(kept)) // 2)
     priority[kept] = -np.inf
@@ -82,4 +84,4 @@ def watched_rows(kkt_slack: Floats, subproblem: Indices) -> Indices:
     edge = min(_WATCH_WIDTH, np.partition(kkt_slack, most)[most]) if most < len(kkt_slack) else _WATCH_WIDTH
     near = kkt_slack < edge
     near[subproblem] = True
-    return near.nonzero()[0] if np.count_nonzero(near) < 0.7 * len(near) else np.arange(len(near))
+    return near.nonzero()[0] if np.count_nonzero(near) < _NEARLY_ALL * len(near) else np.arange(len(near))

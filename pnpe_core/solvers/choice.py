@@ -1,0 +1,23 @@
+"""Picks the solver for a problem."""
+
+import numpy as np
+
+from pnpe_core.certificate import Certificate
+from pnpe_core.solvers.active_set.solver import ActiveSetSolver
+from pnpe_core.solvers.interface import Solver, SolverContext
+from pnpe_core.solvers.problem import DualProblem
+from pnpe_core.solvers.small import SmallSolver
+from pnpe_core.solvers.solution import Solution, Start
+
+SOLVERS: tuple[Solver, ...] = SmallSolver(), ActiveSetSolver()  # the last suits every problem
+_NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
+
+
+def solve(problem: DualProblem, context: SolverContext, start: Start | None = None) -> Solution:
+    """By the first solver that suits the problem and does not give up."""
+    if not problem.total and not (problem.lower.any() and problem.upper.any()):
+        # Only 0 is feasible. A class with no weight loses to any other.
+        bias = float(np.sign(problem.targets.sum()))
+        return Solution.of(problem, np.zeros(len(problem)), bias, _NOTHING_TO_SOLVE)
+    suited = (solver for solver in SOLVERS if solver.suits(problem, context))
+    return next(filter(None, (solver.solve(problem, context, start) for solver in suited)))
