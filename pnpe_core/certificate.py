@@ -68,10 +68,10 @@ class Certificate:
         table = (
             parts if isinstance(parts, CertificateTable) else CertificateTable(records(parts), parts[0].scope)
         )
-        merging = {"gap": np.max, "violation": np.max, "converged": np.all, "proved": np.all}
+        merging: dict[str, Any] = {"gap": np.max, "violation": np.max, "converged": np.all, "proved": np.all}
         totals: dict[str, Any] = {
             name: merging.get(name, np.sum)(table.records[name]).item() for name in _NAMES
-        }  # type: ignore[operator]
+        }
         return cls(**totals, problems=table, scope=table.scope)
 
 

@@ -53,7 +53,8 @@ def _checked_fold(template: KernelMachine, scorer: Any, fold: Fold) -> CheckedFo
 
     def score(fit: Fit, point: Point) -> float:
         estimator = copy.copy(unfitted)
-        vars(estimator).update(point)
+        for name, value in point:  # set_params would take longer than a small fit
+            setattr(estimator, name, value)
         estimator._take(fit, rows.X.shape)
         return scorer(estimator, X, y, **({} if weights is None else {"sample_weight": weights}))
 

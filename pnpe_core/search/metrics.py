@@ -57,4 +57,6 @@ def _objection(metric: str, labels: list[Any]) -> str | None:
         return f"it is for two, and there are {len(labels)}"
     if metric in {*_OF_LABEL_ONE, "average_precision"} and len(labels) == 2 and 1 not in labels:
         return f"it takes 1 as the positive label, and they are {labels}"
+    if "brier" in metric and len(labels) == 2 and isinstance(labels[0], str):
+        return f"it cannot tell which of {labels} is positive"
     return None
