@@ -1,18 +1,20 @@
 import pytest
 
-from tests.service.toolkit.samples import houses, patients
+from tests.pnpe.helpers import train
+from tests.pnpe.samples import houses
+from tests.service.samples import IRIS, customers
 
 
-@pytest.fixture(scope="package")
-def house_data(server):
-    return server.dataset(houses().to_csv(index=False), "houses.csv")
+@pytest.fixture(scope="session")
+def flower_model():
+    return train(IRIS, target="species")
 
 
-@pytest.fixture(scope="package")
-def house_model(server, house_data):
-    return server.train(house_data, target="price")
+@pytest.fixture(scope="session")
+def customer_model():
+    return train(customers(), target="churned", params={"tol": 1e-8})
 
 
-@pytest.fixture(scope="package")
-def patient_data(server):
-    return server.dataset(patients().to_csv(index=False), "patients.csv")
+@pytest.fixture(scope="session")
+def house_model():
+    return train(houses(), target="price")

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import pnpe
-from tests.service.toolkit.samples import houses, patients
+from tests.pnpe.samples import houses, patients
 
 PROBABLE = {"probability": True}
 

@@ -3,15 +3,15 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
+from tests.pnpe.helpers import train
+from tests.pnpe.samples import houses
 from tests.service.samples import as_csv, customers
-from tests.service.server import ok
-from tests.service.toolkit.samples import houses
 
 
 def test_importance_is_by_the_users_own_columns(house_model):
-    importance = house_model["metrics"]["importance"]
-    falls = {each["name"]: each["importance"] for each in importance["columns"]}
-    assert (importance["metric"], importance["complete"]) == ("r2", True)
+    importance = house_model.metrics.importance
+    falls = {each.name: each.importance for each in importance.columns}
+    assert (importance.metric, importance.complete) == ("r2", True)
     assert list(falls) == ["area", "district", "luck"]
     # Shuffling a term of a sum adds twice its variance to the squared error.
     frame = houses()
@@ -19,37 +19,30 @@ def test_importance_is_by_the_users_own_columns(house_model):
     assert abs(falls["luck"]) < 0.02
 
 
-def test_importance_sees_a_rare_class_that_is_never_predicted(server):
+def test_importance_sees_a_rare_class_that_is_never_predicted():
     random = np.random.default_rng(0)
     rare = np.arange(1000) < 50
-    dataset = server.dataset(as_csv(random.normal(size=(1000, 2)) + np.outer(rare, [0, 2]), rare))
-    metrics = server.train(dataset, target="y", params={"C": 0.001, "gamma": 0.05})["metrics"]
-    assert metrics["validation"]["accuracy"] == metrics["baseline"]["accuracy"]
-    first = metrics["importance"]["columns"][0]
-    assert (metrics["importance"]["metric"], first["name"], first["importance"] > 0.2) == (
-        "roc_auc",
-        "x1",
-        True,
-    )
+    text = as_csv(random.normal(size=(1000, 2)) + np.outer(rare, [0, 2]), rare)
+    metrics = train(text, target="y", params={"C": 0.001, "gamma": 0.05}).metrics
+    assert metrics.validation.accuracy == metrics.baseline.accuracy
+    first = metrics.importance.columns[0]
+    assert (metrics.importance.metric, first.name, first.importance > 0.2) == ("roc_auc", "x1", True)
 
 
-def test_the_baseline_is_the_commonest_class(iris_model):
-    baseline = iris_model["metrics"]["baseline"]
-    assert [baseline["accuracy"], baseline["balanced_accuracy"]] == pytest.approx([1 / 3, 1 / 3])
-    assert baseline["log_loss"] == pytest.approx(np.log(3))
+def test_the_baseline_is_the_commonest_class(flower_model):
+    baseline = flower_model.metrics.baseline
+    assert [baseline.accuracy, baseline.balanced_accuracy] == pytest.approx([1 / 3, 1 / 3])
+    assert baseline.log_loss == pytest.approx(np.log(3))
 
 
-def test_the_typical_values_make_an_ordinary_row(server, churn_model):
-    summaries = {each["name"]: each for each in churn_model["feature_summaries"]}
-    assert list(summaries) == churn_model["features"]
-    assert summaries["city"]["levels"] == customers().city.value_counts().index.tolist()
-    assert summaries["balance"]["typical"] == customers().balance.quantile(interpolation="lower")
-    assert not summaries["customer id"]["used"]
-    assert (
-        ok(server.predict(churn_model, [[each["typical"] for each in summaries.values()]]))["warnings"] == []
-    )
+def test_the_typical_values_make_an_ordinary_row(customer_model):
+    summaries = {each.name: each for each in customer_model.report.feature_summaries}
+    assert list(summaries) == customer_model.features
+    assert summaries["city"].levels == customers().city.value_counts().index.tolist()
+    assert summaries["balance"].typical == customers().balance.quantile(interpolation="lower")
+    assert not summaries["customer id"].used
+    assert customer_model.score_rows([[each.typical for each in summaries.values()]])[1] == []
 
 
-def test_a_model_records_its_data_and_release(house_data, house_model):
-    assert house_model["datasets"] == [{name: house_data[name] for name in ("id", "name", "sha256", "rows")}]
-    assert house_model["release"] == version("pnpe")
+def test_a_model_records_its_release(house_model):
+    assert house_model.report.release == version("pnpe")
