@@ -58,5 +58,5 @@ def running(
             scorer,
             pool,
             Monitor(database, scorer.cache),
-            Readiness(database, warmed),
+            Readiness(database, warmed, worker),
         )

@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from pnpe.tables.options import MEGABYTE, Limits
 
@@ -18,6 +20,28 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def host_name(host: str) -> str:
+    """A `Host` header without its port."""
+    return re.sub(r":\d*$", "", host.lower())
+
+
+def _check_database_url(text: str) -> None:
+    """No message quotes the URL, or what a parser said of it: any part may be a misplaced password."""
+    forms = "give postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE"
+    if not re.match(r"postgres(ql)?(\+\w+)?://|sqlite(\+pysqlite)?:///(?!:memory:)[^?]", text):
+        raise ValueError(forms)
+    if re.match(r"postgres[^:]*://[^:/]*:[^@]*@[^=]*@", text):
+        raise ValueError("write an @ in the password as %40")
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        raise ValueError(f"its host or port cannot be read; {forms}") from None
+    if "uri" in url.query:
+        raise ValueError(forms)
+    if not url.database:
+        raise ValueError(f"it names no database; {forms}")
 
 
 class Settings(BaseSettings):
@@ -49,10 +73,8 @@ class Settings(BaseSettings):
     @field_validator("database_url")
     @classmethod
     def _known_database(cls, url: str | None) -> str | None:
-        if url is not None and not re.match(
-            r"postgres(ql)?(\+\w+)?://|sqlite(\+pysqlite)?:///(?!:memory:).", url
-        ):
-            raise ValueError("give postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE")
+        if url is not None:
+            _check_database_url(url)
         return url
 
     @field_validator("log_level", "log_format", mode="before")
@@ -63,7 +85,7 @@ class Settings(BaseSettings):
     @field_validator("allowed_hosts", mode="before")
     @classmethod
     def _from_commas(cls, hosts: object) -> object:
-        return hosts.lower().replace(",", " ").split() if isinstance(hosts, str) else hosts
+        return list(map(host_name, hosts.replace(",", " ").split())) if isinstance(hosts, str) else hosts
 
     @field_validator("api_key", "predict_key")
     @classmethod

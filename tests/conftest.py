@@ -10,6 +10,9 @@ from tests.service.server import Server
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="run the servers on a throwaway PostgreSQL")
+    parser.addoption(
+        "--pgbouncer", action="store_true", help="the same, through PgBouncer in transaction mode"
+    )
     parser.addoption("--no-skips", action="store_true", help="fail a test that lacks what it needs")
 
 
@@ -47,10 +50,11 @@ def needs_postgresql():
 
 @pytest.fixture(scope="session", autouse=True)
 def chosen_database(request):
-    if not request.config.getoption("postgresql"):
+    pooled = request.config.getoption("pgbouncer")
+    if not (pooled or request.config.getoption("postgresql")):
         yield
         return
-    with postgresql.Cluster() as Server.cluster:
+    with postgresql.Cluster(pooled) as Server.cluster:
         yield
 
 

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
-from sqlalchemy import ForeignKey, String, delete, select, update
+from sqlalchemy import ColumnElement, ForeignKey, String, delete, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from app.db import sqlite
 from app.db.base import Base, now
 from app.db.engine import Database
 from app.db.outages import OUTAGES
@@ -39,14 +40,18 @@ def staged(database: Database, data: bytes) -> Iterator[str]:
         session.add(BlobRow(id=blob_id, staged_at=now()))
     try:
         for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
+            chunk = data[start : start + CHUNK_BYTES]
             with database.transaction() as session:
-                session.add(
-                    ChunkRow(blob_id=blob_id, position=position, data=data[start : start + CHUNK_BYTES])
-                )
+                # First, for SQLite's write lock: two writers must not both count on the same room.
+                session.execute(update(BlobRow).where(BlobRow.id == blob_id).values(staged_at=now()))
+                if database.file:  # for all that is left, and for this chunk in the log
+                    sqlite.check_room(database.file, len(data) - start + len(chunk))
+                session.add(ChunkRow(blob_id=blob_id, position=position, data=chunk))
         yield blob_id
     finally:
-        with suppress(*OUTAGES), database.transaction() as session:  # or else `remove_abandoned` does
-            session.execute(delete(BlobRow).where(BlobRow.id == blob_id, BlobRow.staged_at.is_not(None)))
+        with suppress(*OUTAGES):  # or else `remove_abandoned` does it
+            if _remove_staged(database, BlobRow.id == blob_id):
+                give_space_back(database)
 
 
 def keep(session: Session, *blob_ids: str | None) -> None:
@@ -64,13 +69,20 @@ def remove(session: Session, *blob_ids: str | None) -> None:
 
 
 def give_space_back(database: Database) -> None:
-    """SQLite's file shrinks when its log is written back. PostgreSQL's autovacuum needs no telling."""
-    if database.is_sqlite:
-        with suppress(*OUTAGES), database.engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    """Call it after a deletion has committed. PostgreSQL's autovacuum needs no telling."""
+    if database.file:
+        sqlite.shrink(database.file)
 
 
 def remove_abandoned(database: Database) -> None:
-    """Frees what killed processes left staged."""
+    """Frees what killed processes left staged, and the space that a backup kept from being given back."""
+    try:
+        _remove_staged(database, BlobRow.staged_at < now() - ABANDONED_AFTER)
+    finally:
+        give_space_back(database)
+
+
+def _remove_staged(database: Database, which: ColumnElement[bool]) -> bool:
     with database.transaction() as session:
-        session.execute(delete(BlobRow).where(BlobRow.staged_at < now() - ABANDONED_AFTER))
+        staged = delete(BlobRow).where(BlobRow.staged_at.is_not(None), which)
+        return bool(session.scalars(staged.returning(BlobRow.id)).all())

@@ -1,25 +1,30 @@
 """Connections to the one database that holds all state."""
 
 import json
-from sqlite3 import Connection
+from pathlib import Path
 
-from sqlalchemy import create_engine, event, make_url
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import URL, create_engine, event, make_url
+from sqlalchemy.dialects import postgresql as postgresql_dialect
+from sqlalchemy.dialects import sqlite as sqlite_dialect
 from sqlalchemy.orm import Session, sessionmaker
 
+from app.db import postgresql, sqlite
 from app.db.base import Base
 from app.settings import Settings
-
-# A database that has vanished from the network is noticed in seconds, not in TCP's quarter of an hour.
-_POSTGRESQL_OPTIONS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "15000"}
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
-        url = make_url(settings.database_url or _default_url(settings))
+        self.folder = None  # the data folder, if the database is in it
+        if settings.database_url is None:
+            self.folder = settings.data_dir.resolve()
+            url = URL.create("sqlite", database=str(self.folder / "pnpe.sqlite"))
+        else:
+            url = make_url(settings.database_url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.file = Path(url.database or "").resolve() if self.is_sqlite else None
         if not self.is_sqlite:
-            url = url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_OPTIONS, **url.query})
+            url = postgresql.with_defaults(url)
         self.url = url.render_as_string(hide_password=False)
         self.engine = create_engine(
             url,
@@ -29,30 +34,19 @@ class Database:
             json_serializer=_strict_json,
             hide_parameters=True,  # users' data stays out of the log
         )
-        if self.is_sqlite:
-            event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", sqlite.configure if self.is_sqlite else postgresql.configure)
         self.transaction = sessionmaker(self.engine, expire_on_commit=False).begin
 
     def close(self) -> None:
         self.engine.dispose()
 
 
-def insert(session: Session, table: type[Base]) -> sqlite.Insert | postgresql.Insert:
+def insert(session: Session, table: type[Base]) -> sqlite_dialect.Insert | postgresql_dialect.Insert:
     """An INSERT that takes ON CONFLICT."""
-    return sqlite.insert(table) if session.get_bind().dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def _default_url(settings: Settings) -> str:
-    settings.data_dir.mkdir(parents=True, exist_ok=True)
-    return f"sqlite:///{settings.data_dir.resolve() / 'pnpe.sqlite'}"
+    is_sqlite = session.get_bind().dialect.name == "sqlite"
+    return sqlite_dialect.insert(table) if is_sqlite else postgresql_dialect.insert(table)
 
 
 def _strict_json(value: object) -> str:
     """PostgreSQL refuses NaN and infinity, which an answer would show as null anyway."""
     return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
-
-
-def _configure_sqlite(connection: Connection, _record: object) -> None:
-    connection.execute("PRAGMA busy_timeout=30000")
-    connection.execute("PRAGMA journal_size_limit=4194304")
-    connection.execute("PRAGMA foreign_keys=ON")

@@ -32,6 +32,14 @@ def is_disk_full(error: BaseException | None) -> bool:
     )
 
 
+def may_pass(error: BaseException) -> bool:
+    """A server may be starting. A file that cannot be opened stays so, unless it is only busy."""
+    original = getattr(error, "orig", error)
+    if isinstance(original, sqlite3.Error):
+        return getattr(original, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    return isinstance(error, OUTAGES)
+
+
 def as_problem(error: BaseException | None) -> Problem | None:
     if is_disk_full(error):
         return NO_SPACE

@@ -21,15 +21,17 @@ class Status(BaseModel):
     status: str
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health() -> Status:
     """The process is up."""
     return Status(status="ok")
 
 
+@router.head("/ready", include_in_schema=False)
 @router.get("/ready")
 def ready(readiness: CurrentReadiness) -> Status:
-    """The database answers and the kernels are compiled."""
+    """The database answers, the kernels are compiled, and the process's own trainers have started."""
     readiness.check()
     return Status(status="ready")
 

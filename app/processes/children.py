@@ -63,6 +63,7 @@ def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> N
     # Anything that a library prints goes to the log, not into an answer.
     answers = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
+    answering = threading.Lock()
 
     def read_orders() -> None:
         for line in sys.stdin.buffer:
@@ -75,8 +76,13 @@ def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> N
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     with suppress(OSError):  # when memory runs out, Linux ends a child before its parent
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+    def answer(line: str) -> None:
+        with answering:
+            print(line, file=answers, flush=True)
+
     try:
-        work(orders.get, lambda line: print(line, file=answers, flush=True))
+        work(orders.get, answer)
     except Exception:
         logging.exception("The child process failed")
         os._exit(1)  # a normal exit would wait for the lock that the reading thread holds on stdin

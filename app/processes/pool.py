@@ -7,7 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import LifoQueue
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, TypeVar, get_type_hints
 
 from pydantic import BaseModel
@@ -16,6 +15,7 @@ from structlog.contextvars import get_contextvars
 from app.db.engine import Database
 from app.errors import Problem, Relayed
 from app.processes.children import Child
+from app.scratch import Scratch
 from app.settings import Settings
 from pnpe.errors import TooLarge
 
@@ -25,11 +25,11 @@ Answer = TypeVar("Answer", bound=BaseModel)
 PROCESSES = 2
 
 
-class TaskFolder(TemporaryDirectory[str]):
+class TaskFolder(Scratch):
     """A folder for the files of one task."""
 
     def __init__(self) -> None:
-        super().__init__(prefix="pnpe-")
+        super().__init__()
         self.input, self.output = Path(self.name, "input"), Path(self.name, "output")
 
     async def receive(self, file: BinaryIO) -> None:

@@ -1,6 +1,8 @@
 """Who may ask what: keys, and the checks that keep other sites' pages from driving the service."""
 
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from secrets import compare_digest
 
 from pydantic import SecretStr
@@ -8,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Problem
-from app.settings import Settings, is_loopback
+from app.settings import Settings, host_name, is_loopback
 from app.web.problems import problem_response
 from pnpe.errors import quoted
 
@@ -32,18 +34,23 @@ class CheckAccess:
         if scope["type"] == "http":
             headers, path = Headers(scope=scope), scope["path"]
             if (
-                problem := self._foreign_host(headers)
+                problem := self._foreign_host(headers, path)
                 or _foreign_origin(headers)
                 or self._no_key(headers, path)
             ):
                 app = problem_response(path, problem)
         await app(scope, receive, send)
 
-    def _foreign_host(self, headers: Headers) -> Problem | None:
-        if not self._checks_host:
+    def _foreign_host(self, headers: Headers, path: str) -> Problem | None:
+        # Orchestrators and Prometheus know a process by its address. Probes tell nothing; metrics do.
+        if not self._checks_host or path in PROBES:
             return None
-        host = re.sub(r":\d*$", "", headers.get("host", "localhost").lower())
-        if is_loopback(host) or host in self._settings.allowed_hosts:
+        host = host_name(headers.get("host", "localhost"))
+        if (
+            is_loopback(host)
+            or host in self._settings.allowed_hosts
+            or (path == "/metrics" and _is_address(host))
+        ):
             return None
         detail = f"The service does not answer to the `Host` {quoted(host)}. Add it to PNPE_ALLOWED_HOSTS."
         return Problem.of(403, "foreign_host", detail)
@@ -57,6 +64,12 @@ class CheckAccess:
         if _PREDICTING.fullmatch(path):
             return None
         return Problem.of(403, "predict_only", "This key may only predict. This route needs PNPE_API_KEY.")
+
+
+def _is_address(host: str) -> bool:
+    with suppress(ValueError):
+        return bool(ip_address(host.strip("[]")))
+    return False
 
 
 def _foreign_origin(headers: Headers) -> Problem | None:

@@ -19,7 +19,6 @@ from app.models import service as models
 from app.settings import MEGABYTE, Settings
 from app.worker.job import Trained, train_job
 from app.worker.progress import ProgressWriter
-from app.worker.slot import IDLE
 from pnpe.errors import Error
 from pnpe.training.progress import JobProgress
 from pnpe_core.resources import available_threads, memory_bytes
@@ -74,7 +73,6 @@ class Runner:
                 problem = _as_problem(error)
                 outages.patiently(lifecycle.fail, self._database, job_id, problem)
                 logger.warning("The job has failed.", extra={"code": problem.code})
-            self._announce(IDLE)
 
     def _train(self, job_id: str) -> tuple[Trained, float]:
         request = jobs.get(self._database, job_id).request

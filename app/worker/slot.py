@@ -6,16 +6,18 @@ import time
 from app.ids import new_id
 from app.processes.children import Child
 
-IDLE = "idle"
+STARTED, IDLE = "started", "idle"
 
 
 class Slot:
-    """The trainer answers with the id of each job that it starts, and with IDLE when it can take one."""
+    """The trainer answers STARTED once it has joined the queue, then each job's id, and IDLE after it."""
 
-    def __init__(self, settings: dict[str, object], slots: int) -> None:
+    def __init__(self, settings: dict[str, object], slots: int, failed_starts: int = 0) -> None:
         self.id = new_id("wrk")
         self.job_id: str | None = None
-        self.warmed = threading.Event()
+        self.began = time.monotonic()
+        self.started = threading.Event()
+        self.failed_starts = failed_starts  # in a row, by the trainers that this one replaces
         self.child = Child("app.worker.trainer", settings)
         self.child.send(f"{self.id} {slots}")
         self._dropped: tuple[str, float] = ("", 0.0)
@@ -30,5 +32,7 @@ class Slot:
 
     def _listen(self) -> None:
         while answer := self.child.receive():
-            self.job_id = None if answer == IDLE else answer
-            self.warmed.set()
+            if answer != STARTED:  # which the first job may overtake
+                self.job_id = None if answer == IDLE else answer
+            self.failed_starts = 0
+            self.started.set()

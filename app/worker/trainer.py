@@ -13,9 +13,9 @@ def _train_jobs(next_order: Callable[[], str], answer: Callable[[str], None]) ->
     from app import logs
     from app.db.engine import Database
     from app.settings import Settings
-    from app.worker import consumer
+    from app.worker.consumer import Consumer
     from app.worker.run import Runner, share_of
-    from app.worker.slot import IDLE
+    from app.worker.slot import IDLE, STARTED
     from pnpe_core import warm_up
 
     settings = Settings.model_validate_json(next_order())
@@ -25,8 +25,15 @@ def _train_jobs(next_order: Callable[[], str], answer: Callable[[str], None]) ->
     warm_up()
     os.nice(_NICENESS)
     runner = Runner(database, share_of(settings, int(slots)), trainer_id, answer)
-    answer(IDLE)
-    consumer.start(database, trainer_id, runner.run)
+
+    def run(job_id: str) -> None:
+        try:
+            runner.run(job_id)
+        finally:
+            answer(IDLE)
+
+    Consumer(database, trainer_id, settings.max_attempts).start(run)
+    answer(STARTED)
     while True:
         runner.drop(next_order())
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+# Longer than the minute for which proxies keep an idle connection. One that we closed first gives a 502.
+_KEEP_ALIVE_SECONDS = 75
+
 commands = typer.Typer()
 
 
@@ -56,6 +59,7 @@ def serve(
                 port=port,
                 log_config=None,
                 access_log=False,  # it would hold each query
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
                 timeout_graceful_shutdown=3,  # requests that wait for a job would hold up a shutdown
             )
 
@@ -95,12 +99,13 @@ def _settings() -> "Settings":
 
 @contextmanager
 def _started(settings: "Settings") -> Iterator[tuple["Database", "JobQueue"]]:
-    from app import logs
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinding hands the jobs back
+    from app import logs, scratch
     from app.jobs.queue import opened
     from pnpe.errors import Unavailable
 
     logs.configure(settings)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinding hands the jobs back
+    scratch.sweep()
     try:
         with opened(settings) as storage:
             yield storage

@@ -3,6 +3,7 @@
 import pytest
 from typer.testing import CliRunner
 
+from app.settings import Settings
 from pnpe.cli import cli
 from tests.service.samples import IRIS
 from tests.service.server import Server, ok, refused, until
@@ -32,6 +33,28 @@ def test_a_page_of_the_service_itself_needs_no_key(server, host):
 @pytest.mark.parametrize("host", ["site.example", "127.0.0.1.site.example:8000", "localhost.example", ""])
 def test_a_foreign_host_is_refused(server, host):
     refused(server.get("/models", headers={"Host": host}), 403, "foreign_host", "PNPE_ALLOWED_HOSTS")
+
+
+@pytest.mark.parametrize("path", ["/health", "/ready", "/v2/health/live", "/v2/health/ready"])
+def test_a_probe_may_come_by_head_and_to_any_host(server, path):
+    for host in ("192.0.2.7:8000", "pnpe.internal"):
+        ok(server.get(path, headers={"Host": host}))
+        answer = server.head(path, headers={"Host": host})
+        assert (answer.status_code, answer.content) == (200, b"")
+
+
+def test_metrics_may_be_scraped_by_address_but_nothing_else_is_served_so(server):
+    for host in ("192.0.2.7:8000", "[2001:db8::7]:8000"):
+        assert server.get("/metrics", headers={"Host": host}).status_code == 200
+        refused(server.get("/models", headers={"Host": host}), 403, "foreign_host")
+    refused(server.get("/metrics", headers={"Host": "192.0.2.7.site.example"}), 403, "foreign_host")
+
+
+def test_allowed_hosts_may_be_written_with_their_ports():
+    assert Settings(allowed_hosts="Pnpe.example:8000, [2001:db8::7]").allowed_hosts == [
+        "pnpe.example",
+        "[2001:db8::7]",
+    ]
 
 
 @pytest.mark.parametrize("origin", ["https://site.example", "null", "http://127.0.0.1:1"])
@@ -71,6 +94,7 @@ def test_too_many_rows_are_refused(guarded):
     refused(guarded.get("/predict?model=m" + "&x=1" * 4), 413, "too_large", "PNPE_MAX_PREDICT_ROWS")
 
 
+@pytest.mark.database
 def test_a_full_queue_asks_for_patience(guarded):
     request = {"dataset_id": guarded.dataset(IRIS)["id"], "target": "species"}
 
@@ -100,11 +124,6 @@ def test_no_key_reaches_the_log(guarded):
         (["--host", ""], {}, "PNPE_ALLOW_NO_KEY"),
         ([], {"PNPE_PREDICT_KEY": PREDICT_KEY}, "set PNPE_API_KEY too"),
         ([], {"PNPE_API_KEY": f"{KEY}\n"}, "PNPE_API_KEY: a key is one line"),
-        (
-            [],
-            {"PNPE_DATABASE_URL": "mysql://me:secret@localhost/pnpe"},
-            "PNPE_DATABASE_URL: give postgresql://",
-        ),
     ],
 )
 def test_unsafe_or_unusable_settings_stop_the_start(arguments, environment, advice):

@@ -20,6 +20,8 @@ from app.worker import heartbeats
 from pnpe.errors import Unavailable
 from tests.service.server import Server, ok, until
 
+pytestmark = pytest.mark.database
+
 
 @pytest.fixture
 def database(tmp_path):

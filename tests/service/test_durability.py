@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -15,6 +16,8 @@ from benchmarks.processes import family, has_exited, trainers
 from pnpe_core.resources import available_threads, memory_bytes
 from tests.service.samples import IRIS, SETOSA, noise
 from tests.service.server import Server, ok, refused, until
+
+pytestmark = pytest.mark.database
 
 # Out of reach, so that the fit lasts until its time is up on a machine of any speed.
 ENDLESS = {"C": 1e6, "tol": 1e-15, "gamma": 0.05, "pre_extraction": "sample", "n_jobs": 1}
@@ -38,6 +41,10 @@ def start_long_fit(server, seconds, name="long"):
     return job
 
 
+def uploads(server):
+    return list(server.folder.glob("tmp/pnpe-*/*"))
+
+
 def statuses(server, job):
     return [data["status"] for _, name, data in server.events(job) if name != "progress"]
 
@@ -50,11 +57,22 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     queued = ok(mortal.submit(iris, target="species", name="queued"), 202)
     orphans = family(mortal.process)
     assert len(orphans) > 2
-    mortal.process.kill()
+    readers = set(orphans[1:]) - set(trainers(mortal.process))
+    for reader in readers:
+        reader.suspend()  # so that an upload is still under way
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(mortal.upload, IRIS)
+        until(lambda: uploads(mortal))
+        mortal.process.kill()
     mortal.process.wait()
+    for reader in readers:
+        with suppress(psutil.NoSuchProcess):
+            reader.resume()
     until(lambda: all(map(has_exited, orphans)))
+    assert uploads(mortal)
 
     mortal.start()
+    assert not uploads(mortal)
     starts = (name for _, name, _ in mortal.events(running) if name == "status")
     next(starts), next(starts)
     starts.close()
@@ -79,6 +97,18 @@ def test_a_job_that_keeps_killing_its_trainer_fails_and_the_queue_goes_on(mortal
     assert error["code"] == "worker_died"
     assert "2 times" in error["detail"]
     assert mortal.model_of(behind)["certificate"]["converged"]
+
+
+def test_a_service_whose_trainers_die_as_they_start_is_not_ready(mortal):
+    def kill_trainers_until_unready():
+        for trainer in trainers(mortal.process):
+            with suppress(psutil.NoSuchProcess):
+                trainer.kill()
+        return (answer := mortal.get("/ready")).is_error and answer
+
+    refused(until(kill_trainers_until_unready), 503, "not_ready", "A trainer died")
+    ok(mortal.get("/health"))
+    until(mortal.is_ready)
 
 
 @needs_limits

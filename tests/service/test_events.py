@@ -1,6 +1,10 @@
 """A job's server-sent events."""
 
+import pytest
+
 from tests.service.server import ok, refused
+
+pytestmark = pytest.mark.database
 
 
 def test_a_job_is_followed_live_then_replayed_and_resumed(server, iris):

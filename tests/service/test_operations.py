@@ -2,9 +2,13 @@
 
 import asyncio
 
+import pytest
+
 from app.predictions.cache import ModelCache
 from app.settings import MEGABYTE, Settings
 from tests.service.server import ok, until
+
+pytestmark = pytest.mark.database
 
 
 def test_metrics_count_requests_and_fits(server, iris):

@@ -5,6 +5,8 @@ import pytest
 from tests.service.samples import IRIS, SETOSA
 from tests.service.server import ok, refused
 
+pytestmark = pytest.mark.database
+
 
 def test_health_and_schema(server):
     assert ok(server.get("/health")) == {"status": "ok"}

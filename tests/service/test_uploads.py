@@ -19,6 +19,7 @@ def columns(dataset):
     return {column["name"]: column for column in dataset["columns"]}
 
 
+@pytest.mark.database
 def test_columns_have_a_type_a_profile_and_a_preview(server):
     table = customers()
     table.loc[3, "balance"] = None
@@ -268,6 +269,7 @@ def test_each_limit_is_named(tmp_path):
         assert server.dataset("a,b\n" + "1,2\n" * 100)["rows"] == 100
 
 
+@pytest.mark.database
 def test_a_file_refused_at_its_last_line_leaves_nothing_stored(server):
     def chunks():
         with server.database() as database, database.transaction() as session:
