@@ -5,18 +5,27 @@ from fastapi import APIRouter, Depends, Header, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.models import service as models
-from app.monitoring import routes as health
+from app.monitoring.routes import CurrentReadiness
 from app.open_inference import service
-from app.open_inference.schemas import InferenceRequest, InferenceResponse, ModelMetadata, ServerMetadata
+from app.open_inference.schemas import (
+    InferenceProblem,
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
 from app.predictions.routes import CurrentScorer
 from app.web.dependencies import CurrentDatabase
 from app.web.openapi import json_body
 from app.web.problems import validated
 from pnpe.errors import Invalid
 
-router = APIRouter(prefix="/v2", tags=["inference"])
-router.add_api_route("/health/live", health.health, name="v2_live")
-router.add_api_route("/health/ready", health.ready, name="v2_ready")
+_REFUSAL = {"model": InferenceProblem, "description": "A problem, as plain JSON."}
+
+router = APIRouter(prefix="/v2", tags=["inference"], responses={"4XX": _REFUSAL, "5XX": _REFUSAL})
 
 _INFER: dict[str, Any] = {"response_model_exclude_none": True, "openapi_extra": json_body(InferenceRequest)}
 
@@ -39,6 +48,19 @@ async def _read_body(
 Body = Annotated[tuple[InferenceRequest, bytes], Depends(_read_body)]
 
 
+@router.head("/health/live", include_in_schema=False)
+@router.get("/health/live")
+async def v2_live() -> ServerLive:
+    return ServerLive(live=True)
+
+
+@router.head("/health/ready", include_in_schema=False)
+@router.get("/health/ready")
+def v2_ready(readiness: CurrentReadiness) -> ServerReady:
+    readiness.check()
+    return ServerReady(ready=True)
+
+
 @router.get("")
 async def v2_server_metadata(request: Request) -> ServerMetadata:
     return ServerMetadata(name="pnpe", version=request.app.version, extensions=[])
@@ -51,12 +73,11 @@ def v2_model_metadata(database: CurrentDatabase, model: str) -> ModelMetadata:
 
 
 @router.get("/models/{model}/ready")
-async def v2_model_ready(
-    scorer: CurrentScorer, readiness: health.CurrentReadiness, model: str
-) -> health.Status:
+async def v2_model_ready(scorer: CurrentScorer, readiness: CurrentReadiness, model: str) -> ModelReady:
     """Loads the model, if it is not loaded."""
-    await scorer.cache.get(model)
-    return await run_in_threadpool(health.ready, readiness)
+    loaded = await scorer.cache.get(model)
+    await run_in_threadpool(readiness.check)
+    return ModelReady(name=loaded.description.name, ready=True)
 
 
 @router.post("/models/{model}/infer", **_INFER)
@@ -71,8 +92,8 @@ def v2_version_metadata(database: CurrentDatabase, model: str, version: str) -> 
 
 @router.get("/models/{model}/versions/{version}/ready")
 async def v2_version_ready(
-    scorer: CurrentScorer, readiness: health.CurrentReadiness, model: str, version: str
-) -> health.Status:
+    scorer: CurrentScorer, readiness: CurrentReadiness, model: str, version: str
+) -> ModelReady:
     return await v2_model_ready(scorer, readiness, f"{model}@{version}")
 
 

@@ -2,6 +2,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.errors import Problem
+
 Datatype = Literal[
     "BOOL",
     "UINT8",
@@ -21,6 +23,23 @@ Datatype = Literal[
 _EXAMPLE: Any = {
     "inputs": [{"name": "rows", "datatype": "FP64", "shape": [1, 4], "data": [5.1, 3.5, 1.4, 0.2]}]
 }
+
+
+class InferenceProblem(Problem):
+    error: str = Field(description="The same as `detail`.")
+
+
+class ServerLive(BaseModel):
+    live: bool
+
+
+class ServerReady(BaseModel):
+    ready: bool
+
+
+class ModelReady(BaseModel):
+    name: str
+    ready: bool
 
 
 class ServerMetadata(BaseModel):
@@ -50,8 +69,8 @@ class InputParameters(BaseModel):
 class InputTensor(BaseModel):
     name: str
     datatype: Datatype
-    shape: list[Annotated[int, Field(ge=1, lt=2**31)]] = Field(min_length=1, max_length=2)
-    data: list[Any] = Field(default=[], description="Flat in row-major order, or nested.")
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(max_length=8)
+    data: list[Any] | None = Field(default=None, description="Flat in row-major order, or nested.")
     parameters: InputParameters | None = None
 
 

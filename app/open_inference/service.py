@@ -1,7 +1,6 @@
 """Describes models, and their answers, as tensors."""
 
 import asyncio
-import math
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from app.open_inference.schemas import (
     OutputTensor,
     TensorMetadata,
 )
-from app.open_inference.tensors import as_rows
+from app.open_inference.tensors import as_rows, count_rows
 from app.predictions.service import RowScorer
 from pnpe.errors import Invalid, listed
 
@@ -22,10 +21,7 @@ from pnpe.errors import Invalid, listed
 def describe(model: Model, versions: list[int]) -> ModelMetadata:
     inputs = [TensorMetadata(name="rows", datatype="FP64", shape=[-1, len(model.features)])]
     if set(model.columns.values()) - {"numeric"}:
-        inputs = [
-            TensorMetadata(name=name, datatype="FP64" if kind == "numeric" else "BYTES", shape=[-1])
-            for name, kind in model.columns.items()
-        ]
+        inputs = [_column(name, kind) for name, kind in model.columns.items()]
     return ModelMetadata(
         name=model.name,
         versions=list(map(str, versions)),
@@ -41,26 +37,24 @@ async def infer(
     loaded = await predictor.cache.get(reference)
     model = loaded.description
     offered = {output.name: output for output in _outputs(model)}
-    wanted = [output.name for output in request.outputs or ()] or list(offered)
+    wanted = dict.fromkeys(output.name for output in request.outputs or offered.values())
     if unknown := [name for name in wanted if name not in offered]:
         raise Invalid(
             "invalid_request", f"`outputs` has {listed(unknown)}, but there are {listed(list(offered))}."
         )
-    predictor.check_count(math.prod(request.inputs[0].shape[:-1]))  # before any is read
-    rows = await asyncio.to_thread(as_rows, request.inputs, binary, model.features)
-    answer = await predictor.predict(model.id, rows)
+    predictor.check_count(count_rows(request.inputs, model))  # before any is read
+    rows = await asyncio.to_thread(as_rows, request.inputs, binary, model)
+    answer = await predictor.predict(model.id, rows) if rows else None
     outputs = [
         OutputTensor(
             name=name,
             datatype=offered[name].datatype,
             shape=[len(rows), *offered[name].shape[1:]],
-            data=np.array(getattr(answer, name), str if offered[name].datatype == "BYTES" else None)
-            .ravel()
-            .tolist(),
+            data=_flat(getattr(answer, name), offered[name].datatype) if answer else [],
         )
         for name in wanted
     ]
-    warnings = {"warnings": "\n".join(answer.warnings)} if answer.warnings else {}
+    warnings = {"warnings": "\n".join(answer.warnings)} if answer and answer.warnings else {}
     return InferenceResponse(
         model_name=model.name,
         model_version=str(model.version),
@@ -68,6 +62,15 @@ async def infer(
         parameters={"model_id": model.id, **warnings},
         outputs=outputs,
     )
+
+
+def _flat(values: list[object], datatype: Datatype) -> list[object]:
+    return np.array(values, str if datatype == "BYTES" else None).ravel().tolist()
+
+
+def _column(name: str, kind: str) -> TensorMetadata:
+    datatype: Datatype = "FP64" if kind in ("numeric", "vector") else "BYTES"
+    return TensorMetadata(name=name, datatype=datatype, shape=[-1, -1] if kind == "vector" else [-1])
 
 
 def _outputs(model: Model) -> list[TensorMetadata]:

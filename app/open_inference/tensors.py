@@ -6,45 +6,83 @@ from typing import Any
 
 import numpy as np
 
+from app.models.schemas import Model
 from app.open_inference.schemas import InputTensor
 from pnpe.errors import Error, Invalid, quoted
 
 _LENGTH_BYTES = 4
 
 
-def as_rows(tensors: list[InputTensor], binary: bytes, features: list[str]) -> list[Any]:
+def count_rows(tensors: list[InputTensor], model: Model) -> int:
+    shape = tensors[0].shape
+    # A flat tensor of rows is one row, unless a row is one value. So is a flat vector.
+    is_flat_row = _is_matrix(tensors, model) and (len(model.features) > 1 or _sole_vector(model))
+    if len(shape) == 1 and (is_flat_row or model.columns.get(tensors[0].name) == "vector"):
+        return min(shape[0], 1)
+    return shape[0] if shape else 1
+
+
+def as_rows(tensors: list[InputTensor], binary: bytes, model: Model) -> list[Any]:
     stream = io.BytesIO(binary)
     cells = [_cells(tensor, stream) for tensor in tensors]
     if stream.read(1):
         raise Invalid("invalid_request", "The body goes on past the `binary_data_size` of its `inputs`.")
-    first = tensors[0]
-    if len(tensors) == 1 and first.name not in features:
-        # A flat tensor is one row, unless a row is one value.
-        width = 1 if len(first.shape) == len(features) == 1 else first.shape[-1]
-        return [cells[0][start : start + width] for start in range(0, len(cells[0]), width)]
-    names = [tensor.name for tensor in tensors]
-    for tensor in tensors:
-        if tensor.shape not in ([first.shape[0]], [first.shape[0], 1]):
-            raise _invalid(
-                tensor, f"as a column, it needs the `shape` [{first.shape[0]}] or [{first.shape[0]}, 1]"
-            )
-    if len(set(names)) < len(names):
+    count = count_rows(tensors, model)
+    if _is_matrix(tensors, model):
+        rows = _split(cells[0], count)
+        return [[_vector(row)] for row in rows] if _sole_vector(model) else rows
+    columns = {
+        tensor.name: _column(tensor, values, count, model.columns.get(tensor.name) == "vector")
+        for tensor, values in zip(tensors, cells, strict=True)
+    }
+    if len(columns) < len(tensors):
         raise Invalid("invalid_request", "Two `inputs` have the same name. Send each column once.")
-    return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _is_matrix(tensors: list[InputTensor], model: Model) -> bool:
+    return len(tensors) == 1 and tensors[0].name not in model.features
+
+
+def _sole_vector(model: Model) -> bool:
+    return list(model.columns.values()) == ["vector"]
+
+
+def _split(cells: list[Any], count: int) -> list[list[Any]]:
+    width = len(cells) // max(count, 1)
+    return [cells[row * width : (row + 1) * width] for row in range(count)]
+
+
+def _vector(values: list[Any]) -> list[Any] | None:
+    return None if all(value is None for value in values) else values
+
+
+def _column(tensor: InputTensor, cells: list[Any], count: int, is_vector: bool) -> list[Any]:
+    if is_vector:
+        if (tensor.shape[0] if len(tensor.shape) > 1 else min(len(cells), 1)) != count:
+            raise _invalid(tensor, f"as a vector, it needs the `shape` [{count}, its length]")
+        return list(map(_vector, _split(cells, count)))
+    if len(cells) != count or tensor.shape[:1] not in ([], [count]):
+        raise _invalid(tensor, f"as a column, it needs the `shape` [{count}] or [{count}, 1]")
+    return cells
 
 
 def _cells(tensor: InputTensor, stream: io.BytesIO) -> list[Any]:
     size = tensor.parameters.binary_data_size if tensor.parameters else None
-    cells = tensor.data
+    cells = tensor.data or []
     if size is not None:
+        if cells:
+            raise _invalid(tensor, "it has both `data` and a `binary_data_size`")
         try:
             cells = _decoded(tensor, stream.read(size))
         except Error:
             raise
         except (ValueError, OverflowError):
             raise _invalid(tensor, f"its binary data are not {tensor.datatype}") from None
-    elif all(isinstance(row, list) and len(row) == math.prod(tensor.shape[1:]) for row in cells):
-        cells = [cell for row in cells for cell in row]
+    else:
+        for length in tensor.shape[1:] or [1]:  # nested data lose one level at a time
+            if all(isinstance(part, list) and len(part) == length for part in cells):
+                cells = [cell for part in cells for cell in part]
     if len(cells) != math.prod(tensor.shape):
         raise _invalid(tensor, f"its `data` do not have the `shape` {tensor.shape}")
     return [None if cell != cell else cell for cell in cells]  # a tensor has only NaN for no value

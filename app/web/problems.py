@@ -26,10 +26,11 @@ _MOST_FAULTS = 5
 
 def problem_response(path: str, problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
     headers = {**_STATUS_HEADERS.get(problem.status, {}), **(headers or {})}
-    body = problem.model_dump()
-    if path.startswith("/v2"):
-        body["error"] = problem.detail  # where the Open Inference Protocol's clients look
-    return Response(json.dumps(body), problem.status, headers, MEDIA_TYPE)
+    if path == "/v2" or path.startswith("/v2/"):
+        # The Open Inference Protocol's clients look for `error`, and KServe's only in plain JSON.
+        body = problem.model_dump() | {"error": problem.detail}
+        return Response(json.dumps(body), problem.status, headers, "application/json")
+    return Response(json.dumps(problem.model_dump()), problem.status, headers, MEDIA_TYPE)
 
 
 def install_handlers(app: FastAPI) -> None:

@@ -30,7 +30,10 @@ def ok(response, status=200):
 def refused(response, status, code, *words):
     """Checks for a problem whose detail holds all of `words`."""
     problem = ok(response, status)
-    assert response.headers["content-type"] == "application/problem+json"
+    if response.url.path.startswith("/v2"):
+        assert (response.headers["content-type"], problem["error"]) == ("application/json", problem["detail"])
+    else:
+        assert response.headers["content-type"] == "application/problem+json"
     assert (problem["status"], problem["code"]) == (status, code), problem
     for word in words:
         assert word in problem["detail"], problem
@@ -49,7 +52,8 @@ class Server(httpx.Client):
         self.folder, self.workers, self.settings = folder, workers, settings
         if self.cluster and "database_url" not in settings:
             settings["database_url"] = self.cluster.create_database()
-        self.environment = environment_with(settings)
+        (folder / "tmp").mkdir(exist_ok=True)
+        self.environment = environment_with(settings) | {"TMPDIR": str(folder / "tmp")}
 
     def __enter__(self):
         self.start()

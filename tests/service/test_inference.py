@@ -1,11 +1,16 @@
-"""The Open Inference routes, through NVIDIA's client."""
+"""The Open Inference routes, through the clients of NVIDIA and KServe."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from tritonclient.http import InferenceServerClient, InferInput, InferRequestedOutput
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from tests.service.samples import SETOSA, customers, two_clusters
+from tests.service.samples import ROOT, SETOSA, customers, two_clusters
 from tests.service.server import ok, refused
 
 ROWS = [SETOSA, [6.7, 3.0, 5.2, 2.3]]
@@ -94,7 +99,9 @@ def test_the_client_can_read_an_error(triton, iris_model):
         ({"shape": [2, 4], "data": [[1, 2, 3], [4, 5, 6, 7, 8]]}, "shape"),
         ({"datatype": "TEXT"}, "datatype"),
         ({"name": "sepal_length"}, "as a column"),
-        ({"parameters": {"binary_data_size": 32}}, "shape"),
+        ({"data": None, "parameters": {"binary_data_size": 32}}, "shape"),
+        ({"parameters": {"binary_data_size": 0}}, "both"),
+        ({"shape": [0, 4]}, "shape"),
     ],
 )
 def test_a_tensor_that_does_not_add_up_is_refused(server, iris_model, change, word):
@@ -108,3 +115,46 @@ def test_a_tensor_that_does_not_add_up_is_refused(server, iris_model, change, wo
         "invalid_request",
         word,
     )
+
+
+@pytest.mark.parametrize(
+    ("shape", "data"),
+    [([4], SETOSA), ([1, 2, 2], SETOSA), ([1, 2, 2], [[SETOSA[:2], SETOSA[2:]]]), ([1, 1, 4], [[SETOSA]])],
+)
+def test_a_row_may_have_any_shape(server, iris_model, shape, data):
+    inputs = [{"name": "rows", "datatype": "FP64", "shape": shape, "data": data}]
+    request = {"inputs": inputs, "outputs": [{"name": "scores"}] * 2, "parameters": {"priority": 1}}
+    [scores] = ok(server.post("/v2/models/iris-fixture/infer", json=request))["outputs"]
+    assert [scores["data"]] == ok(server.predict(iris_model, [SETOSA]))["scores"]
+
+
+def test_an_empty_batch_gets_empty_tensors(triton, iris_model):
+    columns = [tensor(name, np.empty(0)) for name in iris_model["features"]]
+    for inputs in ([tensor("rows", np.empty((0, 4)))], columns):
+        result = triton.infer("iris-fixture", inputs)
+        assert [result.as_numpy(name).shape for name in ("predictions", "scores")] == [(0,), (0, 3)]
+
+
+def test_a_shape_is_checked_before_it_costs_memory(server, iris_model):
+    inputs = [{"name": "rows", "datatype": "FP64", "shape": [2**31 - 1, 0], "data": []}]
+    refused(server.post("/v2/models/iris-fixture/infer", json={"inputs": inputs}), 413, "too_large")
+
+
+def test_kserves_client_gets_predictions_and_the_text_of_errors(server, iris_model):
+    python = Path(os.environ.get("PNPE_TEST_KSERVE", ROOT / ".venv/kserve"), "bin/python")
+    if not python.exists():
+        pytest.skip("needs an environment with KServe: make kserve")
+    script = Path(__file__).with_name("kserve_client.py")
+    command = [python, "-I", script, str(server.base_url), "iris-fixture", json.dumps(ROWS)]
+    printed = subprocess.check_output(command, env={**os.environ, "no_proxy": "127.0.0.1"})
+    seen, expected = json.loads(printed), ok(server.predict(iris_model, ROWS))
+    assert (seen["live"], seen["ready"], seen["models ready"]) == (True, True, [True, False])
+    answer = {"id": "mine", "predictions": ["setosa", "virginica"], "scores": expected["scores"]}
+    assert seen["answers"] == [answer] * 2
+    assert seen["empty"] == [{"id": "mine", "predictions": [], "scores": []}] * 2
+    assert "has 3 values, but the model takes 4" in seen["short row"]
+    assert "There is no model 'none'" in seen["no model"]
+    assert ok(server.get("/v2/models/iris-fixture/versions/1/ready")) == {
+        "name": "iris-fixture",
+        "ready": True,
+    }

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from app.web.problems import MEDIA_TYPE
 from tests.service.samples import IRIS, SETOSA
 from tests.service.server import ok
 
@@ -23,8 +24,12 @@ def test_each_operation_has_its_own_id_and_typed_errors(server):
     operations = [operation for path in paths.values() for operation in path.values()]
     assert len({operation["operationId"] for operation in operations}) == len(operations)
     for operation in operations:
-        problem = operation["responses"]["4XX"]["content"]["application/problem+json"]
-        assert problem["schema"] == {"$ref": "#/components/schemas/Problem"}
+        is_v2 = operation["tags"] == ["inference"]
+        media_type, name = ("application/json", "InferenceProblem") if is_v2 else (MEDIA_TYPE, "Problem")
+        content = operation["responses"]["4XX"]["content"]
+        assert {key: each["schema"] for key, each in content.items()} == {
+            media_type: {"$ref": f"#/components/schemas/{name}"}
+        }
 
 
 def test_a_generated_client_trains_and_predicts(server, tmp_path, monkeypatch):
