@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
+from math import nan
 from typing import Any
 
 import pandas as pd
 
 from pnpe.errors import Invalid, ModelWarning
+from pnpe.tables.form import Form
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
@@ -14,22 +16,33 @@ def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
         warnings.warn(text, ModelWarning, stacklevel=stacklevel)
 
 
-def predictions(values: Any, rows: object) -> pd.Series:
-    return pd.Series(values, _index(rows), name="prediction")
+def predictions(values: Any, rows: object, form: Form | None = None) -> pd.Series:
+    """A file's empty rows are missing values. A service has put them in; else `form` says where they are."""
+    return pd.Series(_spread(values, form), _index(rows), name="prediction")
 
 
-def scores(values: Any, classes: Sequence[object], rows: object) -> pd.Series | pd.DataFrame:
-    if pd.api.types.is_list_like(values[0]):
-        return pd.DataFrame(values, _index(rows), list(classes))
-    return pd.Series(values, _index(rows), name="score")
+def scores(values: Any, classes: Sequence[object], rows: object, form: Form | None = None) -> pd.Series | pd.DataFrame:
+    if pd.api.types.is_list_like(values[-1]):
+        return _by_class(_spread(values, form), classes, rows)
+    return pd.Series(_spread(values, form), _index(rows), float, "score")
 
 
-def probabilities(values: Any, classes: Sequence[object], rows: object) -> pd.DataFrame:
+def probabilities(values: Any, classes: Sequence[object], rows: object, form: Form | None = None) -> pd.DataFrame:
     if values is None:
         raise Invalid(
             "no_probabilities",
             "This model has no probabilities. Train a classifier with `params.probability`.",
         )
+    return _by_class(_spread(values, form), classes, rows)
+
+
+def _spread(values: Any, form: Form | None) -> Any:
+    return list(form.spread(values)) if form and form.gaps else values
+
+
+def _by_class(values: Any, classes: Sequence[object], rows: object) -> pd.DataFrame:
+    if isinstance(values, list):
+        values = [[nan] * len(classes) if row is None else list(row) for row in values]
     return pd.DataFrame(values, _index(rows), list(classes))
 
 

@@ -12,6 +12,7 @@ from pnpe.model import Model
 from pnpe.progress import describe, display
 from pnpe.tables.joining.profiles import Part
 from pnpe.tables.joining.tables import join_tables
+from pnpe.tables.options import Expected
 from pnpe.training.job import TrainingData, TrainingJob
 from pnpe.training.planning.names import name_after
 from pnpe.training.planning.plan import plan
@@ -61,7 +62,7 @@ def train(
         parts = [parse(each) for each in (data if isinstance(data, list | tuple) else [data])]
         if not parts:
             raise Invalid("invalid_request", "Give at least one table to train on.")
-        tested = None if test is None else parse(test)
+        tested = None if test is None else parse(test, expected=Expected(labelled=True))
         if spec.name is None and parent is None and parts[0].name is not None:
             spec = spec.model_copy(update={"name": name_after(parts[0].name)})
         profiles = [

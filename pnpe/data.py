@@ -1,8 +1,9 @@
 """Takes in the tables that a Python user has: data frames, Arrow tables and paths."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -14,7 +15,7 @@ from pnpe.records import as_json
 from pnpe.tables.frames import is_frame, read_frame, to_parquet
 from pnpe.tables.options import Expected, Limits, ReadOptions
 from pnpe.tables.profile import Profile, profile_table
-from pnpe.tables.reading import read_table
+from pnpe.tables.reading import GRIDS, read_table
 from pnpe.tables.table import Table
 
 Fields = TypeVar("Fields", bound=BaseModel)
@@ -28,6 +29,8 @@ class ParsedTable:
     table: Table
     name: str | None = None  # of its file
     known_profile: Profile | None = field(default=None, repr=False)
+    # A CSV file or a sheet is laid out anew for a model that scores it, since no row may then be guessed away.
+    read_again: Callable[[Expected], Table] | None = field(default=None, repr=False)
 
     @cached_property
     def profile(self) -> Profile:
@@ -49,21 +52,24 @@ def read(data: Data, **options: Any) -> ParsedTable:
     >>> [(column.type, column.missing) for column in table.profile.columns]
     [('categorical', 0), ('numeric', 1)]
     """
-    return parse(data, validated(ReadOptions, options))
+    return parse(data, validated(ReadOptions, options), keep_file=True)
 
 
-def parse(data: Data, options: ReadOptions | None = None, expected: Expected | None = None) -> ParsedTable:
+def parse(data: Data, options: ReadOptions | None = None, expected: Expected | None = None, keep_file: bool = False) -> ParsedTable:
     """`expected` are the columns of the model that is to score the rows."""
     if isinstance(data, ParsedTable) and options is None:
-        return data
-    options = options or ReadOptions()
+        if expected is None or data.read_again is None:
+            return data
+        return ParsedTable(data.read_again(expected), data.name, data.known_profile)
+    options, again = options or ReadOptions(), None
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
-        table, name = read_table(path.read_bytes(), options, Limits(), expected), path.name
+        again = partial(read_table, path.read_bytes(), options, Limits())
+        table, name = again(expected), path.name
     else:
         table, name = read_frame(_checked(data), options, Limits()), None
     warn(table.warnings, stacklevel=4)
-    return ParsedTable(table, name)
+    return ParsedTable(table, name, read_again=again if keep_file and table.read_as.format in GRIDS else None)
 
 
 def as_parquet(frame: Data) -> bytes:

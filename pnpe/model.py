@@ -1,6 +1,7 @@
 """A trained model, as a Python user holds it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from pnpe.model_file.checks import read_checked
 from pnpe.records import Record, request_rows
 from pnpe.scoring.predictor import Outputs, TablePredictor
 from pnpe.scoring.scored import Scored
+from pnpe.tables.form import Form
 from pnpe.tables.options import Limits
 from pnpe.training.report import Report
 from pnpe.training.tasks import TASKS
@@ -87,15 +89,18 @@ class Model:
 
     def predict(self, rows: Data) -> pd.Series:
         """A label or a number for each row, with a pandas frame's index."""
-        return answers.predictions(self.predictor.manifest.in_own_terms(self._outputs(rows).predicted), rows)
+        outputs, form = self._outputs(rows)
+        return answers.predictions(self.predictor.manifest.in_own_terms(outputs.predicted), rows, form)
 
     def predict_proba(self, rows: Data) -> pd.DataFrame:
         """A column of probabilities for each of `classes`."""
-        return answers.probabilities(self._outputs(rows).probabilities, self.classes, rows)
+        outputs, form = self._outputs(rows)
+        return answers.probabilities(outputs.probabilities, self.classes, rows, form)
 
     def decision_function(self, rows: Data) -> pd.Series | pd.DataFrame:
         """The scores: positive for `classes[1]` or, with more classes, a column for each."""
-        return answers.scores(self._outputs(rows).scores, self.classes, rows)
+        outputs, form = self._outputs(rows)
+        return answers.scores(outputs.scores, self.classes, rows, form)
 
     def evaluate(self, data: Data) -> Record:
         """The metrics on a table that has the target, with their `warnings`."""
@@ -104,7 +109,7 @@ class Model:
 
     def compare(self, data: Data, where: str = "The table") -> Evaluation:
         """What `evaluate` sums up: each row's prediction beside its target."""
-        table = parse(data, expected=self.predictor.schema.expected).table
+        table = parse(data, expected=replace(self.predictor.schema.expected, labelled=True)).table
         evaluation = TASKS[self.report.task].evaluate_table(self.predictor, table, where)
         evaluation.warnings[:0] = self.report.prediction_warnings()
         return evaluation
@@ -144,14 +149,15 @@ class Model:
         scored = Scored.of(self.predictor, parse(data, expected=self.predictor.schema.expected).table, where)
         return scored, self.report.prediction_warnings() + as_warnings(scored.remarks)
 
-    def _outputs(self, rows: Data) -> Outputs:
+    def _outputs(self, rows: Data) -> tuple[Outputs, Form]:
+        form = Form()
         if (listed := request_rows(rows)) is not None:
             outputs, warnings = self.score_rows(listed)
         else:
             scored, warnings = self.score_table(rows)
-            outputs = scored.outputs
+            outputs, form = scored.outputs, scored.table.form
         answers.warn(warnings, stacklevel=4)
-        return outputs
+        return outputs, form
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[bytes]]:
         """A copy, or what joblib sends to a process, is the model file."""

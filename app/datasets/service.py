@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from hashlib import sha256
 
 from sqlalchemy import delete, select
@@ -78,8 +79,9 @@ def load(database: Database, dataset_id: str) -> ParsedTable:
         data = blobs.read(session, row.blob_id)
     if not data:
         raise DatasetRow.not_found(dataset_id)
-    table = read_table(data, ReadAs.model_validate(row.read_as), Limits())
-    return ParsedTable(table, row.id, Profile.model_validate(row.profile))
+    read_as = ReadAs.model_validate(row.read_as)
+    read = partial(read_table, data, read_as, Limits())
+    return ParsedTable(read(), row.id, Profile.model_validate(row.profile), read if read_as.guessed else None)
 
 
 def hold(session: Session, dataset_ids: Iterable[str]) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from app.predictions import files
 from app.predictions.schemas import FileOrder, FileQuery, Predictions, PredictQuery, PredictRequest
@@ -30,6 +30,10 @@ hot_router = APIRouter(tags=["predictions"], responses=ERRORS, route_class=_Bare
 
 
 class RowsForm(FileForm):
+    standard_csv: bool = Field(
+        default=False, description="Answer with commas, decimal points and UTF-8, whatever the file has."
+    )
+
     @field_validator("types")
     @classmethod
     def _no_types(cls, types: dict[str, str]) -> dict[str, str]:
@@ -69,11 +73,11 @@ async def predict_file(
         options=form.options(),
         input=folder.input,
         output=folder.output,
+        standard_csv=form.standard_csv,
     )
     receipt = await pool.run(files.predict_file, order)
     headers = download_headers(f"predictions.{query.answer}", receipt.warnings) | {
         "Pnpe-Model-Id": receipt.model_id
     }
-    return FileResponse(
-        folder.output, media_type=CSV if query.answer == "csv" else "application/json", headers=headers
-    )
+    media_type = f"{CSV}; charset={receipt.charset}" if query.answer == "csv" else "application/json"
+    return FileResponse(folder.output, media_type=media_type, headers=headers)

@@ -37,9 +37,11 @@ class FileOrder(FileQuery):
     options: ReadOptions
     input: Path
     output: Path
+    standard_csv: bool
 
 
 class FileReceipt(BaseModel):
+    charset: str
     model_id: str
     warnings: list[str]
 

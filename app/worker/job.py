@@ -5,6 +5,7 @@ import io
 import time
 from collections.abc import Callable
 from typing import NamedTuple
+from typing import BinaryIO, cast
 
 import pnpe
 from app.datasets import service as datasets
@@ -53,8 +54,8 @@ def train_job(
 
 def _packed_csv(evaluation: Evaluation) -> bytes:
     packed = io.BytesIO()
-    with gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as output:
-        evaluation.write_csv(output)
+    with gzip.open(packed, "wb", compresslevel=1) as output:
+        evaluation.write_csv(cast(BinaryIO, output))
     return packed.getvalue()
 
 

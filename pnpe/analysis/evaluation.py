@@ -1,7 +1,7 @@
 """Predictions compared with their targets."""
 
-from dataclasses import dataclass
-from typing import TextIO
+from dataclasses import dataclass, replace
+from typing import BinaryIO
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from pnpe.analysis.schemas import TaskMetrics
 from pnpe.errors import Invalid
 from pnpe.scoring.output import write_predictions
 from pnpe.scoring.scored import Scored
+from pnpe.tables.form import Form
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,10 @@ class Evaluation:
     verdicts: dict[str, np.ndarray]  # columns that say how each scored row fared
     warnings: list[str]
 
-    def write_csv(self, output: TextIO) -> None:
-        write_predictions(output, self.scored, {**self.verdicts, "row": self.scored.rows + 1})
+    def write_csv(self, output: BinaryIO) -> None:
+        """`row` gives each row's place, so no empty row has to keep it."""
+        scored = replace(self.scored, table=replace(self.scored.table, form=Form()))
+        write_predictions(output, scored, {**self.verdicts, "row": scored.rows + 1}, standard=True)
 
 
 def unlabelled_warnings(labelled: int, rows: int) -> list[str]:

@@ -25,10 +25,11 @@ def predict(
     from pnpe.cli import session, terminal
     from pnpe.client.connection import segment
 
+    fields = pairs(read) | ({"standard_csv": "true"} if as_json else {})
     with (
         session.connect(as_json) as client,
         client.connection.sending(
-            f"/models/{segment(model)}/predictions", source(file), pairs(read)
+            f"/models/{segment(model)}/predictions", source(file), fields
         ) as answer,
     ):
         warnings = json.loads(answer.headers.get("Pnpe-Warnings", "[]"))

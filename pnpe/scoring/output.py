@@ -1,45 +1,110 @@
-"""Writes scored rows as CSV that is safe to open in a spreadsheet."""
+"""Writes scored rows as CSV that is safe to open in a spreadsheet, in the form in which they came."""
 
+import codecs
 import csv
-from collections.abc import Sequence
-from typing import TextIO
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from pnpe.errors import Invalid
 from pnpe.features.inputs import by_row
 from pnpe.scoring.scored import Scored
-from pnpe.tables.cells.numbers import parse_number
+from pnpe.tables.cells.numbers import parse_quantity
+from pnpe.tables.form import Form
+from pnpe.tables.notation import Notation
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
+_ONLY_SIGNS = re.compile(r"[-+=@/]+")
 _BATCH_CELLS = 200_000
+_MOST_ASKED_COLUMNS = 200
 
 
 def as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the cell. A signed number needs none."""
-    if (
-        cell[:1] not in _FORMULA_STARTS
-        or parse_number(cell) is not None
-        or parse_number(cell, ",") is not None
-    ):
+    """An apostrophe keeps a spreadsheet from running the cell. Signs alone or on a number need none."""
+    if cell[:1] not in _FORMULA_STARTS or _ONLY_SIGNS.fullmatch(cell):
         return cell
-    return f"'{cell}"
+    quantity = parse_quantity(cell) or parse_quantity(cell, ",")
+    # A unit of letters could be the name of a cell or a function.
+    is_number = quantity is not None and not any(map(str.isalpha, quantity.unit or ""))
+    return cell if is_number else f"'{cell}"
 
 
-def write_predictions(output: TextIO, scored: Scored, extra: dict[str, np.ndarray] | None = None) -> None:
+def write_predictions(
+    output: BinaryIO, scored: Scored, extra: dict[str, np.ndarray] | None = None, *, standard: bool = False
+) -> str:
+    """Returns the charset. `standard` gives commas, decimal points and UTF-8, whatever the rows came in."""
+    form = Form(gaps=scored.table.form.gaps) if standard else scored.table.form
+    decimal = "," if not standard and _has_decimal_commas(scored) else "."
+    try:
+        _write(output, _rows(scored, extra, decimal), form)
+    except UnicodeError:  # a label that the file's encoding cannot hold
+        form = replace(form, encoding="utf-8", bom=True)
+        output.seek(0)
+        output.truncate()
+        _write(output, _rows(scored, extra, decimal), form)
+    return form.encoding.removesuffix("-sig")
+
+
+def _has_decimal_commas(scored: Scored) -> bool:
+    table, schema = scored.table, scored.model.schema
+    if table.read_as.format != "csv":
+        return False
+    names = table.names
+    if table.form.delimiter == ",":  # then "1,2" in a column that the model does not read is likely a list
+        numeric = [field.name for field in schema.fields if field.type == "numeric"]
+        names = list(schema.locate(numeric, table.names, "The file").values())
+    notation = Notation(table)
+    for name in names[:_MOST_ASKED_COLUMNS]:
+        with suppress(Invalid):
+            if notation.decimal(name) == ",":
+                return True
+    return False
+
+
+def _write(output: BinaryIO, rows: Iterator[Sequence[Any]], form: Form) -> None:
+    text = codecs.getwriter(form.encoding)(output)
+    lines: list[str] = []
+    # The writer quotes only the line breaks that its own line end holds, so it keeps the one with both.
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=form.delimiter)
+
+    def flush() -> None:
+        text.write("".join(line.removesuffix("\r\n") + form.newline for line in lines))
+        lines.clear()
+
+    header = next(rows)
+    text.write("\ufeff" * form.bom)
+    writer.writerow(header)
+    for row in form.spread(rows, [""] * len(header)):
+        writer.writerow(row)
+        if len(lines) * len(header) > _BATCH_CELLS:
+            flush()
+    flush()
+
+
+def _rows(scored: Scored, extra: dict[str, np.ndarray] | None, decimal: str) -> Iterator[Sequence[Any]]:
+    """The header, and then each row's cells."""
     warnings = np.full(len(scored.rows), "", dtype=object)
     for row, facts in by_row(scored.remarks).items():
         warnings[row] = as_text(". ".join(facts))
     added = {**_output_columns(scored), **(extra or {}), "warnings": warnings}
     columns = scored.table.columns
-    writer = csv.writer(output)
-    writer.writerow(map(as_text, [*_apart_from(list(columns), list(added)), *added]))
+    yield list(map(as_text, [*_apart_from(list(columns), list(added)), *added]))
     step = _BATCH_CELLS // (len(columns) + len(added)) + 1
     for start in range(0, len(scored.rows), step):
         batch = slice(start, start + step)
-        given = [
-            map(as_text, column.cells.take(scored.rows[batch]).to_pylist()) for column in columns.values()
-        ]
-        writer.writerows(zip(*given, *(values[batch].tolist() for values in added.values()), strict=True))
+        given = [map(as_text, each.take(scored.rows[batch]).cells.to_pylist()) for each in columns.values()]
+        yield from zip(*given, *(_spelled(values[batch], decimal) for values in added.values()), strict=True)
+
+
+def _spelled(values: np.ndarray, decimal: str) -> list[Any]:
+    if decimal == "." or values.dtype.kind != "f":
+        return values.tolist()
+    return [repr(value).replace(".", decimal) for value in values.tolist()]
 
 
 def _output_columns(scored: Scored) -> dict[str, np.ndarray]:

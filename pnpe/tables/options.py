@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pnpe.errors import Invalid, TooLarge
 
 MEGABYTE = 1 << 20
+READER_VERSION = 2
 
 Format = Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "libsvm"]
 ColumnType = Literal["numeric", "categorical", "datetime", "text"]
@@ -62,14 +63,21 @@ class ReadAs(ReadOptions):
 
     format: Format
     compression: Literal["gzip", "zip"] | None = None
+    guessed: list[Literal["units_row", "skip_footer"]] = Field(
+        default=[], description="The options by which the reader left out rows on a guess."
+    )
+    reader_version: int = Field(
+        default=1, description="Keeps a stored file's cells the same where a later reader would differ."
+    )
 
 
 @dataclass(frozen=True)
 class Expected:
-    """The columns of a model, which help to find the header of a file sent to it."""
+    """The columns of a model that is to score the file. They find its header, and no row is guessed away."""
 
     features: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
+    labelled: bool = False  # for an evaluation, which a row that adds up the others would spoil
 
     def names_for(self, width: int) -> tuple[str, ...] | None:
         """A file without a header holds either the features or all the training file's columns."""

@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
+from pnpe.tables.form import Form
 from pnpe.tables.formats.arff import read_arff
 from pnpe.tables.formats.delimited import read_delimited
+from pnpe.tables.formats.foreign import is_binary, no_table, refuse_foreign
 from pnpe.tables.formats.libsvm import looks_like_libsvm, read_libsvm
 from pnpe.tables.formats.packing import is_zip, unpack
 from pnpe.tables.formats.parquet import read_parquet
 from pnpe.tables.formats.records import looks_like_json, read_json
 from pnpe.tables.formats.source import Source
 from pnpe.tables.formats.workbook import read_workbook
-from pnpe.tables.options import Expected, Format, Limits, ReadAs, ReadOptions, unreadable
+from pnpe.tables.options import READER_VERSION, Expected, Format, Limits, ReadAs, ReadOptions, unreadable
 from pnpe.tables.table import Table
 
 _READERS: dict[Format, Callable[[Source], Table]] = {
@@ -24,26 +28,36 @@ _READERS: dict[Format, Callable[[Source], Table]] = {
     "arff": read_arff,
     "libsvm": read_libsvm,
 }
-_GRIDS = ("csv", "xlsx", "xls")
+GRIDS = ("csv", "xlsx", "xls")
 _APPLIES_TO = {
     "delimiter": ("csv",),
     "quote": ("csv",),
     "sheet": ("xlsx", "xls"),
-    **dict.fromkeys(("skip_rows", "header", "units_row", "skip_footer", "names"), _GRIDS),
+    **dict.fromkeys(("skip_rows", "header", "units_row", "skip_footer", "names"), GRIDS),
 }
 
 
 def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expected | None = None) -> Table:
-    """Reads a file, deciding whatever `options` leaves open about its layout."""
+    """Reads a file, deciding whatever `options` leaves open about its layout.
+
+    Give `expected` if a model is to score the rows.
+    """
     limits.check_bytes(len(data), "The file")
     data, compression = unpack(data, limits)
-    binary = _binary_format(data)
+    if options.format is None:
+        refuse_foreign(data)
+    binary, has_bom = _binary_format(data), False
     if (options.format or binary) not in ("xlsx", "xls", "parquet"):
-        data = _as_utf8(data, options.encoding)
+        data, has_bom = _as_utf8(data, options.encoding)
     if not data or data.isspace():
         raise unreadable("The file is empty.")
-    decided = {"format": options.format or binary or _text_format(data), "compression": compression}
-    read_as = ReadAs.model_validate(dict(options) | decided)
+    decided: dict[str, Any] = {
+        "format": options.format or binary or _text_format(data),
+        "compression": compression,
+    }
+    if expected and isinstance(options, ReadAs):
+        decided |= dict.fromkeys(options.guessed) | {"guessed": []}
+    read_as = ReadAs.model_validate({"reader_version": READER_VERSION} | dict(options) | decided)
     for option, formats in _APPLIES_TO.items():
         if getattr(read_as, option) is not None and read_as.format not in formats:
             raise unreadable(
@@ -52,19 +66,33 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
     table = _READERS[read_as.format](Source(data, read_as, limits, expected or Expected()))
     if table.rows == 0:
         raise unreadable("The file has no rows of data. If its only row is data, set `header` to false.")
-    return table
+    if read_as.format != "csv":
+        return table
+    form = Form(
+        # Spaces could not show an empty cell.
+        delimiter=str(read_as.delimiter).strip(" ") or ",",
+        encoding=read_as.encoding,
+        bom=has_bom,
+        newline="\n" if re.match(rb"[^\r\n]*+\n", data) else "\r\n",
+        gaps=table.form.gaps,
+    )
+    return replace(table, form=form)
 
 
-def _as_utf8(data: bytes, encoding: str) -> bytes:
+def _as_utf8(data: bytes, encoding: str) -> tuple[bytes, bool]:
+    """Also says whether the text starts with a byte order mark."""
     if encoding == "utf-8" and data.isascii():
-        return data  # spares two copies of the file
+        return data, False  # spares two copies of the file
     try:
+        text = data.decode(encoding)
         # Files that were joined have a byte order mark at the start of each part.
-        return data.decode(encoding).replace("\ufeff", "").encode()
+        return text.replace("\ufeff", "").encode(), text.startswith("\ufeff")
     except UnicodeError as error:
+        if is_binary(data):
+            raise no_table("binary data") from None
         raise unreadable(
-            f"The file is not {encoding} text, a workbook or Parquet ({error}). Save it as UTF-8, or set the "
-            "field `encoding`, for example to cp1252 or utf-16."
+            f"The file is not {encoding} text ({error}). Save it as UTF-8, or set `encoding`, for example to "
+            "cp1252 or utf-16."
         ) from None
 
 

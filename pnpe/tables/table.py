@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pnpe.tables.cells.numbers import spell_number
+from pnpe.tables.form import Form
 from pnpe.tables.options import ColumnType, ReadAs
 
 
@@ -124,6 +125,7 @@ class Table:
     read_as: ReadAs
     sparse: SparseColumns | None = None
     warnings: list[str] = field(default_factory=list)
+    form: Form = field(default_factory=Form)
 
     @property
     def indices(self) -> range:

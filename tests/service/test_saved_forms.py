@@ -117,7 +117,13 @@ FORMS = {
 
 
 def scores(server, model, content):
-    return [float(row["score"]) for row in csv_rows(server.predict_file(model, content))]
+    rows = csv_rows(server.predict_file(model, content, standard_csv="true"))
+    # A row of units or totals is scored too, and an empty one keeps its place. Neither has a label.
+    return [
+        float(row["score"])
+        for row in rows
+        if any(cell.lower()[:3] in ("yes", "no") for cell in list(row.values())[:-3])
+    ]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -8,6 +8,7 @@ PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 LARGEST = 1e150  # its square still fits a float
 
 _PLAIN = re.compile(PLAIN)
+_BOUND = re.compile(r"(?:[<>\uff1c\uff1e]=?|[≤≥≦≧]) ?")
 _LONGEST_TEXT = 400
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _TO_ASCII = _FULL_WIDTH | str.maketrans("\u2212\u2013\u00a0\u202f\u2009\u2019", "--   '")
@@ -51,6 +52,16 @@ def parse_quantity(text: str, decimal: str = ".") -> Quantity | None:
     if len(signs) > 1 or value > LARGEST:
         return None
     return Quantity(value if signs in ([], ["+"]) else -value, match["currency"] or match["unit"])
+
+
+def without_bound(text: str) -> str:
+    """The 5 of <5, as laboratories write what is beyond an instrument's range."""
+    return text[sign.end() :] if (sign := _BOUND.match(text)) else text
+
+
+def is_bound(text: str) -> bool:
+    number = without_bound(text)
+    return number != text and bool(parse_quantity(number) or parse_quantity(number, ","))
 
 
 def parse_number(text: str, decimal: str = ".", unit: str | None = None) -> float | None:

@@ -25,7 +25,7 @@ class _Growing:
         _, offsets, text = cells.buffers()
         ends = np.frombuffer(offsets, _OFFSET, len(cells), _OFFSET.itemsize)
         if len(self._text) + text.size > np.iinfo(_OFFSET).max:
-            raise TooLarge("too_large", "A column holds over 2 GB of text. Send less.")
+            raise TooLarge("too_large", "A column holds over 2 GB of text. Use less.")
         self._offsets += (ends + len(self._text)).data
         self._text += text[: ends[-1]]
 

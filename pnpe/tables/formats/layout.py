@@ -4,43 +4,25 @@ People put titles and export details above a table, and group names or units bes
 What tells them from data is that they have words in the columns that hold numbers or dates.
 """
 
-from collections import Counter
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
+from statistics import median_high
 
 from pnpe.errors import Invalid
-from pnpe.tables.cells.dates import is_date
 from pnpe.tables.cells.missing import is_mark
-from pnpe.tables.cells.numbers import parse_quantity, plain_numbers
+from pnpe.tables.cells.numbers import is_bound, plain_numbers
 from pnpe.tables.cells.words import fold_name
+from pnpe.tables.formats.sample import FEWEST_RECORDS, Record, is_value, usual_width
 from pnpe.tables.formats.source import Source
-from pnpe.tables.options import ambiguous, unreadable
+from pnpe.tables.options import ReadAs, ambiguous, unreadable
 
-_SAMPLE_RECORDS = 300
-_SAMPLE_CELLS = 50_000
-_FEWEST_RECORDS = 12
-
-
-class Record(NamedTuple):
-    """A row that holds something, trimmed, with the line on which it starts."""
-
-    line: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-    @property
-    def extent(self) -> int:
-        """The number of cells up to the last that is filled."""
-        return next(size for size in range(len(self.cells), 0, -1) if self.cells[size - 1])
+_RULE = re.compile(r"(?:[-=:+ ]{3,})?")  # as Markdown and database shells draw below the names
+_END_COLUMNS = 200  # of a wide table, so many at each end are looked at
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     first: Record
     header: list[str] | None
@@ -48,31 +30,10 @@ class Layout:
     width: int
     used_width: int  # less than `width` if lines end in separators
     warnings: list[str]
+    loose_rows: int = 0  # the last rows, from the first that does not fit; known once all are read
 
     def fits(self, cells: list[str]) -> bool:
         return len(cells) >= self.used_width and not any(map(str.strip, cells[self.width :]))
-
-
-def take_sample(records: Iterable[Record]) -> list[Record]:
-    sample: list[Record] = []
-    cells = 0
-    for record in records:
-        sample.append(record)
-        cells += len(record.cells)
-        if len(sample) == _SAMPLE_RECORDS or (cells > _SAMPLE_CELLS and len(sample) >= _FEWEST_RECORDS):
-            break
-    return sample
-
-
-def usual_width(sample: list[Record]) -> tuple[int, int]:
-    """The commonest number of cells in a row, other than one, and how many rows have it."""
-    widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
-    return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-
-
-@lru_cache(1 << 14)
-def is_value(cell: str) -> bool:
-    return bool(parse_quantity(cell) or parse_quantity(cell, ",")) or is_date(cell)
 
 
 def find_layout(sample: list[Record], source: Source) -> Layout:
@@ -85,34 +46,35 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
     if width == 1 and len(source.expected.features) != 1:
         raise unreadable(
             "The table has a single column. Give each value a cell of its own or, if the file is text and "
-            "its separator is no comma, semicolon, tab or bar, set `delimiter`."
+            "its separator is no comma, semicolon, tab, bar or space, set `delimiter`."
         )
+    warnings: list[str] = []
+    if read_as.header is not False:
+        sample = _with_header_aligned(sample, read_as, warnings)
     grid = _Grid(sample)
-    named = _find_expected_header(sample, source)
-    start = 0 if read_as.skip_rows is not None else grid.find_start() if named is None else named
-    first, below = sample[start], sample[start + 1 :]
-    warnings = []
+    top = read_as.skip_rows or 0
+    start = _find_start(grid, source, warnings)
+    first = sample[start]
     if start:
-        warnings.append(f"The table was taken to start on line {first.line}; `skip_rows` changes that.")
-    if read_as.header is None:
-        unnamed = source.expected.columns[:1] == ("column_1",) or read_as.names is not None
-        read_as.header = named == start or grid.is_header(first, below, default=not unnamed)
-        if not read_as.header:
-            warnings.append(f"Line {first.line} was taken as data, not as names; `header` changes that.")
-            if above := [record for record in sample[:start] if record.filled > 1]:
-                raise _misfit_header(above[-1], first)
+        warnings.insert(0, f"The table was taken to start on line {first.line}; `skip_rows` changes that.")
+    below = sample[start + 1 :]
     if read_as.units_row is None:
-        read_as.units_row = read_as.header and bool(below) and grid.is_units(below[0], below[1:])
+        read_as.units_row = bool(read_as.header and below) and _is_units(grid, below, source)
         if read_as.units_row:
+            read_as.guessed.append("units_row")
             warnings.append(f"Line {below[0].line} was taken as units, not data; `units_row` changes that.")
     read_as.skip_rows = first.line - 1
-    data = sample[start + read_as.header + read_as.units_row :]
-    if not data:
+    data_start = start + bool(read_as.header) + read_as.units_row
+    if data_start >= len(sample):
         raise unreadable("The file has no rows of data. If its only row is data, set `header` to false.")
+    data_line = sample[data_start].line
+    if source.is_scored and (data_start > start or not start):  # empty rows keep their places
+        above = sample[data_start - 1]
+        data_line = above.line + above.height if data_start else top + 1
     layout = Layout(
         first=first,
         header=(first.cells + [""] * grid.width)[: grid.width] if read_as.header else None,
-        data_line=data[0].line,
+        data_line=data_line,
         width=grid.width,
         used_width=grid.used_width,
         warnings=warnings,
@@ -120,6 +82,73 @@ def find_layout(sample: list[Record], source: Source) -> Layout:
     if not layout.fits(first.cells):
         raise _misfit_header(first, grid.usual[0])
     return layout
+
+
+def _find_start(grid: "_Grid", source: Source, warnings: list[str]) -> int:
+    """The position of the table's first record. Also decides whether that is a header."""
+    read_as, sample = source.read_as, grid.sample
+    named = find_named_header(sample, source)
+    start = 0 if read_as.skip_rows is not None else grid.find_start() if named is None else named
+    is_guessed = read_as.header is None
+    if is_guessed:
+        unnamed = source.expected.columns[:1] == ("column_1",) or read_as.names is not None
+        read_as.header = named == start or grid.is_header(sample[start], sample[start + 1 :], not unnamed)
+    if read_as.header:
+        return start
+    while source.is_scored and start and grid.fits(sample[start - 1]) and not _is_comment(sample[start - 1]):
+        start -= 1
+    if is_guessed:
+        warnings.append(f"Line {sample[start].line} was taken as data, not as names; `header` changes that.")
+        above = [record for record in sample[:start] if record.filled > 1]
+        # Spaces split any comment into cells.
+        if above and not (read_as.delimiter == " " and _is_comment(above[-1])):
+            raise _misfit_header(above[-1], sample[start])
+    return start
+
+
+def _is_units(grid: "_Grid", below: list[Record], source: Source) -> bool:
+    if all(map(_RULE.fullmatch, below[0].cells)):
+        return True
+    return not source.is_scored and grid.is_units(below[0], below[1:])
+
+
+def _is_comment(record: Record) -> bool:
+    return record.cells[0].startswith("#")
+
+
+def _with_header_aligned(sample: list[Record], read_as: ReadAs, warnings: list[str]) -> list[Record]:
+    """R writes no name above its row names, and NumPy writes a # before its names."""
+    grid = _Grid(sample)
+    body = next((i for i, each in enumerate(sample) if grid.fits(each) and not _is_comment(each)), 0)
+    if not body:
+        return sample
+    header, rows = sample[body - 1], [record for record in sample[body:] if grid.fits(record)]
+    values, words = grid.values_and_words(rows[0])
+    if (words and not values) or not all(header.cells):
+        return sample
+    if header.cells[0] == "#" and len(header.cells) == grid.width + 1 and values:
+        header = header._replace(cells=header.cells[1:])
+    elif len(header.cells) == grid.used_width - 1 and _start_with_names(rows, read_as.delimiter, grid):
+        warnings.append(f"Line {header.line} is a cell short, so the first column was taken as row names.")
+        header = header._replace(cells=["", *header.cells])
+    return [*sample[: body - 1], header, *sample[body:]]
+
+
+def _start_with_names(rows: list[Record], delimiter: str | None, grid: "_Grid") -> bool:
+    """A separator inside a cell also makes rows a cell longer than the header, so this asks for more."""
+    names = [row.cells[0] for row in rows]
+    are_quoted, are_counts = all(row.quoted for row in rows), all(map(str.isdecimal, names))
+    if len(set(names)) < len(names):
+        return False
+    if delimiter == ",":
+        return are_quoted and (are_counts or _have_decimal_points(rows))
+    are_words = not any(map(is_value, names))
+    return are_quoted or (grid.width > 2 and (are_counts or (are_words and 1 in grid.valued)))
+
+
+def _have_decimal_points(rows: list[Record]) -> bool:
+    """Then no comma of theirs is a decimal mark."""
+    return any("." in cell and is_value(cell) for row in rows for cell in row.cells)
 
 
 def misfit(record: Record, other: Record, advice: str = "") -> Invalid:
@@ -131,14 +160,14 @@ def misfit(record: Record, other: Record, advice: str = "") -> Invalid:
 
 
 def _misfit_header(header: Record, row: Record) -> Invalid:
-    """R writes no name above its row names, but a separator inside a cell looks just the same."""
     advice = " If the first column holds row names, start the header with a separator."
     return misfit(header, row, advice if len(header.cells) + 1 == len(row.cells) else "")
 
 
-def _find_expected_header(sample: list[Record], source: Source) -> int | None:
+def find_named_header(sample: list[Record], source: Source) -> int | None:
+    """The position of the first record that names the model's features."""
     wanted = set(map(fold_name, source.expected.features))
-    for position, record in enumerate(sample[:_FEWEST_RECORDS] if wanted else ()):
+    for position, record in enumerate(sample[:FEWEST_RECORDS] if wanted else ()):
         names = set(map(fold_name, record.cells))
         if wanted <= names or 2 * sum(not is_value(name) for name in wanted & names) > len(wanted):
             return position
@@ -152,16 +181,22 @@ class _Grid:
         self.usual = [record for record in sample if len(record.cells) == self.width]
         self.used_width = max(record.extent for record in self.usual)
         self.most_filled = max(record.filled for record in self.usual)
-        lower_half = zip(*(record.cells for record in self.usual[len(self.usual) // 2 :][-40:]), strict=True)
-        self.valued = {position for position, cells in enumerate(lower_half) if _mostly_values(cells)}
+        self.lower_half = self.usual[len(self.usual) // 2 :][-40:]
+        self.usual_filled = median_high(record.filled for record in self.lower_half)
+        self.usual_extent = median_high(record.extent for record in self.lower_half)
+        self.positions = [i for i in range(self.width) if min(i, self.width - 1 - i) < _END_COLUMNS]
+
+    @cached_property
+    def valued(self) -> set[int]:
+        """The columns of numbers or dates."""
+        return {i for i in self.positions if _mostly_values([record.cells[i] for record in self.lower_half])}
+
+    def fits(self, record: Record) -> bool:
+        return len(record.cells) >= self.used_width and record.extent <= self.width
 
     def values_and_words(self, record: Record) -> tuple[int, int]:
         """How many of each the record has in the columns of numbers or dates."""
-        kinds = [
-            is_value(cell)
-            for position, cell in enumerate(record.cells)
-            if position in self.valued and not is_mark(cell)
-        ]
+        kinds = [_kind(record.cells[i]) for i in self.valued if i < len(record.cells)]
         return kinds.count(True), kinds.count(False)
 
     def find_start(self) -> int:
@@ -169,26 +204,38 @@ class _Grid:
         start = next((i for i, record in records if self._could_start(record)), 0)
         # Group names and export details fill fewer cells than the header below them.
         fullest = _distinct(self.sample[start])
-        for position, record in list(enumerate(self.sample))[start + 1 : start + _FEWEST_RECORDS]:
-            if _distinct(record) > fullest:
+        for distance, (position, record) in enumerate(list(enumerate(self.sample))[start + 1 :], 1):
+            values, words = self.values_and_words(record)
+            above = self.sample[start]
+            # Below names for all that the rows use, a fuller row only has a separator too many.
+            is_odd = record.filled > above.filled and self._covers_rows(above)
+            if _distinct(record) > fullest and not is_odd:
                 fullest = _distinct(record)
-                values, words = self.values_and_words(record)
                 if words and not values:
                     start = position
+                    continue
+            is_data = values and not words and self._covers_rows(record)
+            if is_data or (distance >= FEWEST_RECORDS and record.filled >= self.usual_filled):
+                break
         return start
+
+    def _covers_rows(self, record: Record) -> bool:
+        """Whether it fills every cell up to where most rows end."""
+        return self.fits(record) and all(record.cells[: max(2, self.usual_extent)])
 
     def _comments_above_header(self) -> int:
         """A line that starts with # may also be the header, so names have to follow."""
-        count = next((i for i, record in enumerate(self.sample) if record.cells[0][:1] != "#"), 0)
+        count = next((i for i, record in enumerate(self.sample) if not _is_comment(record)), 0)
         values, words = self.values_and_words(self.sample[count])
         return count if words and not values and self.sample[0].cells[0] != "#" else 0
 
     def _could_start(self, record: Record) -> bool:
-        if len(record.cells) < self.used_width or record.extent > self.width:
+        if not self.fits(record):
             return False
         values, words = self.values_and_words(record)
         is_index_header = not record.cells[0] and record.filled == self.used_width - 1
-        return 2 * record.filled > self.most_filled or is_index_header or bool(values and not words)
+        is_full = 2 * record.filled > self.most_filled or self._covers_rows(record)
+        return is_full or is_index_header or bool(values and not words)
 
     def is_header(self, first: Record, below: list[Record], default: bool) -> bool:
         values, words = self.values_and_words(first)
@@ -201,7 +248,7 @@ class _Grid:
             return True
         if words or new > repeated:
             raise ambiguous(
-                f"Line {first.line} could be column names or data. Set the field `header` to true or false."
+                f"Line {first.line} could be column names or data. Set `header` to true or false."
             )
         return False
 
@@ -213,14 +260,19 @@ class _Grid:
             if len(record.cells) == self.width and record.cells != first.cells
         ]
         repeated = new = 0
-        for position, (cell, cells) in enumerate(zip(first.cells, zip(*rows, strict=True), strict=False)):
-            if position not in self.valued and not is_mark(cell):
+        for position in self.positions if rows else ():
+            if (
+                position < len(first.cells)
+                and position not in self.valued
+                and not is_mark(first.cells[position])
+            ):
+                cell, cells = first.cells[position], {row[position] for row in rows}
                 repeated += cell in cells
-                new += cell not in cells and 3 * len(set(cells)) <= len(cells)
+                new += cell not in cells and 3 * len(cells) <= len(rows)
         return repeated, new
 
     def is_units(self, record: Record, below: list[Record]) -> bool:
-        if not "".join(record.cells).strip("-:"):  # no units, or a rule below the names
+        if not "".join(record.cells).strip("-:"):  # dashes for no units
             return True
         values, words = self.values_and_words(record)
         repeated, _ = self._repeated_and_new(record, below)
@@ -228,9 +280,14 @@ class _Grid:
         return not (values or repeated) and (words > 1 or 0 < words == unmarked)
 
 
-def _mostly_values(cells: tuple[str, ...]) -> bool:
-    kinds = [is_value(cell) for cell in cells if not is_mark(cell)]
-    return bool(kinds) and kinds.count(True) >= 0.7 * len(kinds)
+def _kind(cell: str) -> bool | None:
+    """True for a number or a date and False for a word. A bound such as <5 may be a value or a name."""
+    return None if is_mark(cell) or is_bound(cell) else is_value(cell)
+
+
+def _mostly_values(cells: list[str]) -> bool:
+    kinds = list(map(_kind, cells))
+    return True in kinds and kinds.count(True) >= 0.7 * (len(kinds) - kinds.count(None))
 
 
 def _distinct(record: Record) -> int:

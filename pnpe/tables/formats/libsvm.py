@@ -10,6 +10,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from pnpe.errors import quoted
+from pnpe.tables.cells.dates import is_date
 from pnpe.tables.cells.numbers import LARGEST, parse_plain, spell_number
 from pnpe.tables.formats.source import Source, text_lines
 from pnpe.tables.options import unreadable
@@ -31,7 +32,8 @@ def looks_like_libsvm(data: bytes) -> bool:
     """Rows of zeros are a bare label, so the first line with more than one word decides."""
     for _, line in islice(_lines(data), 1000):
         if len(words := line.split(maxsplit=1)) > 1 or any(mark in words[0] for mark in ",;|:"):
-            return _FIRST_PAIR.match(line) is not None
+            is_timestamp = parse_plain(words[0]) is None and is_date(words[0])  # its time looks like a pair
+            return _FIRST_PAIR.match(line) is not None and not is_timestamp
     return False
 
 

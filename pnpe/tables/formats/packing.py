@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,7 +11,15 @@ from pathlib import PurePosixPath
 from typing import IO, Literal
 
 from pnpe.errors import Error, listed
+from pnpe.tables.formats.foreign import no_table
 from pnpe.tables.options import MEGABYTE, Limits, unreadable
+
+_FOREIGN_MEMBERS = {
+    "an OpenDocument file": re.compile("mimetype"),
+    "a Word or PowerPoint document": re.compile(r"word/document\.xml|ppt/presentation\.xml"),
+    "an Apple iWork document": re.compile(r"Index/Document\.iwa"),
+    "an archive of NumPy arrays": re.compile(r"[^/]+\.npy"),
+}
 
 
 def is_zip(data: bytes) -> bool:
@@ -24,6 +33,7 @@ def unpack(data: bytes, limits: Limits) -> tuple[bytes, Literal["gzip", "zip"] |
             return read_within(stream, limits), "gzip"
     if is_zip(data):
         with open_zip(data, limits) as archive:
+            _refuse_foreign(archive.namelist())
             if "[Content_Types].xml" not in archive.namelist():
                 with archive.open(_only_file(archive)) as member:
                     return read_within(member, limits), "zip"
@@ -48,6 +58,12 @@ def read_within(stream: IO[bytes] | gzip.GzipFile, limits: Limits) -> bytes:
     return unpacked.getvalue()
 
 
+def _refuse_foreign(members: list[str]) -> None:
+    for kind, pattern in _FOREIGN_MEMBERS.items():
+        if any(map(pattern.fullmatch, members)):
+            raise no_table(kind)
+
+
 def _only_file(archive: zipfile.ZipFile) -> str:
     names = [
         member.filename
@@ -55,10 +71,8 @@ def _only_file(archive: zipfile.ZipFile) -> str:
         # macOS adds hidden files of its own.
         if member.filename and not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
     ]
-    if "mimetype" in names:
-        raise unreadable("The file is an OpenDocument file. Save it as xlsx or CSV.")
     if len(names) != 1:
-        raise unreadable(f"A zip must hold one file, but this holds {listed(names) or 'none'}. Send one.")
+        raise unreadable(f"A zip must hold one file, but this holds {listed(names) or 'none'}. Give one.")
     return names[0]
 
 

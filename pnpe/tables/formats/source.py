@@ -23,6 +23,10 @@ class Source:
     limits: Limits
     expected: Expected
 
+    @property
+    def is_scored(self) -> bool:
+        return bool(self.expected.features) or self.expected.labelled
+
     def table(self, names: Sequence[str], columns: list[Column], warnings: Sequence[str] = ()) -> Table:
         if not columns:
             raise unreadable("The file has no rows of data.")

@@ -2,51 +2,93 @@
 
 import io
 import re
-from typing import Any
+import zipfile
+from datetime import datetime, time, timedelta
+from typing import Any, NamedTuple
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from pnpe.errors import listed, quoted
+from pnpe.tables.cells.dates import DAY_SECONDS
 from pnpe.tables.formats.grid import grid_table
-from pnpe.tables.formats.layout import Record, find_layout, take_sample
+from pnpe.tables.formats.layout import find_layout
 from pnpe.tables.formats.packing import open_zip, read_within
+from pnpe.tables.formats.sample import Record, take_sample
 from pnpe.tables.formats.source import Source
 from pnpe.tables.options import ambiguous, unreadable
 from pnpe.tables.table import Column, Table, spell
 
-_CELL_PLACE = re.compile(rb"""[:<]c [^<>]{0,200}?\br=["']([A-Z]{1,3})([0-9]{1,10})""")
+# A cell that has only a style ends at once, and the parser passes over it.
+_CELL_PLACE = re.compile(
+    rb"""[:<]c [^<>]{0,200}?\br=["']([A-Z]{1,3})([0-9]{1,10})(?![^<>]{0,200}(?:/>|></(?:\w{1,20}:)?c>))"""
+)
+_FROM_1904 = re.compile(rb"""date1904=["'](?:1|true)""")
 _FORMULA_WITHOUT_RESULT = re.compile(rb'<c (?:[rs]="\w+" ?)+><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)')
 _FREE_AREA = 1 << 20
 _MOST_AREA_A_CELL = 100
+_UNCALCULATED = (
+    "The workbook has formulas that were never calculated, and these count as empty. "
+    "Open it in a spreadsheet program and save it again."
+)
+
+
+class _Parts(NamedTuple):
+    """What the XML says and the parser does not."""
+
+    uncalculated: bool = False
+    negative: bool = False
+    day_zero: datetime = datetime(1899, 12, 30)
 
 
 def read_workbook(source: Source) -> Table:
-    cautions = _check_parts(source) if source.read_as.format == "xlsx" else []
+    parts = _check_parts(source) if source.read_as.format == "xlsx" else _Parts()
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as workbook:
             sheet, warnings = _choose_sheet(workbook, source.read_as.sheet)
-            rows = _rows(sheet)
+        rows = sheet.to_python()
+        if parts.negative and source.read_as.reader_version > 1:
+            _restore_early_dates(rows, sheet.name, source, parts.day_zero)
+        _fill_merged(rows, sheet)
     except CalamineError as error:
-        raise unreadable(f"The workbook is damaged or has a password ({error}). Save it again.") from None
+        raise unreadable(
+            f"The workbook is damaged, has a password or is another kind of Office file ({error}). "
+            "Save it again as xlsx."
+        ) from None
     source.read_as.sheet = sheet.name
     first_line = (sheet.start or (0, 0))[0] + 1
     records = (
-        Record(line, cells)
+        Record(line, list(map(spell, row)))
         for line, row in enumerate(rows, first_line)
-        if line > (source.read_as.skip_rows or 0) and any(cells := list(map(spell, row)))
+        if line > (source.read_as.skip_rows or 0)
     )
     layout = find_layout(take_sample(records), source)
-    columns = [
-        Column.from_values(cells) for cells in zip(*rows[layout.data_line - first_line :], strict=True)
-    ]
-    table = grid_table(source, layout, columns)
-    table.warnings[:0] = cautions + warnings
+    above = [[""] * sheet.width] * min(first_line - layout.data_line, _FREE_AREA // sheet.width)
+    rows = above + rows[max(0, layout.data_line - first_line) :]
+    table = grid_table(source, layout, [Column.from_values(cells) for cells in zip(*rows, strict=True)])
+    table.warnings[:0] = [_UNCALCULATED] * parts.uncalculated + warnings
     return table
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+def _restore_early_dates(rows: list[list[Any]], sheet: str, source: Source, day_zero: datetime) -> None:
+    """For a negative day number the parser gives only a time. Without styles it gives the number."""
+    if not any(time in map(type, row) for row in rows):
+        return
+    plain = io.BytesIO()
+    with open_zip(source.data, source.limits) as archive, zipfile.ZipFile(plain, "w") as copy:
+        for name in set(archive.namelist()) - {"xl/styles.xml"}:
+            copy.writestr(name, archive.read(name))
+    plain.seek(0)
+    with CalamineWorkbook.from_filelike(plain) as workbook:
+        numbers = workbook.get_sheet_by_name(sheet).to_python()
+    earliest = (datetime.min - day_zero).days
+    for row, raw in zip(rows, numbers, strict=True):
+        for position, (cell, days) in enumerate(zip(row, raw, strict=True)):
+            if type(cell) is time and isinstance(days, int | float) and earliest <= days <= -1:
+                row[position] = day_zero + timedelta(seconds=round(days * DAY_SECONDS))
+
+
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet) -> None:
     """A cell that is merged over several rows is the value of each."""
-    rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
     filled = 0
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
@@ -56,23 +98,23 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
                 filled += 1
         if filled > _area(sheet):
             raise unreadable("The workbook is damaged: its merged cells overlap. Save it again.")
-    return rows
 
 
-def _check_parts(source: Source) -> list[str]:
-    """Looks at the XML for what the parser would not survive or would not tell. Returns warnings."""
-    uncalculated = False
+def _check_parts(source: Source) -> _Parts:
+    """Looks at the XML for what the parser would not survive or would not tell."""
+    parts = _Parts()
     with open_zip(source.data, source.limits) as archive:
         for member in archive.infolist():
             with archive.open(member) as stream:
                 part = read_within(stream, source.limits)
             _check_area(part)
-            uncalculated |= b"</f>" in part and _FORMULA_WITHOUT_RESULT.search(part) is not None
-    warning = (
-        "The workbook has formulas that were never calculated, and these count as empty. "
-        "Open it in a spreadsheet program and save it again."
-    )
-    return [warning] if uncalculated else []
+            if b"</f>" in part and _FORMULA_WITHOUT_RESULT.search(part):
+                parts = parts._replace(uncalculated=True)
+            if b"v>-" in part:
+                parts = parts._replace(negative=True)
+            if member.filename.endswith("workbook.xml") and _FROM_1904.search(part):
+                parts = parts._replace(day_zero=datetime(1904, 1, 1))
+    return parts
 
 
 def _check_area(part: bytes) -> None:
@@ -111,9 +153,7 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | None) -> tuple[Calam
         if min(each.width, each.height) > 1 and 10 * _area(each) > _area(sheets[0])
     ]
     if len(rivals) > 1:
-        raise ambiguous(
-            f"The sheets {listed(rivals)} each hold a table. Set the field `sheet` to one of them."
-        )
+        raise ambiguous(f"The sheets {listed(rivals)} each hold a table. Set `sheet` to one of them.")
     chosen = next((sheet for sheet in sheets if sheet.name in rivals), sheets[0])
     warning = f"Of {len(sheets)} sheets, {quoted(chosen.name)} was read; `sheet` changes that."
     return chosen, [warning] if len(sheets) > 1 else []
