@@ -21,13 +21,17 @@ def predictions(values: Any, rows: object, form: Form | None = None) -> pd.Serie
     return pd.Series(_spread(values, form), _index(rows), name="prediction")
 
 
-def scores(values: Any, classes: Sequence[object], rows: object, form: Form | None = None) -> pd.Series | pd.DataFrame:
+def scores(
+    values: Any, classes: Sequence[object], rows: object, form: Form | None = None
+) -> pd.Series | pd.DataFrame:
     if pd.api.types.is_list_like(values[-1]):
         return _by_class(_spread(values, form), classes, rows)
     return pd.Series(_spread(values, form), _index(rows), float, "score")
 
 
-def probabilities(values: Any, classes: Sequence[object], rows: object, form: Form | None = None) -> pd.DataFrame:
+def probabilities(
+    values: Any, classes: Sequence[object], rows: object, form: Form | None = None
+) -> pd.DataFrame:
     if values is None:
         raise Invalid(
             "no_probabilities",

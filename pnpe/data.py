@@ -29,7 +29,7 @@ class ParsedTable:
     table: Table
     name: str | None = None  # of its file
     known_profile: Profile | None = field(default=None, repr=False)
-    # A CSV file or a sheet is laid out anew for a model that scores it, since no row may then be guessed away.
+    # A CSV file or a sheet is read anew for a model that scores it, since no row may then be guessed away.
     read_again: Callable[[Expected], Table] | None = field(default=None, repr=False)
 
     @cached_property
@@ -55,7 +55,9 @@ def read(data: Data, **options: Any) -> ParsedTable:
     return parse(data, validated(ReadOptions, options), keep_file=True)
 
 
-def parse(data: Data, options: ReadOptions | None = None, expected: Expected | None = None, keep_file: bool = False) -> ParsedTable:
+def parse(
+    data: Data, options: ReadOptions | None = None, expected: Expected | None = None, keep_file: bool = False
+) -> ParsedTable:
     """`expected` are the columns of the model that is to score the rows."""
     if isinstance(data, ParsedTable) and options is None:
         if expected is None or data.read_again is None:

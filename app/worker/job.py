@@ -4,8 +4,7 @@ import gzip
 import io
 import time
 from collections.abc import Callable
-from typing import NamedTuple
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 import pnpe
 from app.datasets import service as datasets

@@ -28,9 +28,7 @@ def predict(
     fields = pairs(read) | ({"standard_csv": "true"} if as_json else {})
     with (
         session.connect(as_json) as client,
-        client.connection.sending(
-            f"/models/{segment(model)}/predictions", source(file), fields
-        ) as answer,
+        client.connection.sending(f"/models/{segment(model)}/predictions", source(file), fields) as answer,
     ):
         warnings = json.loads(answer.headers.get("Pnpe-Warnings", "[]"))
         if as_json:

@@ -87,6 +87,13 @@ def test_a_scored_file_comes_back_in_its_form_unless_standard_csv_is_asked_for(s
     assert (same["ort"], float(standard["score"]) < 0) == ("Köln", True)
 
 
+def test_an_empty_row_is_null_in_a_json_answer(server, iris_model):
+    content = "1,2,3,4\n,,,\n5.1,3.5,1.4,0.2\n"
+    path = f"/models/{iris_model['id']}/predictions"
+    answer = ok(server.post(path, params={"answer": "json"}, files={"file": content.encode()}))
+    assert (answer["predictions"][1:], answer["scores"][1]) == ([None, "setosa"], None)
+
+
 def test_an_evaluation_has_the_rows_that_the_upload_guessed_away(server):
     model = server.train(server.dataset(two_clusters("a", "b")), target="y")
     dataset = server.dataset("name,x,z,y\nA,lost,lost,c\nB,0.1,1,a\nC,10,2,b\nD,0.2,3,a\n")

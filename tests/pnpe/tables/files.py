@@ -1,11 +1,15 @@
 """Reads the tests' small files in this process."""
 
+import csv
 import io
 
 import openpyxl
 import pytest
 
+import pnpe
+from pnpe.data import ParsedTable
 from pnpe.errors import Error
+from pnpe.scoring.output import write_predictions
 from pnpe.tables.options import Expected, Limits, ReadAs, ReadOptions
 from pnpe.tables.profile import profile_table
 from pnpe.tables.reading import read_table
@@ -25,6 +29,23 @@ def read_to_score(content, *features, **options):
 
 def read_stored(content, read_as, expected=None):
     return read_table(as_bytes(content), ReadAs.model_validate(read_as), Limits(), expected)
+
+
+def trained(content, target=None, **fields):
+    return pnpe.train(ParsedTable(read(content)), target, progress=False, **fields)
+
+
+def scored_file(model, content, standard=False, **options):
+    """The answer's bytes and charset."""
+    table = read(content, model.predictor.schema.expected, **options)
+    output = io.BytesIO()
+    charset = write_predictions(output, model.score_table(ParsedTable(table))[0], standard=standard)
+    return output.getvalue(), charset
+
+
+def scored_rows(model, content, **options):
+    text = scored_file(model, content, standard=True, **options)[0].decode()
+    return list(csv.DictReader(io.StringIO(text, newline="")))
 
 
 def cells(table):

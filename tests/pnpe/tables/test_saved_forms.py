@@ -8,7 +8,10 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from tests.service.samples import as_xlsx, as_zip, csv_rows, customers
+from tests.pnpe.tables.files import read, scored_rows, trained
+from tests.service.samples import as_xlsx, as_zip, customers
+
+pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
 
 TABLE = customers()
 CLEAN = TABLE.to_csv(index=False)
@@ -48,6 +51,9 @@ def once(column, old, change):
 
 FORMS = {
     "tabs": saved(TABLE, sep="\t"),
+    "spaces": saved(TABLE, sep=" "),
+    "write.table": TABLE.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_ALL),
+    "log dates": saved(TABLE, date_format="[%d/%b/%Y:02:00:00 +0200]"),
     "bars": saved(TABLE, sep="|"),
     "decimal commas": saved(TABLE, sep=";", decimal=","),
     "quoted decimal commas": saved(TABLE, decimal=","),
@@ -116,43 +122,56 @@ FORMS = {
 }
 
 
-def scores(server, model, content):
-    rows = csv_rows(server.predict_file(model, content, standard_csv="true"))
-    # A row of units or totals is scored too, and an empty one keeps its place. Neither has a label.
-    return [
-        float(row["score"])
-        for row in rows
-        if any(cell.lower()[:3] in ("yes", "no") for cell in list(row.values())[:-3])
-    ]
+# What training leaves out keeps its place in a scored file: the number of such rows.
+OTHER_ROWS = {
+    "dashes for units": 1,
+    "one unit among dashes": 1,
+    "units row": 1,
+    "totals and a note": 1,
+    "joined files": 1,
+    "header again": 1,
+    "empty rows": 3,
+}
+
+
+def train(content):
+    return trained(content, "churned", params={"C": 1, "tol": 1e-8})
+
+
+@pytest.fixture(scope="module")
+def churn_model():
+    return train(CLEAN)
+
+
+def scores(model, content, other_rows=0):
+    rows = [{name.lower(): cell for name, cell in row.items()} for row in scored_rows(model, content)]
+    assert len(rows) == len(TABLE) + other_rows
+    return [float(row["score"]) for row in rows if row["churned"]]
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_form_makes_no_difference(server, churn_model, form):
-    expected = scores(server, churn_model, CLEAN)
-    assert scores(server, churn_model, FORMS[form]) == pytest.approx(expected, abs=1e-9)
+def test_the_form_makes_no_difference(churn_model, form):
+    expected = scores(churn_model, CLEAN)
+    assert scores(churn_model, FORMS[form], OTHER_ROWS.get(form, 0)) == pytest.approx(expected, abs=1e-9)
 
-    dataset = server.dataset(FORMS[form], "upload")
-    assert dataset["rows"] == len(TABLE)
-    model = server.train(dataset, target="churned", params={"tol": 1e-8})
-    assert model["classes"] == ["no", "yes"]
-    assert (
-        model["metrics"]["validation"]["confusion_matrix"]
-        == churn_model["metrics"]["validation"]["confusion_matrix"]
-    )
-    assert scores(server, model, CLEAN) == pytest.approx(expected, abs=1e-3)
+    assert read(FORMS[form]).rows == len(TABLE)
+    model = train(FORMS[form])
+    assert model.classes == ["no", "yes"]
+    assert model.metrics.validation.confusion_matrix == churn_model.metrics.validation.confusion_matrix
+    assert scores(model, CLEAN) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("form", ["${:,.2f}", "{} kg"])
-def test_a_unit_that_a_whole_column_shares_is_dropped(server, churn_model, form):
+def test_a_unit_that_a_whole_column_shares_is_dropped(churn_model, form):
     content = balances(form.format)
-    model = server.train(server.dataset(content), target="churned", params={"tol": 1e-8})
-    expected = pytest.approx(scores(server, churn_model, CLEAN), abs=1e-3)
-    assert scores(server, model, content) == expected
-    assert scores(server, model, CLEAN) == expected
+    model = train(content)
+    expected = pytest.approx(scores(churn_model, CLEAN), abs=1e-3)
+    assert scores(model, content) == expected
+    assert scores(model, CLEAN) == expected
 
 
-def test_a_percentage_is_the_fraction_that_a_spreadsheet_holds(server):
+def test_a_percentage_is_the_fraction_that_a_spreadsheet_holds():
     shares = changed("balance", lambda number: number / 10_000)
     shown = saved(changed("balance", lambda number: f"{number / 100:.4f}%"))
-    model = server.train(server.dataset(shown), target="churned")
-    assert scores(server, model, as_xlsx(shares)) == pytest.approx(scores(server, model, shown))
+    model = train(shown)
+    assert scores(model, as_xlsx(shares)) == pytest.approx(scores(model, shown))
