@@ -7,7 +7,7 @@ quotes and can name the line of a fault.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -22,7 +22,8 @@ from pnpe.tables.options import MEGABYTE, unreadable
 from pnpe.tables.table import Column, Table
 
 _BATCH_CELLS = 500_000
-_WIDEST_FOR_ARROW = 2000  # it sets aside about 30 KB for each column
+_FEWEST_BATCH_ROWS = 32
+_WIDEST_FOR_ARROW = 2000  # in a short table, what it sets aside for each column outweighs its speed
 
 
 def read_delimited(source: Source) -> Table:
@@ -79,7 +80,13 @@ def _count_lines(data: bytes, start: int) -> int:
 
 def _read_any(source: Source, layout: Layout) -> list[Column]:
     rows = _fitted_rows(source, layout)
-    batches = iter(lambda: list(islice(rows, _BATCH_CELLS // layout.width + 1)), [])
+    size = max(_FEWEST_BATCH_ROWS, _BATCH_CELLS // layout.width)
+    first = list(islice(rows, size))
+    source.limits.check_shape(len(first), layout.width)
+    if 0 < len(first) < size:  # nothing to join, which saves a wide table most of its time
+        return [Column(pa.array(cells, pa.string())) for cells in zip(*first, strict=True)]
+    rows = chain(first, rows)
+    batches = iter(lambda: list(islice(rows, size)), [])
     arrays = ([pa.array(cells, pa.string()) for cells in zip(*batch, strict=True)] for batch in batches)
     return join_batches(arrays, layout.width, source.limits)
 
