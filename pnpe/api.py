@@ -59,7 +59,7 @@ def train(
     parent = from_model if from_model is None or isinstance(from_model, Model) else load(from_model)
     with display(progress is True) as show:
         show("Reading the table", None)
-        parts = [parse(each) for each in (data if isinstance(data, list | tuple) else [data])]
+        parts = [parse(each).for_training() for each in (data if isinstance(data, list | tuple) else [data])]
         if not parts:
             raise Invalid("invalid_request", "Give at least one table to train on.")
         tested = None if test is None else parse(test, expected=Expected(labelled=True))

@@ -14,8 +14,8 @@ from pnpe.errors import Invalid, explain_field
 from pnpe.records import as_json
 from pnpe.tables.frames import is_frame, read_frame, to_parquet
 from pnpe.tables.options import Expected, Limits, ReadOptions
-from pnpe.tables.profile import Profile, profile_table
-from pnpe.tables.reading import GRIDS, read_table
+from pnpe.tables.profile import Profile, parse_table
+from pnpe.tables.reading import GRIDS, read_file, read_table
 from pnpe.tables.table import Table
 
 Fields = TypeVar("Fields", bound=BaseModel)
@@ -33,9 +33,18 @@ class ParsedTable:
     read_again: Callable[[Expected], Table] | None = field(default=None, repr=False)
 
     @cached_property
+    def _typed(self) -> "ParsedTable":
+        table, profile = parse_table(self.table)
+        return ParsedTable(table, self.name, profile)
+
+    def for_training(self) -> "ParsedTable":
+        """With its text turned to values. For scoring, a model's own notation has a say in that."""
+        return self if self.known_profile else self._typed
+
+    @cached_property
     def profile(self) -> Profile:
         """What each column holds."""
-        return self.known_profile or profile_table(self.table)
+        return self.known_profile or self._typed.profile
 
     def __repr__(self) -> str:
         return f"<pnpe table of {self.table.rows:,} rows and {len(self.table.names):,} named columns>"
@@ -66,12 +75,13 @@ def parse(
     options, again = options or ReadOptions(), None
     if isinstance(data, str | os.PathLike):
         path = Path(data).expanduser()
-        again = partial(read_table, path.read_bytes(), options, Limits())
-        table, name = again(expected), path.name
+        table, name = read_file(path, options, Limits(), expected), path.name
+        if keep_file and table.read_as.format in GRIDS:
+            again = partial(read_table, path.read_bytes(), options, Limits())
     else:
-        table, name = read_frame(_checked(data), options, Limits()), None
+        table, name = read_frame(_checked(data), options, Limits(), expected), None
     warn(table.warnings, stacklevel=4)
-    return ParsedTable(table, name, read_again=again if keep_file and table.read_as.format in GRIDS else None)
+    return ParsedTable(table, name, read_again=again)
 
 
 def as_parquet(frame: Data) -> bytes:

@@ -13,7 +13,7 @@ from pnpe.api import train
 from pnpe.features.arrays import dense
 from pnpe.tables.cells.words import Lookup
 from pnpe.tables.frames import is_frame
-from pnpe.tables.table import spell
+from pnpe.tables.spelling import spell
 
 
 class _TableEstimator(BaseEstimator):

@@ -5,16 +5,17 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
-from pnpe.features.inputs import Inputs
+from pnpe.features.inputs import Inputs, Values
 from pnpe.tables.cells.words import fold
 from pnpe.tables.table import Coded
+
+_BLOCK_CELLS = 100_000
 
 
 def row_digests(inputs: Inputs) -> np.ndarray:
     digests = np.zeros(inputs.rows, dtype=np.uint64)
     for values in inputs.values.values():
-        bits = values.map(_word_bits, 0, np.uint64) if isinstance(values, Coded) else _float_bits(values)
-        digests = _mix(_mix(digests) ^ bits)
+        digests = _mix(_mix(digests) ^ _column_bits(values))
     if inputs.sparse is not None:
         entries = inputs.sparse.tocoo()
         np.add.at(digests, entries.row, _mix(_mix(entries.col.astype(np.uint64)) ^ _float_bits(entries.data)))
@@ -25,6 +26,16 @@ def example_keys(digests: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """Unlike the digests, these tell identical rows apart: by their target, and then by their order."""
     keys = _mix(digests ^ _mix(_float_bits(targets.astype(float))))
     return keys + pd.Series(keys).groupby(keys, sort=False).cumcount().to_numpy(np.uint64)
+
+
+def _column_bits(values: Values) -> np.ndarray:
+    if isinstance(values, Coded):
+        return values.map(_word_bits, 0, np.uint64)
+    if values.ndim == 1:
+        return _float_bits(values)
+    places = _mix(np.arange(values.shape[1], dtype=np.uint64))
+    blocks = np.array_split(values, values.size // _BLOCK_CELLS + 1)
+    return np.concatenate([_mix(places ^ _float_bits(block)).sum(axis=1) for block in blocks])
 
 
 def _word_bits(text: str) -> int:

@@ -135,6 +135,7 @@ class Categories(BaseModel):
     name: str
     levels: list[str]
     rare: list[str]
+    spellings: list[str] = []  # the other ways in which training wrote them, for an export that cannot fold
     has_gaps: bool
 
     @classmethod
@@ -148,7 +149,11 @@ class Categories(BaseModel):
         fewest = 1 if len(ranked) <= 10 else min(10, max(2, inputs.rows // 200))
         kept = sum(counts[level] >= fewest for level in ranked[:MAX_LEVELS])
         return cls(
-            name=name, levels=ranked[:kept], rare=ranked[kept:], has_gaps=bool((words.codes < 0).any())
+            name=name,
+            levels=ranked[:kept],
+            rare=ranked[kept:],
+            spellings=sorted(spelled.keys() - counts.keys()),
+            has_gaps=bool((words.codes < 0).any()),
         )
 
     @cached_property

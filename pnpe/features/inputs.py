@@ -18,7 +18,7 @@ _MOST_WARNINGS = 50
 
 @dataclass(frozen=True)
 class Inputs:
-    """By column name: floats for numbers and dates, with NaN for none, and `Coded` for words."""
+    """By column name: `Coded` for words, and else floats with NaN for none. Vectors are a matrix."""
 
     rows: int
     values: dict[str, Values]

@@ -9,7 +9,8 @@ from pnpe.errors import Invalid, listed, quoted
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.numbers import parse_plain
 from pnpe.tables.cells.words import Lookup, describe_spellings, usual_spellings
-from pnpe.tables.table import Coded, Column, spell
+from pnpe.tables.spelling import spell
+from pnpe.tables.table import Coded, Column
 
 Label: TypeAlias = bool | int | float | str
 

@@ -13,11 +13,12 @@ from pnpe.features.inputs import Inputs, Remark
 from pnpe.features.scaling import Scale, Scaling
 from pnpe.features.schema import Schema
 from pnpe.features.text import Text
+from pnpe.features.vectors import Vectors
 
 # Up to this many columns, dense kernels are the quicker ones however many zeros there are.
 _WIDEST_DENSE = 500
 
-Encoder = Annotated[Numbers | Dates | Categories | Text, Field(discriminator="kind")]
+Encoder = Annotated[Numbers | Dates | Categories | Text | Vectors, Field(discriminator="kind")]
 
 
 class Pipeline(BaseModel):
@@ -36,6 +37,7 @@ class Pipeline(BaseModel):
         encoders += [
             kinds[field.type].fit(inputs, field.name) for field in schema.fields if field.type in kinds
         ]
+        encoders += [Vectors.fit(inputs, name, scale) for name in schema.widths]
         return cls(
             encoders=encoders,
             sparse_scaling=None if inputs.sparse is None else Scaling.fit(inputs.sparse, scale),

@@ -1,8 +1,9 @@
-"""Reads the rows of a request, cell by cell, to the values that the same rows have in a file."""
+"""Lays out the rows of a request as a table, to be read as a file's would be."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from scipy import sparse
 
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Inputs, Remark, Values
-from pnpe.features.schema import Field, IndexedSparse, Schema
-from pnpe.tables.cells.dates import parse_date
+from pnpe.features.schema import Field, IndexedSparse, Schema, not_a, read_field
 from pnpe.tables.cells.missing import is_mark
-from pnpe.tables.cells.numbers import LARGEST, is_ambiguous, parse_number, parse_plain
+from pnpe.tables.cells.numbers import LARGEST, is_ambiguous, parse_plain
 from pnpe.tables.formats.records import flatten
-from pnpe.tables.table import Coded, spell
+from pnpe.tables.notation import Notation
+from pnpe.tables.options import ReadAs
+from pnpe.tables.spelling import spell
+from pnpe.tables.table import Column, Table
 
+_READ_AS = ReadAs(format="csv", delimiter=",")
 _LARGEST_INDEX_DIGITS = 9
 _PLAIN_SIGNS = re.compile(r"[0-9.eE+-]*")  # of these, float() reads just what `parse_plain` does
 
@@ -26,25 +30,58 @@ def read_rows(schema: Schema, rows: Sequence[object]) -> tuple[Inputs, list[Rema
     if isinstance(schema.sparse, IndexedSparse):
         return Inputs(len(rows), {}, _indexed_matrix(schema.sparse, rows)), remarks
     columns = _by_column(schema, rows)
-    numeric = [field.name for field in schema.fields if _takes_numbers_as_they_are(field)]
-    plain = _plain_numbers([columns[name] for name in numeric])
-    read = {} if plain is None else dict(zip(numeric, plain, strict=True))
-    values = {
-        field.name: read[field.name]
-        if field.name in read
-        else _read_cells(field, columns[field.name], remarks)
-        for field in schema.fields
-    }
+    values = _plain_columns(schema.used_fields, columns)
+    if others := {field.name: field for field in schema.used_fields if field.name not in values}:
+        laid_out = {name: _column(field, columns[name]) for name, field in others.items()}
+        table = Table(len(rows), list(others), laid_out, _READ_AS)
+        notation = Notation(table, others, is_request=True)
+        values |= {name: read_field(field, table, name, notation, remarks) for name, field in others.items()}
+    dense = {field.name: values[field.name] for field in schema.fields}
     if schema.sparse is None:
-        return Inputs(len(rows), values), remarks
-    numbers = [
-        [_number(cell, row, name) for row, cell in enumerate(columns[name])] for name in schema.sparse.names
+        return Inputs(len(rows), dense), remarks
+    matrix = sparse.csr_matrix(np.array([values[name] for name in schema.sparse.names]).T)
+    return Inputs(len(rows), dense, schema.finish_sparse(matrix)), remarks
+
+
+def _plain_columns(fields: list[Field], columns: dict[str, Sequence[Any]]) -> dict[str, Values]:
+    """A short cut for the columns whose numbers mean the same in any reading."""
+    names = [
+        field.name
+        for field in fields
+        if field.type == "numeric" and field.decimal != "," and not field.sentinels
     ]
-    return Inputs(len(rows), values, schema.finish_sparse(sparse.csr_matrix(np.array(numbers).T))), remarks
+    lines = [columns[name] for name in names]
+    if (plain := _plain_numbers(lines)) is not None:
+        return dict(zip(names, plain, strict=True))
+    if any(type(cell) is str and "," in cell for line in lines for cell in line):
+        return {}  # a decimal comma there makes 1.234 here a thousand and more
+    return {name: plain[0] for name in names if (plain := _plain_numbers([columns[name]])) is not None}
 
 
-def _takes_numbers_as_they_are(field: Field) -> bool:
-    return field.type == "numeric" and field.decimal != "," and not field.sentinels
+def _column(field: Field, cells: Sequence[Any]) -> Column:
+    for row, cell in enumerate(cells):
+        _check_cell(cell, row, field.name)
+    if field.type == "numeric":
+        cells = [_as_number(cell) if type(cell) is str else cell for cell in cells]
+    try:
+        return Column.from_values(cells)
+    except UnicodeError:
+        raise Invalid(
+            "invalid_value", f"Column {quoted(field.name)} holds half of a surrogate pair, which is not text."
+        ) from None
+
+
+def _as_number(text: str) -> float | str:
+    """A URL has only text, so 1.5 there is a number whatever the notation of the cells around it."""
+    number = parse_plain(text.strip())
+    return text if number is None or is_ambiguous(text.strip()) else number
+
+
+def _check_cell(cell: object, row: int, column: object) -> None:
+    if isinstance(cell, float) and not math.isfinite(cell):
+        raise not_a("valid JSON; send null for no value", cell, row, column)
+    if isinstance(cell, dict):
+        raise not_a("a single value", cell, row, column)
 
 
 def _plain_numbers(lines: Sequence[Sequence[Any]]) -> np.ndarray | None:
@@ -74,9 +111,30 @@ def _by_column(schema: Schema, rows: Sequence[object]) -> dict[str, Sequence[Any
                 keys_by_spelling[spelling] = [found[name] for name in schema.used]
             picked.append([flat[key] for key in keys_by_spelling[spelling]])
         else:
-            cells = _positional(row, number, schema.features)
+            cells = _positional(_gathered(row, schema), number, schema.features)
             picked.append([cells[place[name]] for name in schema.used])
     return dict(zip(schema.used, zip(*picked, strict=True), strict=True))
+
+
+def _gathered(row: object, schema: Schema) -> object:
+    """In a flat row, as a tensor or a URL has it, the numbers of each vector stand side by side."""
+    widths = schema.widths
+    if not widths or not isinstance(row, list) or len(row) == len(schema.features):
+        return row
+    if len(row) != len(schema.features) + sum(widths.values()) - len(widths):
+        return row
+    cells = iter(row)
+    return [
+        _vector(list(islice(cells, widths[name]))) if name in widths else next(cells)
+        for name in schema.features
+    ]
+
+
+def _vector(cells: list[Any]) -> object:
+    """A URL's commas also split a vector that is in brackets."""
+    if all(type(cell) is str for cell in cells):
+        return f"[{','.join(cell or 'nan' for cell in cells).strip('[]')}]"
+    return cells
 
 
 def _positional(row: object, number: int, names: Sequence[object]) -> list[Any]:
@@ -125,72 +183,10 @@ def _indexed_entries(features: IndexedSparse, rows: Sequence[object]) -> sparse.
 
 
 def _number(cell: object, row: int, column: object) -> float:
-    """For a column that has no notation of its own."""
+    """For an index of LIBSVM text, which has no notation."""
     if type(cell) is float and abs(cell) <= LARGEST:
         return cell
-    text = _text(cell, row, column)
-    if (number := parse_plain(text)) is None and not is_mark(text):
-        raise _not_a("a finite number", cell, row, column)
+    _check_cell(cell, row, column)
+    if (number := parse_plain(text := spell(cell))) is None and not is_mark(text):
+        raise not_a("a finite number", cell, row, column)
     return np.nan if number is None else number
-
-
-def _text(cell: object, row: int, column: object) -> str:
-    if isinstance(cell, float) and not np.isfinite(cell):
-        raise _not_a("valid JSON; send null for no value", cell, row, column)
-    if isinstance(cell, list | dict):
-        raise _not_a("a single value", cell, row, column)
-    return spell(cell)
-
-
-def _not_a(noun: str, cell: object, row: int, column: object) -> Invalid:
-    shown = "NaN" if cell != cell else quoted(cell)
-    return Invalid("invalid_value", f"Row {row + 1}, column {quoted(column)}: {shown} is not {noun}.")
-
-
-def _read_cells(field: Field, cells: Sequence[Any], remarks: list[Remark]) -> Values:
-    if field.type in ("categorical", "text"):
-        levels: dict[str, int] = {}
-        texts = (_text(cell, row, field.name) for row, cell in enumerate(cells))
-        codes = [
-            levels.setdefault(text, len(levels)) if text and text not in field.missing_marks else -1
-            for text in texts
-        ]
-        return Coded(list(levels), np.array(codes))
-    values = np.full(len(cells), np.nan)
-    strays, doubtful = [], []
-    for row, cell in enumerate(cells):
-        text = _text(cell, row, field.name)
-        if (value := _parse(field, text)) is not None:
-            values[row] = value
-            if field.decimal == "," and isinstance(cell, str) and "." in text and is_ambiguous(text):
-                doubtful.append(row)
-        elif text in field.strays:
-            strays.append(row)
-        elif not (is_mark(text) or text in field.missing_marks):
-            raise _not_a(field.noun, cell, row, field.name)
-    if strays:
-        remarks.append(field.stray_remark(np.array(strays), cells[strays[0]]))
-    if doubtful:
-        fact = "the point was read as a decimal point, though the training file had decimal commas"
-        remarks.append(Remark(field.name, np.array(doubtful), fact, cells[doubtful[0]]))
-    if field.sentinels:
-        values[np.isin(values, field.sentinels)] = np.nan
-    return values
-
-
-def _parse(field: Field, text: str) -> float | None:
-    if field.type == "numeric":
-        number = parse_plain(text)
-        return parse_number(text, field.decimal or ".", field.unit) if number is None else number
-    if text in field.missing_marks:
-        return None
-    day_first, month_first = parse_date(text, "day_first"), parse_date(text, "month_first")
-    if None not in (day_first, month_first) and day_first != month_first:
-        if field.date_order:
-            return parse_date(text, field.date_order)
-        raise Invalid(
-            "invalid_value",
-            f"In column {quoted(field.name)}, {quoted(text)} may have the day or the month first. "
-            "Write it as YYYY-MM-DD.",
-        )
-    return month_first if day_first is None else day_first

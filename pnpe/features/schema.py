@@ -10,13 +10,14 @@ from scipy.sparse import coo_matrix, csr_matrix, hstack, vstack
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Inputs, Remark, Values, as_warnings
 from pnpe.tables.cells.missing import is_mark
-from pnpe.tables.cells.numbers import parse_plain, plain_numbers
+from pnpe.tables.cells.numbers import is_ambiguous, parse_plain, plain_numbers
 from pnpe.tables.cells.words import match_names
-from pnpe.tables.inference import Reading, describe_cells
+from pnpe.tables.inference import describe_cells, refuse_elided
 from pnpe.tables.notation import Notation
 from pnpe.tables.options import Expected
-from pnpe.tables.table import Coded, Table, numbered_names
-from pnpe.tables.values import dates_of, numbers_of, words_of
+from pnpe.tables.table import Coded, Column, Table, numbered_names
+from pnpe.tables.values import Reading, clock_times_of, gaps_of, numbers_of, vectors_of, words_of
+from pnpe.tables.zones import MIXED_ZONES, to_utc
 
 
 class Field(Reading):
@@ -28,14 +29,13 @@ class Field(Reading):
 
     @property
     def noun(self) -> str:
+        if self.type == "vector":
+            return f"a list of {self.width:,} numbers"
         return "a finite number" if self.type == "numeric" else "a date"
 
     @cached_property
     def sentinels(self) -> list[float]:
         return plain_numbers(self.missing_marks)
-
-    def stray_remark(self, rows: np.ndarray, cell: object) -> Remark:
-        return Remark(self.name, rows, f"not {self.noun}, so it was imputed", cell)
 
 
 class NamedSparse(BaseModel):
@@ -91,6 +91,16 @@ class Schema(BaseModel):
     def used(self) -> list[str]:
         return [field.name for field in self.fields] + (self.sparse.names if self.sparse else [])
 
+    @cached_property
+    def used_fields(self) -> list[Field]:
+        """With one for each sparse name."""
+        return self.fields + [Field(name=name, type="numeric") for name in self.used[len(self.fields) :]]
+
+    @cached_property
+    def widths(self) -> dict[str, int]:
+        """Of the vectors."""
+        return {field.name: field.width for field in self.fields if field.width}
+
     @property
     def expected(self) -> Expected:
         return Expected(tuple(self.features), tuple(self.columns))
@@ -123,22 +133,23 @@ class Schema(BaseModel):
         if isinstance(self.sparse, IndexedSparse) and table.sparse is not None and table.indices:
             return Inputs(table.rows, {}, self.sparse.matrix(table.sparse.matrix.tocoo())), []
         found = self.locate(self.used, table.names, where)
-        notation = Notation(table)
+        table.limits.check_cells(
+            table.rows * (len(self.fields) + sum(self.widths.values()) - len(self.widths))
+        )
+        notation = Notation(table, {found[field.name]: field for field in self.fields})
         remarks: list[Remark] = []
-        values = {
-            field.name: read_field(field, table, found[field.name], notation, remarks)
-            for field in self.fields
-        }
+
+        def read(field: Field) -> Values:
+            return read_field(field, table, found[field.name], notation, remarks)
+
+        values = {field.name: read(field) for field in self.fields}
         if self.sparse is None:
             return Inputs(table.rows, values), remarks
         names = [found[name] for name in self.sparse.names]
         if table.sparse is not None and table.sparse.positions.keys() >= set(names):
             matrix = table.sparse.matrix[:, [table.sparse.positions[name] for name in names]]
         else:
-            columns = (
-                read_field(Field(name=name, type="numeric"), table, name, notation, remarks) for name in names
-            )
-            matrix = vstack([csr_matrix(column) for column in columns]).T.tocsr()
+            matrix = vstack([csr_matrix(read(field)) for field in self.used_fields[len(values) :]]).T.tocsr()
         return Inputs(table.rows, values, self.finish_sparse(matrix)), remarks
 
     def finish_sparse(self, matrix: csr_matrix) -> csr_matrix:
@@ -161,7 +172,7 @@ class Schema(BaseModel):
         """A numeric target, with NaN for none."""
         target, name = self._locate_target(table, where)
         remarks: list[Remark] = []
-        values = read_field(target, table, name, Notation(table), remarks)
+        values = read_field(target, table, name, Notation(table, {name: target}), remarks)
         assert isinstance(values, np.ndarray)
         warnings += as_warnings(
             each._replace(fact="not a number, so the row was skipped") for each in remarks
@@ -175,25 +186,59 @@ class Schema(BaseModel):
 
 
 def read_field(field: Field, table: Table, name: str, notation: Notation, remarks: list[Remark]) -> Values:
-    """The type is the model's. The decimal mark and the order of dates are this file's own."""
+    """Reads a column of a file, a frame or a request.
+
+    The type is the model's. The notation is the rows' own, and the model's where they leave it open.
+    """
     column = table.column(name)
     marks = [*field.missing_marks, *(table.read_as.missing or ())]
     if field.type == "numeric":
-        values, strays, _ = numbers_of(column, notation.decimal(name), field.unit, marks)
+        decimal = notation.decimal(name)
+        values, strays, _ = numbers_of(column, decimal, field.unit, marks, field.zero_one)
+        if field.decimal == "," and decimal == "." and notation.is_guessed(name):
+            rows = np.flatnonzero(words_of(column, marks).map(is_ambiguous, False, bool))
+            fact = "the point was read as a decimal point, though the training file had decimal commas"
+            remarks.append(Remark(field.name, rows, fact, column.cell(rows[0])))
     elif field.type == "datetime":
-        values, strays, _ = dates_of(
-            column, notation.date_order(name, field.date_order) or "day_first", marks
-        )
+        (values, strays, _), offsets = clock_times_of(column, marks, notation.date_order(name))
+        if field.zone == MIXED_ZONES and len(rows := np.flatnonzero(np.isnan(offsets) & ~np.isnan(values))):
+            raise Invalid(
+                "invalid_value",
+                f"Column {quoted(name)} was trained on times in several zones, so each needs its own, but "
+                f"{describe_cells(column, rows)}. Add one, such as Z or -08:00.",
+            )
+        to_utc(values, offsets, field.zone)
+    elif field.type == "vector":
+        values, strays, _ = vectors_of(column, field.width or 1, marks)
     else:
         return words_of(column, marks)
     if len(strays):
-        new = strays[Coded.of(column.cells.take(strays)).without(field.strays.__contains__).codes >= 0]
-        if len(new) > np.count_nonzero(~np.isnan(values)):
-            are_serials = field.type == "datetime" and parse_plain(column.cell(new[0])) is not None
-            advice = " If these are a spreadsheet's day numbers, format them as dates." if are_serials else ""
-            raise Invalid(
-                "invalid_value",
-                f"Column {quoted(name)} must hold {field.noun}, but {describe_cells(column, new)}.{advice}",
-            )
-        remarks.append(field.stray_remark(strays, column.cell(strays[0])))
+        _refuse_strays(field, column, name, values, strays, notation.is_request)
+        remarks.append(
+            Remark(field.name, strays, f"not {field.noun}, so it was imputed", column.cell(strays[0]))
+        )
     return values
+
+
+def _refuse_strays(
+    field: Field, column: Column, name: str, values: np.ndarray, strays: np.ndarray, is_request: bool
+) -> None:
+    """A file may have a few slips. A request may have only the words that training had."""
+    words = Coded.of(column.take(strays).words)
+    if field.type == "vector":
+        refuse_elided(name, words.levels)
+    new = strays[words.without(field.strays.__contains__).codes >= 0]
+    if is_request and len(new):
+        raise not_a(field.noun, column.cell(new[0]), new[0], name)
+    if len(new) > np.count_nonzero(~gaps_of(values)):
+        are_serials = field.type == "datetime" and parse_plain(column.cell(new[0])) is not None
+        advice = " If these are a spreadsheet's day numbers, format them as dates." if are_serials else ""
+        raise Invalid(
+            "invalid_value",
+            f"Column {quoted(name)} must hold {field.noun}, but {describe_cells(column, new)}.{advice}",
+        )
+
+
+def not_a(noun: str, cell: object, row: int, column: object) -> Invalid:
+    shown = "NaN" if cell != cell else quoted(cell)
+    return Invalid("invalid_value", f"Row {row + 1}, column {quoted(column)}: {shown} is not {noun}.")

@@ -14,15 +14,23 @@ from pnpe.features.rows import read_rows
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import IndexedSparse
 from pnpe.features.text import Text
+from pnpe.features.vectors import Vectors
 from pnpe.model_file import archive
 from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.tables.options import Limits
+from pnpe.tables.zones import check_zone
 from pnpe.training.report import Report
 from pnpe.training.tasks.classification import MAX_CLASSES
 from pnpe_core import SVC, SVR, Certificate, OneClassSVM
 
 _ESTIMATORS = {"classification": SVC, "regression": SVR, "novelty": OneClassSVM}
-_COLUMN_TYPES = {Numbers: "numeric", Dates: "datetime", Categories: "categorical", Text: "text"}
+_COLUMN_TYPES = {
+    Numbers: "numeric",
+    Dates: "datetime",
+    Categories: "categorical",
+    Text: "text",
+    Vectors: "vector",
+}
 _LATEST_SECONDS = 1e12
 
 
@@ -90,6 +98,10 @@ def _check_pipeline(manifest: Manifest) -> None:
     _require(
         sorted(encoded) == sorted((field.name, field.type) for field in schema.fields), "its columns differ"
     )
+    widths = {each.name: each.width for each in pipeline.encoders if isinstance(each, Vectors)}
+    _require(widths == schema.widths, "its vectors differ in length")
+    for field in schema.fields:
+        check_zone(field.zone)
     if isinstance(schema.sparse, IndexedSparse):
         width = schema.sparse.stop - schema.sparse.start + 1
         _require(schema.sparse.start in (0, 1) and not schema.fields, "its indices are not valid")
@@ -104,7 +116,9 @@ def _check_pipeline(manifest: Manifest) -> None:
     )
 
 
-def _is_sound(encoder: Numbers | Dates | Categories | Text) -> bool:
+def _is_sound(encoder: Numbers | Dates | Categories | Text | Vectors) -> bool:
+    if isinstance(encoder, Vectors):
+        return _scales(encoder.scaling, encoder.width) and _are_finite([encoder.fill], encoder.width)
     if isinstance(encoder, Numbers):
         width, parts = len(encoder.names), (encoder.fill, encoder.low, encoder.high, np.array(encoder.gaps))
         flags_fit = all(0 <= place < width for place in encoder.flagged)

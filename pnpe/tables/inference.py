@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow.compute as pc
-from pydantic import BaseModel
 
 from pnpe.errors import listed, quoted
 from pnpe.tables.cells.dates import has_short_year, is_date
+from pnpe.tables.cells.durations import SECONDS, is_duration
+from pnpe.tables.cells.lists import is_elided, is_number_list, parse_vector
 from pnpe.tables.cells.missing import NEVER_WORDS
 from pnpe.tables.cells.numbers import are_plain, parse_quantity
 from pnpe.tables.cells.scripts import count_words
 from pnpe.tables.notation import Notation, sample_cells
-from pnpe.tables.options import ColumnType, DateOrder, Decimal, unreadable
-from pnpe.tables.table import Column, Table
-from pnpe.tables.values import Values, dates_of, numbers_of
+from pnpe.tables.options import ColumnType, Decimal, unreadable
+from pnpe.tables.table import Coded, Column, Table
+from pnpe.tables.typed import is_number, is_vector
+from pnpe.tables.values import Reading, Values, clock_times_of, gaps_of, numbers_of, vectors_of
+from pnpe.tables.zones import MIXED_ZONES, spell_offset, to_utc
 
 _MOST_KNOWN_STRAYS = 50
 _FEW = 0.05  # the share of cells that can be slips
@@ -26,21 +29,10 @@ _ZERO_PADDED = re.compile(r"0[0-9]+")
 _PLACE_CODE = re.compile(r"(?!(MALE|TRUE|FALSE|YES|NO)$)[A-Z]{2,5}")
 
 
-class Reading(BaseModel):
-    """How a column's cells become values. A model keeps it, and reads later rows alike."""
-
-    type: ColumnType
-    decimal: Decimal | None = None
-    unit: str | None = None
-    date_order: DateOrder | None = None
-    missing_marks: list[str] = []  # numbers and dates also know the usual marks
-    strays: list[str] = []  # words that were seen among the numbers or dates
-
-
 @dataclass
 class Inferred:
     reading: Reading
-    values: Values | None = None  # of numbers or dates
+    values: Values | None = None  # of numbers, dates or vectors
     warnings: list[str] = field(default_factory=list)
 
 
@@ -48,24 +40,110 @@ def infer(table: Table, name: str, declared: ColumnType | None, notation: Notati
     column = table.columns[name]
     declared = declared or column.declared
     marks = table.read_as.missing or []
-    sample = [cell for cell in sample_cells(column.cells) if cell not in marks]
-    kind = declared or _likely_type(sample)
+    stored = _stored_type(column)
+    is_plain = stored is not None and declared in (None, stored)
+    sample = [] if is_plain else [cell for cell in sample_cells(column) if cell not in marks]
+    kind = declared or stored or _likely_type(sample)
+    reading, warnings = Reading(type=kind, missing_marks=marks), []
     if kind == "numeric":
-        decimal = notation.decimal(name)
-        reading = Reading(type=kind, decimal=decimal, unit=_unit(sample, decimal), missing_marks=marks)
-        values = numbers_of(column, decimal, reading.unit, marks)
+        reading.decimal = notation.decimal(name)
+        reading.unit = column.unit or _unit(sample, reading.decimal)
+        values = numbers_of(column, reading.decimal, reading.unit, marks)
     elif kind == "datetime":
-        reading = Reading(type=kind, date_order=notation.date_order(name), missing_marks=marks)
-        values = dates_of(column, reading.date_order or "day_first", marks)
+        reading.date_order = notation.date_order(name)
+        values, offsets = clock_times_of(column, marks, reading.date_order)
+        reading.zone, warnings = _zone(name, column, offsets[~np.isnan(values.values)])
+        to_utc(values.values, offsets, reading.zone)
+    elif kind == "vector":
+        reading.width = _usual_width(column, sample)
+        table.limits.check_cells(table.rows * (len(table.columns) + reading.width - 1))
+        values = vectors_of(column, reading.width, marks)
+        if not _are_vectors(name, column, values, reading.width, bool(declared)):
+            words = Reading(type=_word_type(sample_cells(column)))
+            cause = "its lists differ in length"
+            return Inferred(
+                words, warnings=[f"Column {quoted(name)} was read as {words.type}, because {cause}."]
+            )
     else:
         return Inferred(Reading(type=kind), warnings=_code_warnings(name, sample) if not declared else [])
-    inferred = Inferred(reading, values)
+    inferred = Inferred(reading, values, warnings)
     if remark := _notation_remark(reading, sample):
         inferred.warnings.append(f"Column {quoted(name)} {remark}.")
     return _with_strays(inferred, values, name, column, declared, sample) if len(values.strays) else inferred
 
 
+def _stored_type(column: Column) -> ColumnType | None:
+    """None if it takes a look at the cells."""
+    typed = column.typed
+    if column.text is not None or typed is None or typed.null_count == len(typed):
+        return None
+    if not is_number(typed.type):
+        return "vector" if is_vector(typed.type) else "datetime"
+    first = (typed.drop_null() if typed.null_count else typed)[0].as_py()
+    return None if 19000101 <= first <= 20991231 and not column.unit else "numeric"  # 20240131 is a date
+
+
+def _zone(name: str, column: Column, offsets: np.ndarray) -> tuple[str | None, list[str]]:
+    """What the times say of a time that has no zone. `offsets` are theirs, with NaN for none."""
+    if column.text is None and (zone := getattr(column.typed.type, "tz", None)):  # type: ignore[union-attr]
+        return zone, []
+    seen = np.unique(offsets[~np.isnan(offsets)])
+    if not len(seen):
+        return None, []
+    zone = spell_offset(seen[0]) if len(seen) == 1 else None
+    if not np.isnan(offsets).any():
+        return zone or MIXED_ZONES, []
+    return zone, [
+        f"Column {quoted(name)} has times with and without a zone. The latter were read as {zone or 'UTC'}."
+    ]
+
+
+def _usual_width(column: Column, sample: list[str]) -> int:
+    if column.text is None and is_vector(column.typed.type):  # type: ignore[union-attr]
+        sizes = np.bincount(pc.list_value_length(column.typed).drop_null().to_numpy(), minlength=2)
+    else:
+        sizes = np.bincount(
+            [len(each) for each in map(parse_vector, sample) if each is not None] or [0], minlength=2
+        )
+    return 1 + int(sizes[1:].argmax())
+
+
+def _are_vectors(name: str, column: Column, values: Values, width: int, is_declared: bool) -> bool:
+    """Lists of whole numbers and of all lengths are sets of tags. Among others, an odd length is a fault."""
+    suspects = values.strays[:_MOST_KNOWN_STRAYS]
+    cells = column.take(suspects).cells.to_pylist()
+    refuse_elided(name, cells)
+    odd = [
+        (row, each)
+        for row, each in zip(suspects, map(parse_vector, cells), strict=True)
+        if each is not None and len(each) != width
+    ]
+    if not odd:
+        return True
+    row, vector = odd[0]
+    has_fractions = (values.values % 1 > 0).any() or (vector % 1 > 0).any()
+    if is_declared or has_fractions or (width > 1 and len(values.strays) <= _FEW * len(column)):
+        raise unreadable(
+            f"The vectors in column {quoted(name)} have {width:,} numbers, but the one in row {row + 1} has "
+            f"{len(vector):,}. Give them one length or, if they are no vectors, set the column's type to "
+            "text (`types`)."
+        )
+    return False
+
+
+def refuse_elided(name: str, cells: list[str]) -> None:
+    if any(map(is_elided, cells)):
+        raise unreadable(
+            f"The vectors in column {quoted(name)} were saved with '...' in place of most of their numbers, "
+            "as NumPy prints long arrays. Save them as Parquet, or turn each into a list first."
+        )
+
+
 def _notation_remark(reading: Reading, sample: list[str]) -> str | None:
+    if not sample:
+        return None
+    if any(map(is_duration, sample[:1])):
+        return "holds durations, which were read as seconds"
     if reading.unit == "%":
         return "was read as fractions: 25% is 0.25"
     if reading.unit:
@@ -83,8 +161,12 @@ def _likely_type(sample: list[str]) -> ColumnType:
         return "datetime"
     if are_plain(counts):
         return "numeric"
+    if 2 * sum(count for text, count in counts.items() if is_number_list(text)) > len(sample):
+        return "vector"
     numbers = sum(
-        count for text, count in counts.items() if parse_quantity(text) or parse_quantity(text, ",")
+        count
+        for text, count in counts.items()
+        if parse_quantity(text) or parse_quantity(text, ",") or is_duration(text)
     )
     if 5 * numbers >= len(sample):
         return "numeric"
@@ -114,6 +196,8 @@ def _unit(sample: list[str], decimal: Decimal) -> str | None:
     """The unit that most cells have, if next to none has another."""
     if are_plain(sample):
         return None
+    if 2 * sum(map(is_duration, sample)) > len(sample):
+        return SECONDS
     quantities = (parse_quantity(text, decimal) for text in sample)
     units = Counter(each.unit for each in quantities if each and (each.value or each.unit))
     unit = max(units, key=units.__getitem__, default=None)
@@ -131,16 +215,16 @@ def _with_strays(
     sample: list[str],
 ) -> Inferred:
     """A few words are slips, to be reported. Many mean that the column is not numbers after all."""
-    kind = "a number" if inferred.reading.type == "numeric" else "a date"
-    good = values.values[~np.isnan(values.values)]
-    words = pc.unique(column.cells.take(values.strays))
+    kind = {"numeric": "a number", "datetime": "a date", "vector": "a vector"}[inferred.reading.type]
+    good = values.values[~gaps_of(values.values)]
+    words = Coded.of(column.take(values.strays).words).levels
     where = describe_cells(column, values.strays)
     few = len(values.strays) <= max(2, _FEW * len(good)) and len(values.strays) < len(good)
     measured = len(np.unique(good)) > 20 and (len(words) <= 5 or len(values.strays) <= 0.15 * len(good))
     if declared and not len(good):
         raise unreadable(f"`types` makes column {quoted(name)} {declared}, but no cell is {kind}: {where}.")
-    if few or measured or declared:
-        inferred.reading.strays = words[:_MOST_KNOWN_STRAYS].to_pylist()
+    if few or measured or declared or (column.text is None and len(good)):
+        inferred.reading.strays = words[:_MOST_KNOWN_STRAYS]
         inferred.warnings.append(
             f"In column {quoted(name)}, cells that are not {kind} count as missing: {where}. "
             "Correct them, or set `types`."
@@ -158,11 +242,11 @@ def describe_cells(column: Column, rows: np.ndarray, most: int = 5) -> str:
     return shown if len(rows) <= most else f"{shown} and {len(rows) - most:,} more"
 
 
-def word_marks(table: Table, sample: list[str], marks_among_numbers: set[str]) -> list[str]:
+def word_marks(table: Table, column: Column, marks_among_numbers: set[str]) -> list[str]:
     """What means no value in a column of words: what the file uses for that among its numbers."""
     if table.read_as.missing is not None:
         return table.read_as.missing
     borrowed = marks_among_numbers - {"None", "none"}
-    if any(map(_PLACE_CODE.fullmatch, sample)):
+    if "NA" in borrowed and any(map(_PLACE_CODE.fullmatch, sample_cells(column))):
         borrowed = borrowed - {"NA"}  # beside EU or APAC it is a place
     return sorted(borrowed.union(NEVER_WORDS))

@@ -13,7 +13,7 @@ MEGABYTE = 1 << 20
 READER_VERSION = 2
 
 Format = Literal["csv", "xlsx", "xls", "parquet", "json", "jsonl", "arff", "libsvm"]
-ColumnType = Literal["numeric", "categorical", "datetime", "text"]
+ColumnType = Literal["numeric", "categorical", "datetime", "text", "vector"]
 Decimal = Literal[".", ","]
 Quote = Literal['"', "'", "none"]
 DateOrder = Literal["day_first", "month_first"]
@@ -105,7 +105,11 @@ class Limits:
             raise self._over(f"The file has over {self.max_columns:,} columns", "MAX_COLUMNS")
         if rows > self.max_rows:
             raise self._over(f"The file has over {self.max_rows:,} rows", "MAX_ROWS")
-        if rows * columns > self.max_cells:
+        self.check_cells(rows * columns)
+
+    def check_cells(self, count: int) -> None:
+        """Each number of a vector counts as a cell."""
+        if count > self.max_cells:
             raise self._over(f"The file has over {self.max_cells:,} cells", "MAX_CELLS")
 
     def check_cell(self, size: int, place: str) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -10,17 +11,23 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from pnpe.errors import Invalid, listed, quoted
+from pnpe.tables.cells.lists import is_list
 from pnpe.tables.cells.words import describe_spellings, fold_name, match_names
-from pnpe.tables.inference import Inferred, Reading, infer, word_marks
-from pnpe.tables.notation import Notation, sample_cells
+from pnpe.tables.inference import infer, word_marks
+from pnpe.tables.notation import Notation
 from pnpe.tables.options import ColumnType, ReadAs
+from pnpe.tables.spelling import spell_array
 from pnpe.tables.table import Column, SparseColumns, Table
+from pnpe.tables.typed import EXACT_INTEGERS
+from pnpe.tables.values import Reading, Values, gaps_of, group_codes, with_values
 
 MAX_LISTED_VALUES = 20
 _PREVIEW_ROWS = 5
 _PREVIEW_CHARACTERS = 200
 _MOST_COMPARED_SPELLINGS = 5000
 _MOST_WARNINGS = 100
+_MOST_CLASSES = 1000
+_WIDEST_WITH_TOP_NUMBERS = 1000  # beyond it, the commonest numbers of a short table would outweigh the table
 _ROWS_FOR_THREADS = 20_000
 _ID_NAME = re.compile(
     r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|(row ?)?(index|no|nr|number|#)|row|unnamed: 0|index level 0"
@@ -43,8 +50,21 @@ class ColumnProfile(Reading):
     integers: bool | None = None
     top: list[ValueCount] = Field(default_factory=list)
     identifier: bool = False
+    lists: bool = Field(default=False, description="The cells are lists, so the column cannot be a target.")
     sparse: bool = False
     warnings: list[str] = Field(default_factory=list)
+
+    @property
+    def has_long_integers(self) -> bool:
+        return (
+            bool(self.integers)
+            and max(abs(float(self.min or 0)), abs(float(self.max or 0))) >= EXACT_INTEGERS
+        )
+
+    @property
+    def may_be_names(self) -> bool:
+        """Whether the numbers could serve as classes or ids, which are known by their digits."""
+        return self.type == "numeric" and (self.distinct <= _MOST_CLASSES or self.has_long_integers)
 
 
 class Profile(BaseModel):
@@ -77,16 +97,59 @@ class Profile(BaseModel):
 
 
 def profile_table(table: Table) -> Profile:
+    return _profile(table, None)
+
+
+def parse_table(table: Table) -> tuple[Table, Profile]:
+    """Also the table with the values that the profile was made from, so that no cell is parsed again."""
+    columns = dict(table.columns)
+    profile = _profile(table, columns)
+    return replace(table, columns=columns), profile
+
+
+def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
     declared, notation = _declared_types(table), Notation(table)
+    cells = [table.rows * len(table.columns)]
+
+    def begin(name: str) -> ColumnProfile:
+        """Whole, but for words. They wait for the marks that numbers and dates turn out to use."""
+        column, inferred = table.columns[name], infer(table, name, declared.get(name), notation)
+        profile = ColumnProfile(
+            name=name, preview=_preview(column), warnings=inferred.warnings, **vars(inferred.reading)
+        )
+        if inferred.values is None:
+            return profile
+        if profile.width:
+            cells.append(table.rows * (profile.width - 1))
+            table.limits.check_cells(sum(cells))
+        _summarise_values(profile, column, inferred.values, len(table.columns) <= _WIDEST_WITH_TOP_NUMBERS)
+        if name not in declared and _are_long_codes(profile, inferred.values.values):
+            warning = f"Column {quoted(name)} has too many digits for numbers, so it was read as categories."
+            return ColumnProfile(name=name, type="categorical", preview=profile.preview, warnings=[warning])
+        if parsed is not None:
+            parsed[name] = with_values(
+                column, profile, inferred.values, _spelling_matters(profile, inferred.values)
+            )
+        return profile
+
     # Arrow and NumPy release the interpreter's lock, but on short columns threads only contend for it.
-    with ThreadPoolExecutor(2 if table.rows >= _ROWS_FOR_THREADS else 1) as threads:
-        begun = threads.map(lambda name: _begin(table, name, declared.get(name), notation), table.columns)
-        profiles = {profile.name: profile for profile in begun}
+    # Each thread holds a few copies of a column, which in a narrow table is much of the whole.
+    with ThreadPoolExecutor(2) as threads:
+        in_threads = table.rows >= _ROWS_FOR_THREADS and any(
+            each.text is not None for each in table.columns.values()
+        )
+        profiles = {
+            profile.name: profile for profile in (threads.map if in_threads else map)(begin, table.columns)
+        }
     marks = {mark for profile in profiles.values() for mark in profile.missing_marks}
     for name, column in table.columns.items():
         profile = profiles[name]
         if profile.type in ("categorical", "text"):
-            _summarise_words(profile, column, word_marks(table, sample_cells(column.cells), marks))
+            words = pc.dictionary_encode(column.words)
+            _summarise_words(profile, words, word_marks(table, column, marks))
+            profile.lists &= name not in declared and column.declared is None
+            if parsed is not None and profile.type == "categorical":
+                parsed[name] = replace(column, text=words)
         profile.identifier &= name not in declared
     if table.sparse is not None and table.sparse.names:
         profiles |= {name: _sparse_profile(name, table.sparse) for name in table.sparse.names}
@@ -99,14 +162,23 @@ def profile_table(table: Table) -> Profile:
     )
 
 
-def _begin(table: Table, name: str, declared: ColumnType | None, notation: Notation) -> ColumnProfile:
-    """Whole for numbers and dates. Words wait for the marks that those turn out to use."""
-    column, inferred = table.columns[name], infer(table, name, declared, notation)
-    preview = [cell[:_PREVIEW_CHARACTERS] for cell in column.cells[:_PREVIEW_ROWS].to_pylist()]
-    profile = ColumnProfile(name=name, preview=preview, warnings=inferred.warnings, **dict(inferred.reading))
-    if inferred.values is not None:
-        _summarise_values(profile, column, inferred)
-    return profile
+def _preview(column: Column) -> list[str]:
+    return [cell[:_PREVIEW_CHARACTERS] for cell in column.take(slice(_PREVIEW_ROWS)).cells.to_pylist()]
+
+
+def _are_long_codes(profile: ColumnProfile, values: np.ndarray) -> bool:
+    """Whether floats would make many of the numbers one. Times in nanoseconds are as long, but far apart."""
+    return (
+        profile.has_long_integers and len(np.unique(values)) - bool(profile.missing) < 0.95 * profile.distinct
+    )
+
+
+def _spelling_matters(profile: ColumnProfile, values: Values) -> bool:
+    """Text is dropped only where it is many plain numbers, which their values spell as well."""
+    is_plain = (
+        profile.type != "datetime" and profile.decimal != "," and not (profile.unit or len(values.strays))
+    )
+    return not is_plain or profile.may_be_names
 
 
 def _declared_types(table: Table) -> dict[str, ColumnType]:
@@ -120,23 +192,33 @@ def _declared_types(table: Table) -> dict[str, ColumnType]:
     return {matches[name]: kind for name, kind in types.items()}
 
 
-def _summarise_values(profile: ColumnProfile, column: Column, inferred: Inferred) -> None:
-    assert inferred.values is not None
-    values = inferred.values.values
-    present = np.sort(values[~np.isnan(values)])
+def _summarise_values(profile: ColumnProfile, column: Column, found: Values, with_top: bool) -> None:
+    values, gaps = found.values, gaps_of(found.values)
+    present = values[~gaps]
     profile.missing = len(values) - len(present)
-    profile.missing_marks = sorted({*profile.missing_marks, *inferred.values.marks})
-    profile.distinct = int(np.count_nonzero(np.diff(present))) + bool(len(present))
+    profile.missing_marks = sorted({*profile.missing_marks, *found.marks})
     if not len(present):
         return
+    if profile.type == "vector":
+        profile.lists, profile.distinct = True, len({hash(vector.tobytes()) for vector in present})
+        profile.min, profile.max = float(np.nanmin(present)), float(np.nanmax(present))
+        profile.mean = float(present.mean(where=~np.isnan(present)))
+        return
+    present.sort()
+    profile.distinct = 1 + int(np.count_nonzero(present[1:] != present[:-1]))
     if profile.type == "datetime":
         profile.min, profile.max = spell_date(present[0]), spell_date(present[-1])
         return
     profile.min, profile.max, profile.mean = float(present[0]), float(present[-1]), float(present.mean())
-    profile.integers = bool((present == np.rint(present)).all())
+    profile.integers = profile.min.is_integer() and bool((present == np.rint(present)).all())
+    if profile.has_long_integers:
+        profile.distinct = int(group_codes(column, values).max()) + 1
+    profile.zero_one = profile.integers and profile.min >= 0 and profile.max <= 1
     profile.identifier = profile.integers and _numbers_rows(profile, values, present)
-    if profile.distinct <= MAX_LISTED_VALUES:
-        profile.top = _top(pc.value_counts(column.cells.filter(~np.isnan(values))))
+    if with_top and profile.distinct <= MAX_LISTED_VALUES:
+        stored = column.typed if column.text is None else column.words
+        spellings, counts = pc.value_counts(stored.filter(~gaps)).flatten()
+        profile.top = _top(spell_array(spellings) if column.text is None else spellings, counts.to_numpy())
 
 
 def _numbers_rows(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarray) -> bool:
@@ -156,29 +238,32 @@ def spell_date(seconds: float) -> str | None:
         return None
 
 
-def _summarise_words(profile: ColumnProfile, column: Column, marks: list[str]) -> None:
-    counts = pc.value_counts(column.cells)
-    is_missing = pc.is_in(counts.field("values"), pa.array(["", *marks]))
-    gone, counts = counts.filter(is_missing), counts.filter(pc.invert(is_missing))
-    profile.missing_marks = sorted(set(gone.field("values").to_pylist()) - {""})
-    profile.missing = sum(gone.field("counts").to_pylist())
-    profile.distinct = len(counts)
+def _summarise_words(profile: ColumnProfile, words: pa.DictionaryArray, marks: list[str]) -> None:
+    counts = np.bincount(words.indices.to_numpy(), minlength=len(words.dictionary))
+    is_missing = pc.is_in(words.dictionary, pa.array(["", *marks])).to_numpy(zero_copy_only=False)
+    profile.missing_marks = sorted(set(words.dictionary.filter(is_missing & (counts > 0)).to_pylist()) - {""})
+    profile.missing = int(counts[is_missing].sum())
+    kept = ~is_missing & (counts > 0)
+    levels, counts = words.dictionary if kept.all() else words.dictionary.filter(kept), counts[kept]
+    profile.distinct = len(levels)
+    first = levels[:MAX_LISTED_VALUES].to_pylist()
+    profile.lists = 2 * sum(map(is_list, first)) >= len(first) > 0
     if profile.type == "categorical":
-        present = len(column.cells) - profile.missing
-        profile.top = _top(counts)
+        present = len(words) - profile.missing
+        profile.top = _top(levels, counts)
         profile.identifier = present > 10 and len(counts) > 0.7 * present
         if len(counts) <= _MOST_COMPARED_SPELLINGS and not profile.identifier:
-            spellings = dict(zip(*(part.to_pylist() for part in counts.flatten()), strict=True))
+            spellings = dict(zip(levels.to_pylist(), counts.tolist(), strict=True))
             profile.warnings += [
                 f"In column {quoted(profile.name)}, {fact}." for fact in describe_spellings(spellings)
             ]
 
 
-def _top(counts: pa.StructArray) -> list[ValueCount]:
-    commonest = counts.take(np.argsort(-counts.field("counts").to_numpy(), kind="stable")[:MAX_LISTED_VALUES])
+def _top(levels: pa.Array, counts: np.ndarray) -> list[ValueCount]:
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LISTED_VALUES]
     return [
-        ValueCount(value=each["values"][:_PREVIEW_CHARACTERS], count=each["counts"])
-        for each in commonest.to_pylist()
+        ValueCount(value=text[:_PREVIEW_CHARACTERS], count=count)
+        for text, count in zip(levels.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True)
     ]
 
 

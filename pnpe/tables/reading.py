@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pnpe.tables.form import Form
@@ -57,12 +58,7 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
     }
     if expected and isinstance(options, ReadAs):
         decided |= dict.fromkeys(options.guessed) | {"guessed": []}
-    read_as = ReadAs.model_validate({"reader_version": READER_VERSION} | dict(options) | decided)
-    for option, formats in _APPLIES_TO.items():
-        if getattr(read_as, option) is not None and read_as.format not in formats:
-            raise unreadable(
-                f"`{option}` does not apply to a {read_as.format} file. Leave it out, or set `format`."
-            )
+    read_as = decide(options, **decided)
     table = _READERS[read_as.format](Source(data, read_as, limits, expected or Expected()))
     if table.rows == 0:
         raise unreadable("The file has no rows of data. If its only row is data, set `header` to false.")
@@ -77,6 +73,27 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits, expected: Expe
         gaps=table.form.gaps,
     )
     return replace(table, form=form)
+
+
+def read_file(path: Path, options: ReadOptions, limits: Limits, expected: Expected | None = None) -> Table:
+    """As `read_table`, but the bytes of a Parquet file are never all in memory."""
+    with path.open("rb") as file:
+        is_parquet = path.is_file() and _binary_format(file.peek(8)) == "parquet"
+        if not is_parquet or options.format not in (None, "parquet"):
+            return read_table(file.read(), options, limits, expected)
+    limits.check_bytes(path.stat().st_size, "The file")
+    return read_parquet(Source(b"", decide(options, format="parquet"), limits, expected or Expected()), path)
+
+
+def decide(options: ReadOptions, **decided: Any) -> ReadAs:
+    """Refuses the options that do not apply to the format."""
+    read_as = ReadAs.model_validate({"reader_version": READER_VERSION} | dict(options) | decided)
+    for option, formats in _APPLIES_TO.items():
+        if getattr(read_as, option) is not None and read_as.format not in formats:
+            raise unreadable(
+                f"`{option}` does not apply to a {read_as.format} file. Leave it out, or set `format`."
+            )
+    return read_as
 
 
 def _as_utf8(data: bytes, encoding: str) -> tuple[bytes, bool]:

@@ -1,8 +1,8 @@
-"""A file's cells in memory, as they were written."""
+"""A table in memory: its columns' cells as they were written, their values as they were typed, or both."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -11,9 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pnpe.tables.cells.numbers import spell_number
 from pnpe.tables.form import Form
-from pnpe.tables.options import ColumnType, ReadAs
+from pnpe.tables.options import ColumnType, Limits, ReadAs
+from pnpe.tables.spelling import spell, spell_array
+from pnpe.tables.typed import is_number, is_vector
+
+# Up to this many cells, a loop in Python is quicker than the calls into Arrow or NumPy.
+SHORT = 32
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,14 @@ class Coded:
 
     @classmethod
     def of(cls, cells: pa.Array) -> Self:
+        """The levels are those that occur, in the order in which they do."""
+        if isinstance(cells, pa.DictionaryArray):
+            used = pc.dictionary_encode(cells.indices)
+            return cls(cells.dictionary.take(used.dictionary).to_pylist(), used.indices.to_numpy())
+        if len(cells) <= SHORT:
+            levels: dict[str, int] = {}
+            codes = [levels.setdefault(cell, len(levels)) for cell in cells.to_pylist()]
+            return cls(list(levels), np.array(codes, np.int32))
         encoded = pc.dictionary_encode(cells)
         return cls(encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
 
@@ -33,13 +45,17 @@ class Coded:
 
     def map(self, convert: Callable[[str], Any], missing: Any, dtype: Any) -> np.ndarray:
         """A value for each row. `convert` sees each level that occurs once."""
-        present, inverse = np.unique(self.codes, return_inverse=True)
+        if len(self.codes) == 1:
+            present, inverse = self.codes, None
+        else:
+            present, inverse = np.unique(self.codes, return_inverse=True)
         values = [convert(self.levels[code]) if code >= 0 else missing for code in present.tolist()]
-        return np.array(values, dtype=dtype)[inverse]
+        return np.array(values, dtype) if inverse is None else np.array(values, dtype)[inverse]
 
     def without(self, is_missing: Callable[[str], bool]) -> "Coded":
-        gone = np.array([*map(is_missing, self.levels), True])
-        return Coded(self.levels, np.where(gone[self.codes], -1, self.codes))
+        if not any(gone := list(map(is_missing, self.levels))):
+            return self
+        return Coded(self.levels, np.where(np.array([*gone, True])[self.codes], -1, self.codes))
 
     def counts(self) -> dict[str, int]:
         counts = np.bincount(self.codes[self.codes >= 0], minlength=len(self.levels)).tolist()
@@ -51,29 +67,20 @@ def numbered_names(count: int) -> list[str]:
     return [f"column_{position}" for position in range(1, count + 1)]
 
 
-def spell(value: object) -> str:
-    """A value of a typed format, as a cell of a CSV file would hold it."""
-    if isinstance(value, str):
-        return value.strip()
-    if isinstance(value, float):
-        return "" if value != value else spell_number(value)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, datetime) and value.timetz() == time():
-        return str(value.date())
-    if isinstance(value, timedelta):
-        return spell_number(value.total_seconds())
-    return "" if value is None else str(value)
-
-
 @dataclass(frozen=True)
 class Column:
-    """`cells` is trimmed text, empty for no value. The rest is what a typed format knows besides."""
+    """A text format gives `text`, and a typed one `typed`. A mixed or parsed column has both.
 
-    cells: pa.Array
+    `text` is trimmed, and empty for no value. It may be a dictionary, or null where `typed` says it all.
+    `typed` holds numbers, moments or lists of numbers, and is null where only `text` may hold a value.
+    """
+
+    text: pa.Array | None = None
     stored_as: Literal["text", "boolean"] | None = None
-    stored_numbers: np.ndarray | None = None  # NaN where the cell was not stored as a number
     declared: ColumnType | None = None
+    typed: pa.Array | None = None
+    unit: str | None = None  # of `typed`
+    is_parsed: bool = False  # `typed` has every value that `text` spells
 
     @classmethod
     def from_text(cls, cells: pa.ChunkedArray) -> Self:
@@ -81,24 +88,56 @@ class Column:
 
     @classmethod
     def from_values(cls, values: Sequence[Any]) -> Self:
-        cells = pa.array(map(spell, values), pa.string(), size=len(values))
+        """From Python's own values. None, NaN and an empty string are no value."""
         types = {type(value) for value in values if value is not None and value != ""}
+        if types and (types <= {int, float} or types == {list}):
+            with suppress(pa.ArrowException, OverflowError):  # a long integer, or a list of other things
+                typed = pa.array([None if value == "" else value for value in values])
+                if is_number(typed.type) or is_vector(typed.type):
+                    return cls(typed=typed)
+        text = pa.array(list(map(spell, values)), pa.string())
         if types & {int, float}:
             # Text, not float(), because an integer may be too large for one.
             stored = pa.array([type(value) in (int, float) and value == value for value in values])
-            numbers = pc.cast(pc.if_else(stored, cells, None), pa.float64())
-            return cls(cells, stored_numbers=numbers.to_numpy(zero_copy_only=False))
-        return cls(cells, "boolean" if types == {bool} else "text" if types == {str} else None)
+            return cls(text, typed=pc.cast(pc.if_else(stored, text, None), pa.float64()))
+        return cls(text, "boolean" if types == {bool} else "text" if types == {str} else None)
 
-    def take(self, rows: np.ndarray) -> "Column":
-        numbers = None if self.stored_numbers is None else self.stored_numbers[rows]
-        return Column(self.cells.take(rows), self.stored_as, numbers, self.declared)
+    def __len__(self) -> int:
+        return len(self.typed if self.text is None else self.text)  # type: ignore[arg-type]
+
+    @property
+    def words(self) -> pa.Array:
+        """Every cell as text, which may be a dictionary. Typed values are spelled anew at each call."""
+        if self.text is None:
+            return spell_array(self.typed)
+        return pc.coalesce(self.text, spell_array(self.typed)) if self.text.null_count else self.text
+
+    @property
+    def cells(self) -> pa.Array:
+        """The words as plain strings. Where some rows will do, `take` them first."""
+        words = self.words
+        return words.dictionary_decode() if isinstance(words, pa.DictionaryArray) else words
+
+    def take(self, rows: np.ndarray | slice) -> "Column":
+        text, typed = (
+            part if part is None else part[rows] if isinstance(rows, slice) else part.take(rows)
+            for part in (self.text, self.typed)
+        )
+        return replace(self, text=text, typed=typed)
 
     def cell(self, row: int) -> str:
-        return self.cells[int(row)].as_py()
+        if self.text is not None and not self.text.null_count:
+            return self.text[int(row)].as_py()
+        return self.take(slice(row, row + 1)).words[0].as_py()
 
     def filled(self) -> np.ndarray:
         return pc.binary_length(self.cells).to_numpy() > 0
+
+    def text_sizes(self) -> np.ndarray:
+        """In bytes, for each row of `text`."""
+        if isinstance(self.text, pa.DictionaryArray):
+            return pc.binary_length(self.text.dictionary).to_numpy()[self.text.indices.to_numpy()]
+        return pc.binary_length(self.text).to_numpy()
 
 
 @dataclass(frozen=True)
@@ -126,6 +165,7 @@ class Table:
     sparse: SparseColumns | None = None
     warnings: list[str] = field(default_factory=list)
     form: Form = field(default_factory=Form)
+    limits: Limits = field(default_factory=Limits)  # the size of a vector shows only as it is read
 
     @property
     def indices(self) -> range:
@@ -138,6 +178,4 @@ class Table:
         """A sparse column is made dense."""
         if name in self.columns or self.sparse is None:
             return self.columns[name]
-        return Column.from_values(
-            self.sparse.by_column[:, self.sparse.positions[name]].toarray()[:, 0].tolist()
-        )
+        return Column(typed=pa.array(self.sparse.by_column[:, self.sparse.positions[name]].toarray()[:, 0]))

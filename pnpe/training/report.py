@@ -19,6 +19,7 @@ class FeatureSummary(BaseModel):
     used: bool = Field(description="False if the pipeline leaves it out.")
     typical: float | str | None = Field(description="The median, or the commonest value.")
     levels: list[str] = Field(default=[], description="The commonest categories.")
+    width: int | None = Field(default=None, description="How many numbers a vector has.")
     min: float | str | None = None
     max: float | str | None = None
 

@@ -10,6 +10,6 @@ from pnpe.training.report import Report
 
 def to_onnx(model: TablePredictor, report: Report) -> bytes:
     graph = Graph(taken=model.schema.features)
-    matrix = encode(graph, model.manifest, {each.name: each.type for each in report.feature_summaries})
+    matrix = encode(graph, model.manifest, report.feature_summaries)
     add_outputs(graph, matrix, model.manifest, Machine.of(model))
     return graph.to_bytes({"task": model.manifest.task, "classes": model.manifest.classes})

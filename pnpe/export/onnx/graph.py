@@ -22,8 +22,8 @@ class Graph:
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []
 
-    def input(self, name: str, kind: int, meaning: str) -> None:
-        self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows", 1], meaning))
+    def input(self, name: str, kind: int, meaning: str, width: int = 1) -> None:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, ["rows", width], meaning))
 
     def output(self, name: str, value: str, kind: int, *width: int) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name := self._unique(name)]))

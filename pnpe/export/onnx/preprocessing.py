@@ -10,10 +10,12 @@ from pnpe.features.encoders import Categories, Dates, Numbers
 from pnpe.features.inputs import Inputs
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import Field
+from pnpe.features.vectors import Vectors
 from pnpe.scoring.predictor import Manifest
 from pnpe.tables.cells.missing import NEVER_WORDS
-from pnpe.tables.options import ColumnType
+from pnpe.tables.cells.words import TRUTH_WORDS, fold
 from pnpe.tables.table import Coded
+from pnpe.training.report import FeatureSummary
 
 MOST_INPUTS = 5000
 
@@ -21,20 +23,22 @@ _INPUTS = {
     "numeric": (TensorProto.DOUBLE, "A number, or NaN for none."),
     "datetime": (TensorProto.DOUBLE, "Seconds since 1970-01-01 UTC, or NaN for none."),
     "categorical": (TensorProto.STRING, "A category, or an empty string for none."),
+    "vector": (TensorProto.DOUBLE, "A vector, with NaN for none."),
     "text": (TensorProto.STRING, "Not used."),
 }
 _UNSEEN = "\U0010ffff"
 
 
-def encode(graph: Graph, manifest: Manifest, types: dict[str, ColumnType]) -> str:
+def encode(graph: Graph, manifest: Manifest, summaries: list[FeatureSummary]) -> str:
     """Declare an input for each feature, used or not, and return the SVM's matrix."""
     schema, pipeline = manifest.inputs, manifest.pipeline
     if len(schema.features) > MOST_INPUTS:
         raise inexpressible("onnx", f"over {MOST_INPUTS:,} columns, each an input", "libsvm or pnpe")
     fields = {field.name: field for field in schema.fields}
-    types = types | {name: field.type for name, field in fields.items()}
+    described: dict[str, FeatureSummary | Field] = {each.name: each for each in (*summaries, *schema.fields)}  # type: ignore[attr-defined, misc]
     for name in schema.features:
-        graph.input(name, *_INPUTS[types.get(name, "numeric")])
+        column = described.get(name) or Field(name=name, type="numeric")
+        graph.input(name, *_INPUTS[column.type], column.width or 1)
     blocks = []
     for encoder in pipeline.encoders:
         if isinstance(encoder, Numbers):
@@ -43,6 +47,9 @@ def encode(graph: Graph, manifest: Manifest, types: dict[str, ColumnType]) -> st
             blocks.append(_dates(graph, encoder))
         elif isinstance(encoder, Categories):
             blocks.append(_categories(graph, encoder, fields[encoder.name]))
+        elif isinstance(encoder, Vectors):
+            filled = graph("Where", graph("IsNaN", encoder.name), encoder.fill, encoder.name)
+            blocks.append(_scaled(graph, filled, encoder.scaling))
         else:
             raise inexpressible("onnx", f"how the text column {quoted(encoder.name)} is split into words")
     if schema.sparse and pipeline.sparse_scaling:
@@ -87,8 +94,10 @@ def _dates(graph: Graph, encoder: Dates) -> str:
 
 def _categories(graph: Graph, encoder: Categories, field: Field) -> str:
     """ONNX can only look a string up, so the encoder is asked about each spelling that is likely to come."""
-    known = [*encoder.levels, *encoder.rare, *field.missing_marks, *NEVER_WORDS, "", "NA", "null", "None"]
-    spellings = sorted({form for word in known for form in (word, word.lower(), word.upper(), word.title())})
+    known = [*encoder.levels, *encoder.rare, *encoder.spellings, *field.missing_marks]
+    known += [*NEVER_WORDS, *TRUTH_WORDS, "1.0", "0.0", "", "NA", "null", "None"]
+    forms = (str, fold, str.lower, str.upper, str.title)
+    spellings = sorted({form(word) for word in known for form in forms})
     words = Coded([*spellings, _UNSEEN], np.arange(len(spellings) + 1))
     words = words.without({"", *field.missing_marks}.__contains__)
     one_hot = encoder.encode(Inputs(len(words.codes), {encoder.name: words}), as_sparse=True)

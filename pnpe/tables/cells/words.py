@@ -2,11 +2,18 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import cached_property
+from itertools import cycle
 
 from pnpe.errors import listed
 
+TRUTH_WORDS = ("true", "false", "yes", "no", "1", "0", "t", "f", "y", "n")
+
+_TRUTHS = dict(zip(TRUTH_WORDS, cycle((True, False))))
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]00?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -53,15 +60,42 @@ def describe_spellings(counts: Mapping[str, int]) -> list[str]:
     ][:5]
 
 
+def truth_of(text: str) -> bool | None:
+    return _TRUTHS.get(fold(text))
+
+
+def _number_of(text: str) -> Decimal | None:
+    """Exact, since the ids in a column may differ only in their nineteenth digit."""
+    return Decimal(text) if _NUMBER.fullmatch(text) else None
+
+
 class Lookup:
-    """Finds a word's position among `spellings`, exactly or else by `fold`. It is -1 if there is none."""
+    """Finds a word's position among `spellings`, or -1 if it has none.
+
+    It is found as it is, or by `fold`, or as another spelling of one value: 1.5 for 1.50, or 1 for True.
+    """
 
     def __init__(self, spellings: Sequence[str]) -> None:
         self._exact = {spelling: position for position, spelling in enumerate(spellings)}
         self._folded = {fold(spelling): position for spelling, position in reversed(self._exact.items())}
 
     def __call__(self, text: str) -> int:
-        return self._exact[text] if text in self._exact else self._folded.get(fold(text), -1)
+        if text in self._exact:
+            return self._exact[text]
+        if (folded := fold(text)) in self._folded:
+            return self._folded[folded]
+        meaning, positions = self._by_value
+        return positions.get(meaning(folded), -1)
+
+    @cached_property
+    def _by_value(self) -> tuple[Callable[[str], object], dict[object, int]]:
+        """Without the values that have several spellings here, such as 01 and 1, which are two words."""
+        meaning = _TRUTHS.get if self._folded.keys() <= _TRUTHS.keys() else _number_of
+        values = {position: meaning(text) for text, position in self._folded.items()}
+        counts = Counter(values.values())
+        return meaning, {
+            value: at for at, value in values.items() if value is not None and counts[value] == 1
+        }
 
 
 def fold_name(name: str) -> str:

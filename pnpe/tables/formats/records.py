@@ -31,7 +31,7 @@ def flatten(record: Mapping[str, Any], prefix: str = "", depth: int = 0) -> dict
         if isinstance(value, dict):
             flat.update(flatten(value, f"{prefix}{key}.", depth + 1))
         else:
-            flat[prefix + key] = json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
+            flat[prefix + key] = value
     return flat
 
 
@@ -100,7 +100,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 def _by_column(records: Iterable[Any], source: Source) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     by_folded_name: dict[str, str] = {}
-    rows = 0
+    rows = listed_cells = 0
     for record in records:
         if not isinstance(record, dict):
             raise unreadable(f"Record {rows + 1} is {quoted(record)}, not an object. {_SHAPE}")
@@ -113,8 +113,11 @@ def _by_column(records: Iterable[Any], source: Source) -> dict[str, list[Any]]:
                 source.limits.check_shape(rows + 1, len(columns) + (name not in columns))
             cells = columns.setdefault(name, [])
             cells[rows:] = [None] * (rows - len(cells)) + [value]
+            if type(value) is list and value:
+                listed_cells += len(value) - 1
         rows += 1
         source.limits.check_shape(rows, len(columns))
+        source.limits.check_cells(rows * len(columns) + listed_cells)
     for cells in columns.values():
         cells.extend([None] * (rows - len(cells)))
     return columns

@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow.compute as pc
-
 from pnpe.errors import listed, quoted
 from pnpe.tables.options import Expected, Limits, ReadAs, unreadable
 from pnpe.tables.table import Column, Table
@@ -30,17 +28,17 @@ class Source:
     def table(self, names: Sequence[str], columns: list[Column], warnings: Sequence[str] = ()) -> Table:
         if not columns:
             raise unreadable("The file has no rows of data.")
-        rows = len(columns[0].cells)
+        rows = len(columns[0])
         self.limits.check_shape(rows, len(columns))
         unique, renamed = unique_names(names)
         named = dict(zip(unique, columns, strict=True))
         self.check_cells(named)
-        return Table(rows, unique, named, self.read_as, warnings=[*warnings, *renamed])
+        return Table(rows, unique, named, self.read_as, warnings=[*warnings, *renamed], limits=self.limits)
 
     def check_cells(self, columns: dict[str, Column]) -> None:
         for name, column in columns.items():
-            if column.cells.nbytes > self.limits.max_cell_bytes:
-                sizes = pc.binary_length(column.cells).to_numpy()
+            if column.text is not None and column.text.nbytes > self.limits.max_cell_bytes:
+                sizes = column.text_sizes()
                 self.limits.check_cell(
                     sizes.max(initial=0), f"Row {sizes.argmax() + 1}, column {quoted(name)}"
                 )

@@ -16,7 +16,8 @@ from pnpe.tables.formats.packing import open_zip, read_within
 from pnpe.tables.formats.sample import Record, take_sample
 from pnpe.tables.formats.source import Source
 from pnpe.tables.options import ambiguous, unreadable
-from pnpe.tables.table import Column, Table, spell
+from pnpe.tables.spelling import spell
+from pnpe.tables.table import Column, Table
 
 # A cell that has only a style ends at once, and the parser passes over it.
 _CELL_PLACE = re.compile(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.tables.cells.words import fold, match_names
 from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile, Profile, ValueCount
+from pnpe.tables.zones import MIXED_ZONES
 
 
 class Part(NamedTuple):
@@ -46,7 +47,7 @@ def join_profiles(parts: list[Part], optional: Collection[str] = ()) -> Profile:
         if absent := [name for name in pieces if name not in found and name not in spared]:
             raise Invalid(
                 "missing_column",
-                f"`dataset_id`: {part.id} lacks {listed(absent)}. Joined datasets need the same columns, "
+                f"{part.id} lacks {listed(absent)}. Joined tables need the same columns, "
                 "apart from those in `ignore`.",
             )
     rows = sum(part.profile.rows for part in parts)
@@ -84,6 +85,8 @@ def _join_column(name: str, pieces: list[_Piece], rows: int, is_unused: bool) ->
             "min": ends[0] if ends else None,
             "max": ends[-1] if ends else None,
             "integers": main.column.integers and all(column.integers for column in columns),
+            "zero_one": all(column.zero_one for column in columns),
+            "zone": _joined_zone({column.zone for column in columns} - {None}),
             "missing_marks": [mark for mark in main.column.missing_marks if mark not in counts],
             "strays": sorted({stray for column in columns for stray in column.strays}),
             "warnings": [f"{piece.id}: {warning}" for piece in pieces for warning in piece.column.warnings],
@@ -91,19 +94,27 @@ def _join_column(name: str, pieces: list[_Piece], rows: int, is_unused: bool) ->
     )
 
 
+def _joined_zone(zones: set[str | None]) -> str | None:
+    return MIXED_ZONES if len(zones) > 1 else next(iter(zones), None)
+
+
 def _check_alike(name: str, main: _Piece, pieces: list[_Piece]) -> None:
-    """Any cell can be read as a word, but not as a number or a date."""
-    if main.column.type not in ("numeric", "datetime"):
+    """Any cell can be read as a word, but not as a number, a date or a vector."""
+    if main.column.type in ("categorical", "text"):
         return
     for piece in pieces:
         if piece.column.type != main.column.type:
             raise _unfit(
                 f"column {quoted(name)} is {main.column.type} in {main.id} but {piece.column.type} in "
-                f"{piece.id}. Upload one again with `types`, or add the column to `ignore`."
+                f"{piece.id}. Read one again with `types`, or add the column to `ignore`."
             )
+    if len(widths := sorted({piece.column.width or 0 for piece in pieces})) > 1:
+        raise _unfit(
+            f"the vectors in column {quoted(name)} have the lengths {listed(widths)}. Give them one."
+        )
     if len(units := sorted({piece.column.unit for piece in pieces if piece.column.unit})) > 1:
         raise _unfit(f"column {quoted(name)} is in the units {listed(units)}. Convert it to one.")
 
 
 def _unfit(fact: str) -> Invalid:
-    return Invalid("datasets_differ", f"`dataset_id`: {fact}")
+    return Invalid("datasets_differ", f"The tables cannot be joined: {fact}")

@@ -1,4 +1,4 @@
-"""One table from several, with their numbers, dates and gaps rewritten in one notation."""
+"""One table from several, each of which is read in its own notation."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from pnpe.tables.cells.numbers import spell_number
 from pnpe.tables.joining.profiles import own_names
 from pnpe.tables.options import ReadAs
 from pnpe.tables.profile import ColumnProfile, Profile
 from pnpe.tables.table import Column, SparseColumns, Table
-from pnpe.tables.values import dates_of, numbers_of
+from pnpe.tables.values import Values, as_typed, clock_times_of, gaps_of, numbers_of, vectors_of
+from pnpe.tables.zones import to_utc
 
 
 class _Part(NamedTuple):
@@ -29,7 +29,7 @@ def join_tables(tables: list[Table], profiles: list[Profile], joined: Profile) -
     for table, profile in zip(tables, profiles, strict=True):
         own = profile.by_name()
         parts.append(_Part(table, {name: own[each] for name, each in own_names(names, profile).items()}))
-    columns = {column.name: _join_cells(column, parts) for column in joined.columns if not column.sparse}
+    columns = {column.name: _join_column(column, parts) for column in joined.columns if not column.sparse}
     block = None
     if joined.indices:
         block = SparseColumns(_stacked([_widened(table, joined.indices.stop) for table in tables]))
@@ -38,41 +38,49 @@ def join_tables(tables: list[Table], profiles: list[Profile], joined: Profile) -
     return Table(joined.rows, names, columns, ReadAs(format=tables[0].read_as.format, decimal="."), block)
 
 
-def _join_cells(joined: ColumnProfile, parts: list[_Part]) -> Column:
-    cells, kinds = [], set()
+def _join_column(joined: ColumnProfile, parts: list[_Part]) -> Column:
+    has_values = joined.type not in ("categorical", "text")
+    texts, blocks, kinds = [], [], set()
     for table, columns in parts:
-        if (own := columns.get(joined.name)) is None:
-            cells.append(pa.repeat("", table.rows))
-            continue
-        column = table.column(own.name)
-        cells.append(_plain_cells(column, own, own.type == joined.type).cast(pa.string()))
-        kinds.add(column.stored_as)
-    return Column(pa.concat_arrays(cells), kinds.pop() if len(kinds) == 1 else None)
+        own = columns.get(joined.name)
+        column = Column(pa.repeat("", table.rows)) if own is None else table.column(own.name)
+        if own is not None:
+            kinds.add(column.stored_as)
+        if has_values and own is not None and (own.type, own.width) == (joined.type, joined.width):
+            found = _values(column, own, joined.zone)
+            blocks.append(found.values)
+            texts.append(_text_beside(found, column, own))
+        else:
+            if has_values:
+                blocks.append(np.full((table.rows, joined.width) if joined.width else table.rows, np.nan))
+            cells, marks = column.cells, pa.array(own.missing_marks if own else [], pa.string())
+            texts.append(pc.if_else(pc.is_in(cells, marks), "", cells))
+    text = pa.concat_arrays(texts)
+    return Column(
+        text if text.null_count < len(text) else None,
+        kinds.pop() if len(kinds) == 1 else None,
+        typed=as_typed(np.concatenate(blocks), joined) if has_values else None,
+        is_parsed=has_values,
+    )
 
 
-def _plain_cells(column: Column, own: ColumnProfile, keeps_type: bool) -> pa.Array:
-    """Strays stay as they are, since among labels they are classes."""
-    cells = pc.if_else(pc.is_in(column.cells, pa.array(own.missing_marks, pa.string())), "", column.cells)
-    if keeps_type and own.type == "numeric":
-        values, strays, _ = numbers_of(column, own.decimal or ".", own.unit, own.missing_marks)
-        if own.decimal == "," or own.unit:
-            cells = pc.if_else(np.isnan(values), cells, pa.array(map(spell_number, values.tolist())))
-        gaps = np.isnan(values)
-        gaps[strays] = False
-        return pc.if_else(gaps, "", cells)
-    if keeps_type and own.date_order:
-        seconds = dates_of(column, own.date_order, own.missing_marks).values
-        moments = np.rint(np.nan_to_num(seconds) * 1000).astype(np.int64).astype("datetime64[ms]")
-        return pc.if_else(np.isnan(seconds), cells, pa.array(_iso(moments)))
-    return cells
+def _values(column: Column, own: ColumnProfile, zone: str | None) -> Values:
+    if own.type == "numeric":
+        return numbers_of(column, own.decimal or ".", own.unit, own.missing_marks)
+    if own.width:
+        return vectors_of(column, own.width, own.missing_marks)
+    found, offsets = clock_times_of(column, own.missing_marks, own.date_order)
+    to_utc(found.values, offsets, own.zone or zone)
+    return found
 
 
-def _iso(moments: np.ndarray) -> np.ndarray:
-    """As short as loses nothing."""
-    for unit in ("D", "s"):
-        if ((short := moments.astype(f"datetime64[{unit}]")) == moments).all():
-            return short.astype(str)
-    return moments.astype(str)
+def _text_beside(found: Values, column: Column, own: ColumnProfile) -> pa.Array:
+    """Null, but for the cells that may be labels or ids: strays, and plain numbers that are few or long."""
+    kept = np.zeros(len(column), dtype=bool)
+    if own.may_be_names and own.decimal != "," and not own.unit:
+        kept = ~gaps_of(found.values)
+    kept[found.strays] = True
+    return pc.if_else(kept, column.cells, None) if kept.any() else pa.nulls(len(column), pa.string())
 
 
 def _widened(table: Table, width: int) -> sparse.csr_matrix:
@@ -89,7 +97,7 @@ def _sparse_block(part: _Part, names: list[str]) -> sparse.csr_matrix:
     def numbers(own: ColumnProfile | None) -> np.ndarray:
         if own is None:
             return np.zeros(table.rows)
-        return numbers_of(table.column(own.name), own.decimal or ".", own.unit, own.missing_marks).values
+        return _values(table.column(own.name), own, None).values
 
     return _stacked([sparse.csr_matrix(numbers(columns.get(name))) for name in names]).T.tocsr()
 

@@ -17,6 +17,7 @@ from pnpe.tables.inference import describe_cells
 from pnpe.tables.notation import Notation
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Coded, Table
+from pnpe.tables.values import group_codes
 from pnpe.training.specification import Specification
 
 
@@ -68,7 +69,9 @@ class Examples:
         if spec.split is not None:
             values = _read_column(spec.split.column, table, profile)[rows]
             split_by = values.map(fold, None, object) if isinstance(values, Coded) else values
-            if spec.split.group is not None:
+            if spec.split.group is not None and isinstance(values, np.ndarray):
+                split_by = group_codes(table.column(spec.split.column).take(rows), values)
+            elif spec.split.group is not None:
                 split_by = pd.factorize(split_by)[0]
         return cls(schema, rows, inputs, row_digests(inputs), targets[rows], weights, split_by)
 

@@ -69,7 +69,7 @@ def leak_warnings(schema: Schema, inputs: Inputs, codes: np.ndarray) -> list[str
         f"Column {quoted(name)} gives the target away. If it is not known at prediction time, "
         "add it to `ignore`."
         for name, values in inputs.values.items()
-        if _fixes_label(values[rows], codes[rows])
+        if name not in schema.widths and _fixes_label(values[rows], codes[rows])
     ][:10]
 
 

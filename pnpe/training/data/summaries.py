@@ -31,6 +31,7 @@ def summarise(schema: Schema, inputs: Inputs, profile: Profile) -> list[FeatureS
             used=name in used,
             typical=_typical(columns[name], numbers.get(name)),
             levels=[each.value for each in columns[name].top if columns[name].type == "categorical"],
+            width=columns[name].width,
             min=columns[name].min,
             max=columns[name].max,
         )
@@ -42,7 +43,10 @@ def _typical(column: ColumnProfile, values: np.ndarray | None) -> float | str | 
     if column.type in ("categorical", "text"):
         words = [each.value for each in column.top] or column.preview
         return next((word for word in words if word and word not in column.missing_marks), None)
+    if column.type == "vector":
+        return None
     if values is None or np.isnan(values).all():
         return column.min
-    middle = float(np.nanquantile(values, 0.5, method="lower"))
+    present = np.sort(values[~np.isnan(values)])
+    middle = float(present[(len(present) - 1) // 2])
     return middle if column.type == "numeric" else spell_date(middle)

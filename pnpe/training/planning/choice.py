@@ -4,7 +4,7 @@ from pnpe.errors import quoted
 from pnpe.scoring.predictor import TaskName
 from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile
 
-_CONTENTS = {"categorical": "categories", "text": "text", "datetime": "dates"}
+_CONTENTS = {"categorical": "categories", "text": "text", "datetime": "dates", "vector": "vectors"}
 
 
 def choose_task(target: ColumnProfile) -> tuple[TaskName, str]:

@@ -33,6 +33,12 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
     if parent is not None:
         spec = inherit(spec, parent, data, has_test_set=test is not None)
     target = _target(spec, data)
+    if target is not None and target.lists and spec.task != "novelty":
+        raise Invalid(
+            "invalid_request",
+            f"The target {quoted(target.name)} holds lists, not one label or number a row. Give each item "
+            "a column of its own or, if each list is a class, set the type to categorical (`types`).",
+        )
     task, reason = _task(spec, target, data.rows)
     if test is not None and spec.validation and "validation" in spec.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or a test set, not both.")
@@ -141,6 +147,10 @@ def _split(split: Split, validation: float, data: Profile, target: ColumnProfile
     [column] = _columns(data, [split.column], f"split.{kind}")
     if column is target:
         raise Invalid("invalid_request", f"`split.{kind}` names the target. Name another column.")
+    if column.type == "vector":
+        raise Invalid(
+            "invalid_request", f"`split.{kind}` cannot be {quoted(column.name)}, which holds vectors."
+        )
     if kind == "time" and column.type not in ("datetime", "numeric"):
         raise Invalid(
             "invalid_request",

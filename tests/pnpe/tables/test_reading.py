@@ -205,7 +205,6 @@ BAD_FILES = {
     "XFD1000000": workbook([["a"]], XFD1000000="b"),
     "single column": workbook([["a,y"], ["1,p"], ["2,q"]]),
     "Parquet file is damaged": customers().to_parquet()[:-20],
-    "Column 'v' holds list": pd.DataFrame({"v": [[1], [2]]}).to_parquet(),
     "not valid JSON at line 2": '{"a": 1}\n{"a": 2,}\n',
     "not valid JSON at line 1": '```json\n[{"a": 1}]\n```',
     "not records": pd.DataFrame({"a": [1, 2], "b": [3, 4]}).to_json(),

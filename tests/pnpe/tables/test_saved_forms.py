@@ -158,7 +158,10 @@ def test_the_form_makes_no_difference(churn_model, form):
     model = train(FORMS[form])
     assert model.classes == ["no", "yes"]
     assert model.metrics.validation.confusion_matrix == churn_model.metrics.validation.confusion_matrix
-    assert scores(model, CLEAN) == pytest.approx(expected, abs=1e-3)
+    # The clean file's times have no zone, so a model that knows one would take them to be in it.
+    assert scores(model, FORMS[form] if form in ("time zone", "log dates") else CLEAN) == pytest.approx(
+        expected, abs=1e-3
+    )
 
 
 @pytest.mark.parametrize("form", ["${:,.2f}", "{} kg"])
