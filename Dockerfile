@@ -16,15 +16,18 @@ RUN /opt/pnpe/bin/pip install --no-deps --force-reinstall . \
  && cd /opt/pnpe/lib/python*/site-packages \
  && rm -rf pyarrow/include onnx/backend/test \
  && find numba pandas pyarrow scipy sklearn -type d -name tests -prune -exec rm -rf {} +
+# The kernels are compiled for this processor, into the package, where any user can read them.
+RUN cd / && /opt/pnpe/bin/python -c "import pnpe_core; pnpe_core.warm_up()"
 
 FROM $BASE
-RUN useradd --uid 10001 --no-create-home pnpe && install -d -o pnpe /data /var/cache/pnpe
+# Any user may write to a new volume, because an orchestrator may choose the id. The files are their owner's alone.
+RUN useradd --uid 10001 --no-create-home pnpe && install -d -o pnpe -m 1777 /data
 COPY --from=build /opt/pnpe /opt/pnpe
-ENV PATH=/opt/pnpe/bin:$PATH PNPE_DATA_DIR=/data NUMBA_CACHE_DIR=/var/cache/pnpe
+# On another kind of processor, a container compiles the kernels as it starts, into XDG_CACHE_HOME.
+ENV PATH=/opt/pnpe/bin:$PATH PNPE_DATA_DIR=/data XDG_CACHE_HOME=/tmp/cache
 USER 10001
 WORKDIR /data
-# The kernels are compiled for this processor. On another kind, a container compiles them as it starts.
-RUN python -c "import pnpe_core; pnpe_core.warm_up()"
+VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=8s --start-period=3m \
   CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/ready'); exit(c.getresponse().status != 200)"]

@@ -1,13 +1,22 @@
 # Put PNPE_API_KEY and any other settings in a file .env beside this one, then: docker compose up
 # More workers: docker compose up --detach --scale worker=3
+# This file needs Compose 2.24 or later.
 name: pnpe
 
 x-database-url: &database-url postgresql://pnpe:${POSTGRES_PASSWORD:-pnpe}@database/pnpe
+
+# Docker keeps a log for ever unless told otherwise, and every request writes a line.
+x-logging: &logging
+  driver: json-file
+  options:
+    max-size: 20m
+    max-file: "5"
 
 x-pnpe: &pnpe
   build: .
   init: true
   restart: unless-stopped
+  logging: *logging
   env_file:
     - path: .env
       required: false
@@ -19,6 +28,7 @@ services:
   database:
     image: postgres:17
     restart: unless-stopped
+    logging: *logging
     environment:
       POSTGRES_USER: pnpe
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-pnpe} # only these containers can reach it

@@ -1,12 +1,15 @@
 """Temporary folders that do not outlast a killed process for long."""
 
 import fcntl
+import logging
 import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
+
+logger = logging.getLogger(__name__)
 
 _PREFIX = "pnpe-scratch-"
 _NEW_SECONDS = 60
@@ -30,7 +33,12 @@ class Scratch(TemporaryDirectory[str]):
 
 def sweep() -> None:
     """Removes the folders of processes that have died, and leaves those of other running services."""
-    for folder in Path(gettempdir()).glob(f"{_PREFIX}*"):
+    try:
+        root = Path(gettempdir())
+    except FileNotFoundError:
+        logger.warning("No temporary folder is writable, so files cannot be received. Set TMPDIR.")
+        return
+    for folder in root.glob(f"{_PREFIX}*"):
         with suppress(OSError):  # in use, gone meanwhile, or another user's
             lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:
