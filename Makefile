@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test lint benchmark client
+.PHONY: run test lint benchmark client kserve
 
 run: .venv/has-pnpe
 	$(BIN)/pnpe serve $(ARGS)
@@ -23,6 +23,13 @@ client: .venv/has-extra-client
 	$(BIN)/pnpe openapi > .venv/openapi.json
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/openapi-python-client generate --path .venv/openapi.json \
 		--output-path client --meta setup --overwrite --fail-on-warning
+
+kserve: .venv/has-kserve
+
+.venv/has-kserve: tests/service/kserve-requirements.txt | $(BIN)/python
+	$(BIN)/python -m venv --clear .venv/kserve
+	.venv/kserve/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """The training process. It stays loaded, because importing the engine costs more than most fits."""
 
+import gc
 import os
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ _NICENESS = 5  # predictions come first
 
 
 def _train_jobs(next_order: Callable[[], str], answer: Callable[[str], None]) -> None:
+    gc.disable()  # importing makes no garbage, and looking for it takes a tenth of the time
     # Imported late, so that the pipe is watched during the seconds that these take.
     from app import logs
     from app.db.engine import Database
@@ -22,6 +24,8 @@ def _train_jobs(next_order: Callable[[], str], answer: Callable[[str], None]) ->
     trainer_id, slots = next_order().split()
     logs.configure(settings)
     database = Database(settings)
+    gc.freeze()
+    gc.enable()
     warm_up()
     os.nice(_NICENESS)
     runner = Runner(database, share_of(settings, int(slots)), trainer_id, answer)

@@ -45,6 +45,7 @@ def serve(
         _started(settings) as (database, queue),
         Worker(settings, database, workers) if workers else nullcontext() as slots,
     ):
+        gc.disable()  # importing makes no garbage, and looking for it takes a tenth of the time
         import uvicorn
 
         from app.main import create_app
@@ -53,6 +54,7 @@ def serve(
         with running(settings, database, queue, slots) as runtime:
             application = create_app(settings, runtime)
             gc.freeze()  # or each full collection would stall the requests, to look through the libraries
+            gc.enable()
             uvicorn.run(
                 application,
                 host=host,

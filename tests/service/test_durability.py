@@ -17,8 +17,6 @@ from pnpe_core.resources import available_threads, memory_bytes
 from tests.service.samples import IRIS, SETOSA, noise
 from tests.service.server import Server, ok, refused, until
 
-pytestmark = pytest.mark.database
-
 # Out of reach, so that the fit lasts until its time is up on a machine of any speed.
 ENDLESS = {"C": 1e6, "tol": 1e-15, "gamma": 0.05, "pre_extraction": "sample", "n_jobs": 1}
 
@@ -49,6 +47,7 @@ def statuses(server, job):
     return [data["status"] for _, name, data in server.events(job) if name != "progress"]
 
 
+@pytest.mark.database
 def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     iris = mortal.dataset(IRIS)
     model = mortal.train(iris, target="species")
@@ -86,6 +85,19 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     assert statuses(mortal, running) == ["running", "running", "queued", "running", "succeeded"]
 
 
+def test_a_service_whose_trainers_die_as_they_start_is_not_ready(mortal):
+    def kill_trainers_until_unready():
+        for trainer in trainers(mortal.process):
+            with suppress(psutil.NoSuchProcess):
+                trainer.kill()
+        return (answer := mortal.get("/ready")).is_error and answer
+
+    refused(until(kill_trainers_until_unready), 503, "not_ready", "A trainer died")
+    ok(mortal.get("/health"))
+    until(mortal.is_ready)
+
+
+@pytest.mark.database
 def test_a_job_that_keeps_killing_its_trainer_fails_and_the_queue_goes_on(mortal):
     job = start_long_fit(mortal, seconds=60)
     behind = ok(mortal.submit(mortal.dataset(IRIS), target="species"), 202)
@@ -97,18 +109,6 @@ def test_a_job_that_keeps_killing_its_trainer_fails_and_the_queue_goes_on(mortal
     assert error["code"] == "worker_died"
     assert "2 times" in error["detail"]
     assert mortal.model_of(behind)["certificate"]["converged"]
-
-
-def test_a_service_whose_trainers_die_as_they_start_is_not_ready(mortal):
-    def kill_trainers_until_unready():
-        for trainer in trainers(mortal.process):
-            with suppress(psutil.NoSuchProcess):
-                trainer.kill()
-        return (answer := mortal.get("/ready")).is_error and answer
-
-    refused(until(kill_trainers_until_unready), 503, "not_ready", "A trainer died")
-    ok(mortal.get("/health"))
-    until(mortal.is_ready)
 
 
 @needs_limits
@@ -127,6 +127,7 @@ def test_a_job_that_runs_out_of_memory_says_so_and_the_queue_goes_on(mortal):
 
 
 @needs_limits
+@pytest.mark.database
 def test_a_full_disk_refuses_the_write_and_harms_nothing(mortal):
     """No file may grow past the limit: first an upload's own copy, then SQLite's files."""
     model = mortal.train(mortal.dataset(IRIS), target="species")
@@ -147,6 +148,7 @@ def test_a_full_disk_refuses_the_write_and_harms_nothing(mortal):
     assert mortal.train(mortal.dataset(IRIS), target="species")["certificate"]["converged"]
 
 
+@pytest.mark.database
 def test_deleting_frees_the_space(mortal):
     def stored():
         with mortal.database() as database, database.transaction() as session:
@@ -167,6 +169,7 @@ def test_deleting_frees_the_space(mortal):
     assert mortal.cluster or stored()[1] < files - dataset["size_bytes"]
 
 
+@pytest.mark.database
 def test_only_the_first_of_two_runs_stores_its_model(server):
     job = start_long_fit(server, seconds=60, name="twice")
 
@@ -181,6 +184,7 @@ def test_only_the_first_of_two_runs_stores_its_model(server):
     assert server.delete(f"/jobs/{job['id']}").status_code == 204
 
 
+@pytest.mark.database
 def test_the_api_answers_during_a_fit_and_can_cancel_it(server, iris, iris_model):
     job = start_long_fit(server, seconds=600)
     waiting = ok(server.submit(iris, target="species", name="never"), 202)

@@ -25,6 +25,7 @@ def test_train_answers_with_the_job_and_its_place(server, iris):
     assert ok(server.get(response.headers["location"])) == job
 
 
+@pytest.mark.database
 def test_a_model_records_its_data_and_a_request_that_can_be_sent_again(server, iris, iris_model):
     assert iris_model["datasets"] == [{name: iris[name] for name in ("id", "name", "sha256", "rows")}]
     assert iris_model["request"]["dataset_id"] == iris["id"]
@@ -33,6 +34,7 @@ def test_a_model_records_its_data_and_a_request_that_can_be_sent_again(server, i
     assert again["metrics"]["validation"] == iris_model["metrics"]["validation"]
 
 
+@pytest.mark.database
 def test_a_failed_job_carries_a_problem(server):
     dataset = server.dataset(two_clusters("a", "b"))
     params = {"kernel": "poly", "degree": 500, "gamma": 100}
@@ -76,6 +78,7 @@ def test_a_body_that_is_no_request_is_refused(server, body):
     assert response.headers["content-type"] == "application/problem+json"
 
 
+@pytest.mark.database
 def test_an_idempotency_key_gives_one_job(server, iris):
     def submit(ignored):
         request = {"dataset_id": iris["id"], "target": "species", "ignore": [ignored]}
@@ -100,6 +103,7 @@ def test_without_held_out_rows_there_are_none_to_show(server, iris):
     refused(server.get(f"/models/{model['id']}/validation"), 404, "no_validation")
 
 
+@pytest.mark.database
 def test_evaluations_are_stored_with_their_model(server):
     model = server.train(server.dataset(two_clusters("a", "b")), target="y")
     fresh = ok(server.evaluate(model, server.dataset("y,x\na,0.5\nb,9\nb,1\na,2\n")), 201)

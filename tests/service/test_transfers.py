@@ -1,5 +1,7 @@
 """Models on their way out of the service, and back in."""
 
+import pytest
+
 import pnpe
 from tests.pnpe.export.test_damaged_files import rewritten, setting
 from tests.service.samples import IRIS, SETOSA
@@ -43,6 +45,7 @@ def test_a_model_survives_the_round_trip(server, iris):
     }
 
 
+@pytest.mark.database
 def test_an_imported_model_takes_a_name_and_can_be_retrained(server, iris, iris_model, churn_model):
     assert ok(upload(server, exported(server, iris_model), name="brought in"), 201)["live"]
     answer = ok(server.get("/predict", params={"model": "brought in", "x": "5.1,3.5,1.4,0.2"}))
