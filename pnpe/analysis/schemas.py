@@ -1,10 +1,38 @@
 """The metrics as they are stored and sent."""
 
-from typing import TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
 from pnpe.features.labels import Label
+
+
+class Score(BaseModel):
+    """A metric, and the range in which it would lie on many more such rows, with 95% confidence."""
+
+    metric: str
+    value: float
+    low: float | None = Field(description="Null, like `high`, if the rows are too few to tell.")
+    high: float | None
+
+
+Headline = Annotated[list[Score], Field(description="The scores to judge by, the most telling first.")]
+
+
+class Cut(BaseModel):
+    """Of two classes, `classes[1]` is predicted from this probability on."""
+
+    threshold: float
+    aim: Literal["given", "f1"] = Field(description="`given` is the request's own `threshold`.")
+    label: Label = Field(description="The class that the aim, the precision and the recall are for.")
+    precision: float | None = Field(default=None, description="On out-of-fold probabilities, like `recall`.")
+    recall: float | None = None
+
+
+class Confusion(BaseModel):
+    actual: Label
+    predicted: Label
+    rows: int
 
 
 class ClassMetrics(BaseModel):
@@ -33,12 +61,16 @@ class CalibrationCurve(BaseModel):
 
 class ClassificationEvaluation(BaseModel):
     rows: int
+    headline: Headline = []
+    rare_class: Label | None = Field(default=None, description="Of two, one with under a fifth of the rows.")
     accuracy: float
     balanced_accuracy: float
     roc_auc: float | None
+    average_precision: float | None = Field(default=None, description="Of the rare class, if there is one.")
     log_loss: float | None = None
     per_class: list[ClassMetrics]
-    confusion_matrix: list[list[int]]
+    confusion_matrix: list[list[int]] = Field(description="Empty beyond 200 classes.")
+    confusions: list[Confusion] = Field(default=[], description="The commonest mistakes.")
     roc_curves: list[RocCurve] = []
     calibration_curve: CalibrationCurve | None = None
 
@@ -50,6 +82,7 @@ class Points(BaseModel):
 
 class RegressionEvaluation(BaseModel):
     rows: int
+    headline: Headline = []
     rmse: float
     mae: float
     r2: float | None = Field(description="Null if the rows all have one target.")
@@ -63,9 +96,16 @@ class Histogram(BaseModel):
 
 class NoveltyEvaluation(BaseModel):
     rows: int
+    headline: Headline = []
     novel_rows: int
     novel_share: float
     score_histogram: Histogram
+    ordinary_label: str | None = Field(default=None, description="Other labels are novel. Null without any.")
+    roc_auc: float | None = None
+    average_precision: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    false_alarm_share: float | None = Field(default=None, description="Of the ordinary rows, those flagged.")
 
 
 TaskMetrics: TypeAlias = ClassificationEvaluation | RegressionEvaluation | NoveltyEvaluation
@@ -96,17 +136,19 @@ class ColumnImportance(BaseModel):
     name: str
     importance: float = Field(description="How far the metric falls when the column is shuffled.")
     spread: float = Field(description="The standard deviation over the shuffles.")
+    estimated: bool = Field(default=False, description="From how far it moves the scores of a few rows.")
 
 
 class Importance(BaseModel):
     metric: str
     rows: int
     repeats: int
-    complete: bool = Field(description="False if time ran out before the last column.")
+    complete: bool = Field(description="Every column is listed. Earlier releases could stop short.")
     columns: list[ColumnImportance] = Field(description="The most important first.")
 
 
 class Metrics(BaseModel):
     validation: TaskMetrics | None = None
     baseline: Baseline | None = None
+    beats_baseline: bool | None = Field(default=None, description="Null if there is too little to tell by.")
     importance: Importance | None = None

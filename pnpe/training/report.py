@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pnpe.analysis.schemas import Metrics
+from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import TaskName
 from pnpe.tables.options import ColumnType
@@ -57,6 +57,7 @@ class Report(BaseModel):
     classes: list[Label]
     params: Params
     search: SearchReport | None = None
+    cut: Cut | None = None
     training_rows: int
     support_vectors: int
     inherited_vectors: int = Field(default=0, description="Support vectors of `from_model` among the rows.")

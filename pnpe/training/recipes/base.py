@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from pnpe.analysis.schemas import Cut
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.data.examples import Examples
 from pnpe.training.progress import Phase, Reporter
@@ -13,6 +14,7 @@ from pnpe.training.tasks import Task
 class Fitted(NamedTuple):
     predictor: TablePredictor
     warnings: list[str]
+    cut: Cut | None = None  # if the recipe chose the SVM's threshold
 
 
 class Recipe(ABC):
