@@ -70,7 +70,7 @@ class TrainingJob:
         self.warnings[:0] = recipe.tune(training, self._seconds(0.5))
         refits = spec.refit and held_out is not None
         began = time.monotonic()
-        predictor, fit_warnings = recipe.fit(
+        predictor, fit_warnings, _ = recipe.fit(
             training,
             "validation" if refits else "final",
             self.data.parent,
@@ -81,7 +81,7 @@ class TrainingJob:
         metrics = Metrics() if evaluation is None else self._metrics(evaluation, training, fit_seconds)
         if refits:
             training, start = examples, self._better_start(predictor, examples)
-            predictor, final = recipe.fit(examples, "final", start, self._seconds(1.0))
+            predictor, final, _ = recipe.fit(examples, "final", start, self._seconds(1.0))
             fit_warnings = final + [_IN_VALIDATION + text for text in fit_warnings if text not in final]
         inherited = self._inherited(predictor, training)
         report = Report(
