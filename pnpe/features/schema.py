@@ -9,6 +9,7 @@ from scipy.sparse import coo_matrix, csr_matrix, hstack, vstack
 
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Inputs, Remark, Values, as_warnings
+from pnpe.tables.cells.day_numbers import USUAL_DAY_ZERO, is_date_name
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.numbers import is_ambiguous, parse_plain, plain_numbers
 from pnpe.tables.cells.words import match_names
@@ -175,7 +176,8 @@ class Schema(BaseModel):
         values = read_field(target, table, name, Notation(table, {name: target}), remarks)
         assert isinstance(values, np.ndarray)
         warnings += as_warnings(
-            each._replace(fact="not a number, so the row was skipped") for each in remarks
+            each._replace(fact="not a number, so the row was skipped") if "imputed" in each.fact else each
+            for each in remarks
         )
         return values
 
@@ -194,13 +196,20 @@ def read_field(field: Field, table: Table, name: str, notation: Notation, remark
     marks = [*field.missing_marks, *(table.read_as.missing or ())]
     if field.type == "numeric":
         decimal = notation.decimal(name)
-        values, strays, _ = numbers_of(column, decimal, field.unit, marks, field.zero_one)
+        values, strays, _, bounds = numbers_of(column, decimal, field.unit, marks, field.zero_one)
+        if len(bounds):
+            # A model that was trained with a bound as a stray word goes on imputing it.
+            imputed = Coded.of(column.take(bounds).words).without(field.strays.__contains__).codes < 0
+            values[bounds[imputed]], strays = np.nan, np.union1d(strays, bounds[imputed])
+            if len(rows := bounds[~imputed]):
+                remarks.append(Remark(field.name, rows, "a bound, read as its number", column.cell(rows[0])))
         if field.decimal == "," and decimal == "." and notation.is_guessed(name):
             rows = np.flatnonzero(words_of(column, marks).map(is_ambiguous, False, bool))
             fact = "the point was read as a decimal point, though the training file had decimal commas"
             remarks.append(Remark(field.name, rows, fact, column.cell(rows[0])))
     elif field.type == "datetime":
-        (values, strays, _), offsets = clock_times_of(column, marks, notation.date_order(name))
+        day_zero = table.day_zero or field.day_zero or (USUAL_DAY_ZERO if is_date_name(name) else None)
+        (values, strays, *_), offsets = clock_times_of(column, marks, notation.date_order(name), day_zero)
         if field.zone == MIXED_ZONES and len(rows := np.flatnonzero(np.isnan(offsets) & ~np.isnan(values))):
             raise Invalid(
                 "invalid_value",
@@ -209,7 +218,7 @@ def read_field(field: Field, table: Table, name: str, notation: Notation, remark
             )
         to_utc(values, offsets, field.zone)
     elif field.type == "vector":
-        values, strays, _ = vectors_of(column, field.width or 1, marks)
+        values, strays, *_ = vectors_of(column, field.width or 1, marks)
     else:
         return words_of(column, marks)
     if len(strays):

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from pnpe.errors import listed, quoted
 from pnpe.tables.cells.dates import has_short_year, is_date
+from pnpe.tables.cells.day_numbers import USUAL_DAY_ZERO, DayZero, day_number, is_date_name
 from pnpe.tables.cells.durations import SECONDS, is_duration
 from pnpe.tables.cells.lists import is_elided, is_number_list, parse_vector
 from pnpe.tables.cells.missing import NEVER_WORDS
-from pnpe.tables.cells.numbers import are_plain, parse_quantity
+from pnpe.tables.cells.numbers import are_plain, is_bound, parse_quantity, without_bound
 from pnpe.tables.cells.scripts import count_words
 from pnpe.tables.notation import Notation, sample_cells
 from pnpe.tables.options import ColumnType, Decimal, unreadable
@@ -22,6 +23,8 @@ from pnpe.tables.values import Reading, Values, clock_times_of, gaps_of, numbers
 from pnpe.tables.zones import MIXED_ZONES, spell_offset, to_utc
 
 _MOST_KNOWN_STRAYS = 50
+_MOST_BINS = 4
+_DAYS_TO_1970 = 25_569  # up to here, a count may as well start in 1960 or 1970, as other programs' do
 _FEW = 0.05  # the share of cells that can be slips
 _TO_CHANGE = "If that is wrong, set its type (`types`)."
 _MULTIPLIERS = ("%", "k", "K", "M", "B", "mn", "bn")
@@ -43,17 +46,25 @@ def infer(table: Table, name: str, declared: ColumnType | None, notation: Notati
     stored = _stored_type(column)
     is_plain = stored is not None and declared in (None, stored)
     sample = [] if is_plain else [cell for cell in sample_cells(column) if cell not in marks]
-    kind = declared or stored or _likely_type(sample)
+    day_zero = _day_zero(table, name, declared, marks) if declared in (None, "datetime") else None
+    kind = "datetime" if day_zero else declared or stored or _likely_type(sample)
     reading, warnings = Reading(type=kind, missing_marks=marks), []
     if kind == "numeric":
         reading.decimal = notation.decimal(name)
         reading.unit = column.unit or _unit(sample, reading.decimal)
         values = numbers_of(column, reading.decimal, reading.unit, marks)
+        if len(values.bounds):
+            if not declared and _are_bins(values):
+                return Inferred(Reading(type="categorical"))
+            where = describe_cells(column, values.bounds)
+            warnings.append(f"In column {quoted(name)}, a bound counts as its number: {where}.")
     elif kind == "datetime":
-        reading.date_order = notation.date_order(name)
-        values, offsets = clock_times_of(column, marks, reading.date_order)
+        reading.date_order, reading.day_zero = notation.date_order(name), day_zero
+        values, offsets = clock_times_of(column, marks, reading.date_order, day_zero or table.day_zero)
         reading.zone, warnings = _zone(name, column, offsets[~np.isnan(values.values)])
         to_utc(values.values, offsets, reading.zone)
+        if day_zero:
+            warnings.append(f"Column {quoted(name)} was read as a spreadsheet's day numbers. {_TO_CHANGE}")
     elif kind == "vector":
         reading.width = _usual_width(column, sample)
         table.limits.check_cells(table.rows * (len(table.columns) + reading.width - 1))
@@ -81,6 +92,27 @@ def _stored_type(column: Column) -> ColumnType | None:
         return "vector" if is_vector(typed.type) else "datetime"
     first = (typed.drop_null() if typed.null_count else typed)[0].as_py()
     return None if 19000101 <= first <= 20991231 and not column.unit else "numeric"  # 20240131 is a date
+
+
+def _day_zero(table: Table, name: str, declared: ColumnType | None, marks: list[str]) -> DayZero | None:
+    """None unless the column has day numbers. Their size says little, so something else has to."""
+    if not (declared or table.day_zero or is_date_name(name)) or table.columns[name].unit:
+        return None
+    sample = [cell for cell in sample_cells(table.columns[name]) if cell not in marks]
+    days = [number for number in map(day_number, sample) if number is not None]
+    others = [cell for cell in sample if day_number(cell) is None] if days else []
+    dates = sum(not cell.isdigit() and is_date(cell) for cell in others)
+    if not days or (not declared and len(others) - dates > _FEW * len(sample)):
+        return None
+    is_named = is_date_name(name) and (table.day_zero or max(days) > _DAYS_TO_1970)
+    return table.day_zero or USUAL_DAY_ZERO if declared or dates or is_named else None
+
+
+def _are_bins(values: Values) -> bool:
+    """Among a few levels, such as 1, 2 and >2, the last is one of its own and no second 2."""
+    plain = np.delete(values.values, values.bounds)
+    levels = np.unique(plain[~np.isnan(plain)])
+    return len(levels) <= _MOST_BINS and bool(np.isin(values.values[values.bounds], levels).any())
 
 
 def _zone(name: str, column: Column, offsets: np.ndarray) -> tuple[str | None, list[str]]:
@@ -168,7 +200,9 @@ def _likely_type(sample: list[str]) -> ColumnType:
         for text, count in counts.items()
         if parse_quantity(text) or parse_quantity(text, ",") or is_duration(text)
     )
-    if 5 * numbers >= len(sample):
+    # Bounds alone, such as <=50K and >50K, are the names of classes.
+    bounds = sum(count for text, count in counts.items() if is_bound(text)) if numbers else 0
+    if 5 * (numbers + bounds) >= len(sample):
         return "numeric"
     if 2 * sum(count for text, count in counts.items() if is_date(text)) >= len(sample):
         return "datetime"
@@ -198,7 +232,7 @@ def _unit(sample: list[str], decimal: Decimal) -> str | None:
         return None
     if 2 * sum(map(is_duration, sample)) > len(sample):
         return SECONDS
-    quantities = (parse_quantity(text, decimal) for text in sample)
+    quantities = (parse_quantity(without_bound(text), decimal) for text in sample)
     units = Counter(each.unit for each in quantities if each and (each.value or each.unit))
     unit = max(units, key=units.__getitem__, default=None)
     if unit in _MULTIPLIERS and None in units:  # 900 beside 2k is not in thousands

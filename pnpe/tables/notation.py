@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.tables.cells.dates import parse_date
 from pnpe.tables.cells.missing import is_mark
-from pnpe.tables.cells.numbers import are_plain, parse_quantity
+from pnpe.tables.cells.numbers import are_plain, parse_quantity, without_bound
 from pnpe.tables.options import ColumnType, DateOrder, Decimal, ambiguous
 from pnpe.tables.table import Coded, Column, Table
 from pnpe.tables.values import Reading
@@ -67,7 +67,7 @@ def _weigh_decimals(column: Column | None) -> _Evidence[Decimal]:
     if are_plain(sample) and any("." in text and parse_quantity(text, ",") is None for text in sample):
         return _Evidence(".", None)
     marks: tuple[Decimal, Decimal] = (".", ",")
-    return _weigh(column, sample, parse_quantity, marks, ".,")
+    return _weigh(column, sample, lambda text, mark: parse_quantity(without_bound(text), mark), marks, ".,")
 
 
 def _weigh_orders(column: Column | None) -> _Evidence[DateOrder]:

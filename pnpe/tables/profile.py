@@ -17,7 +17,7 @@ from pnpe.tables.inference import infer, word_marks
 from pnpe.tables.notation import Notation
 from pnpe.tables.options import ColumnType, ReadAs
 from pnpe.tables.spelling import spell_array
-from pnpe.tables.table import Column, SparseColumns, Table
+from pnpe.tables.table import WEIGHT_COLUMN, Column, SparseColumns, Table
 from pnpe.tables.typed import EXACT_INTEGERS
 from pnpe.tables.values import Reading, Values, gaps_of, group_codes, with_values
 
@@ -73,6 +73,7 @@ class Profile(BaseModel):
     first_index: int = 0
     index_count: int = 0
     default_target: str | None = None
+    default_weight: str | None = None
 
     @property
     def indices(self) -> range:
@@ -159,6 +160,9 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
         first_index=table.indices.start,
         index_count=len(table.indices),
         default_target=table.names[-1] if table.read_as.format in ("arff", "libsvm") else None,
+        default_weight=WEIGHT_COLUMN
+        if table.read_as.format == "arff" and WEIGHT_COLUMN in table.columns
+        else None,
     )
 
 
@@ -176,7 +180,9 @@ def _are_long_codes(profile: ColumnProfile, values: np.ndarray) -> bool:
 def _spelling_matters(profile: ColumnProfile, values: Values) -> bool:
     """Text is dropped only where it is many plain numbers, which their values spell as well."""
     is_plain = (
-        profile.type != "datetime" and profile.decimal != "," and not (profile.unit or len(values.strays))
+        profile.type != "datetime"
+        and profile.decimal != ","
+        and not (profile.unit or len(values.strays) or len(values.bounds))
     )
     return not is_plain or profile.may_be_names
 

@@ -28,6 +28,7 @@ def write_stored(table: Table, file: BinaryIO) -> None:
     }
     notes: dict[str, object] = {
         "names": table.names,
+        "day_zero": table.day_zero,
         "columns": {
             name: {fact: value for fact in _FACTS if (value := getattr(column, fact))}
             for name, column in table.columns.items()
@@ -60,4 +61,6 @@ def read_stored(data: bytes, read_as: ReadAs, warnings: list[str]) -> Table:
         )  # SciPy writes to them
         matrix = sparse.csr_matrix(parts, (batch.num_rows, notes["sparse"]["width"]))
         block = SparseColumns(matrix, notes["sparse"]["names"])
-    return Table(batch.num_rows, notes["names"], columns, read_as, block, warnings)
+    return Table(
+        batch.num_rows, notes["names"], columns, read_as, block, warnings, day_zero=notes["day_zero"]
+    )

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from pnpe.tables.cells.day_numbers import DayZero
 from pnpe.tables.form import Form
 from pnpe.tables.options import ColumnType, Limits, ReadAs
 from pnpe.tables.spelling import spell, spell_array
@@ -18,6 +19,7 @@ from pnpe.tables.typed import is_number, is_vector
 
 # Up to this many cells, a loop in Python is quicker than the calls into Arrow or NumPy.
 SHORT = 32
+WEIGHT_COLUMN = "instance_weight"  # holds the weights that ARFF gives its rows
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,7 @@ class Table:
     sparse: SparseColumns | None = None
     warnings: list[str] = field(default_factory=list)
     form: Form = field(default_factory=Form)
+    day_zero: DayZero | None = None  # of a workbook
     limits: Limits = field(default_factory=Limits)  # the size of a vector shows only as it is read
 
     @property

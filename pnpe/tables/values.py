@@ -17,10 +17,11 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from pnpe.tables.cells import dates
+from pnpe.tables.cells.day_numbers import DayZero, parse_day_number
 from pnpe.tables.cells.durations import SECONDS, parse_duration
 from pnpe.tables.cells.lists import parse_vector
 from pnpe.tables.cells.missing import is_mark
-from pnpe.tables.cells.numbers import LARGEST, PLAIN, parse_number, parse_plain, plain_numbers
+from pnpe.tables.cells.numbers import LARGEST, PLAIN, parse_number, parse_plain, plain_numbers, without_bound
 from pnpe.tables.cells.words import truth_of
 from pnpe.tables.options import ColumnType, DateOrder, Decimal
 from pnpe.tables.table import SHORT, Coded, Column
@@ -45,6 +46,7 @@ class Reading(BaseModel):
         default=None,
         description="That of a time which names none. Null is UTC, and `mixed` refuses such a time.",
     )
+    day_zero: DayZero | None = Field(default=None, description="A number counts the days from this one.")
     width: int | None = Field(default=None, ge=1, description="How many numbers each vector has.")
     missing_marks: list[str] = Field(default_factory=list)  # numbers and dates also know the usual marks
     strays: list[str] = Field(default_factory=list)  # words that were seen among the numbers or dates
@@ -54,6 +56,7 @@ class Values(NamedTuple):
     values: np.ndarray  # NaN where there is none
     strays: np.ndarray  # the rows whose cell is neither a value nor a mark for none
     marks: list[str]  # the marks that occur
+    bounds: np.ndarray = _NO_ROWS  # the rows whose value was written like <5
 
 
 def gaps_of(values: np.ndarray) -> np.ndarray:
@@ -79,9 +82,14 @@ def numbers_of(
             values[rows] = _plain_numbers(column.take(rows), decimal)
     values[(values > LARGEST) | (values < -LARGEST)] = np.nan
 
+    bounds: list[str] = []
+
     def parse(text: str) -> float | None:
         number = parse_plain(text) if decimal == "." else None
-        number = parse_number(text, decimal, unit) if number is None else number
+        if number is None:
+            number = parse_number(bare := without_bound(text), decimal, unit)
+            if number is not None and bare != text:
+                bounds.append(text)
         if number is None and unit == SECONDS:
             return parse_duration(text)
         return truth_of(text) if number is None and zero_one else number
@@ -89,6 +97,9 @@ def numbers_of(
     found = _finish(column, values, None if typed is not None and column.is_parsed else parse, marks)
     if marks and (sentinels := plain_numbers(marks)):
         values[np.isin(values, sentinels)] = np.nan
+    if bounds:
+        are_bounds = pc.is_in(column.words, pa.array(bounds)).to_numpy(zero_copy_only=False)
+        return found._replace(bounds=np.flatnonzero(are_bounds))
     return found
 
 
@@ -114,7 +125,7 @@ def _plain_numbers(column: Column, decimal: Decimal) -> np.ndarray:
 
 
 def clock_times_of(
-    column: Column, marks: Collection[str], order: DateOrder | None
+    column: Column, marks: Collection[str], order: DateOrder | None, day_zero: DayZero | None = None
 ) -> tuple[Values, np.ndarray]:
     """Seconds since 1970 on each cell's own clock, and that clock's offset from UTC, or NaN for none."""
     order = order or "day_first"
@@ -123,7 +134,12 @@ def clock_times_of(
         return _finish(column, as_seconds(typed), None, marks), offsets
     values, offsets = _plain_dates(column.words, order, marks)
     rest = np.flatnonzero(np.isnan(values))
-    found = _finish(column, values, lambda text: dates.parse_date(text, order), marks)
+
+    def parse(text: str) -> float | None:
+        moment = dates.parse_date(text, order)
+        return parse_day_number(text, day_zero) if moment is None and day_zero else moment
+
+    found = _finish(column, values, parse, marks)
     if len(rest):
         offsets[rest] = _words_at(column, rest).map(_offset_in, None, float)
     values += np.where(np.isnan(offsets), 0, offsets)
@@ -141,6 +157,9 @@ def _plain_dates(words: pa.Array, order: DateOrder, marks: Collection[str]) -> t
     with suppress(pa.ArrowInvalid):
         pc.cast(cells[:1000], pa.timestamp("s"))
         return as_seconds(pc.cast(cells, pa.timestamp("s"))), np.full(len(cells), np.nan)
+    for pattern, replacement in dates.REWRITES:  # those that the first cells need; others take the slow way
+        if pc.match_substring_regex(cells[:1000], pattern).true_count:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
     # Days and times of day each repeat, even where the two together never do.
     parts = pc.extract_regex(cells, dates.PATTERN)
     day, clock, suffix = (pc.struct_field(parts, name).fill_null("") for name in ("day", "clock", "suffix"))

@@ -18,9 +18,7 @@ from pnpe.tables.cells.numbers import LARGEST
 from pnpe.tables.formats.java_dates import date_reader
 from pnpe.tables.formats.source import Source, text_lines, unique_names
 from pnpe.tables.options import ColumnType, unreadable
-from pnpe.tables.table import Column, SparseColumns, Table
-
-WEIGHT_COLUMN = "instance_weight"
+from pnpe.tables.table import WEIGHT_COLUMN, Column, SparseColumns, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")

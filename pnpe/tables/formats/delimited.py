@@ -66,7 +66,7 @@ def _read_regular(source: Source, layout: Layout) -> list[Column] | None:
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
         columns = join_batches((batch.columns for batch in batches), layout.width, source.limits)
-        if not is_quoted or len(columns[0].cells) == _count_lines(data, start):
+        if not is_quoted or len(columns[0]) == _count_lines(data, start):
             return columns
     return None
 

@@ -56,7 +56,7 @@ def _row(columns: list[Column], row: int) -> list[str]:
 
 
 def _rows_equal_to(columns: list[Column], cells: list[str]) -> np.ndarray:
-    equal = np.ones(len(columns[0].cells), dtype=bool)
+    equal = np.ones(len(columns[0]), dtype=bool)
     for column, cell in zip(columns, cells, strict=True):
         equal &= pc.equal(column.cells, cell).to_numpy(zero_copy_only=False)
         if not equal.any():

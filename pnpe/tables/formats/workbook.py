@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from pnpe.errors import listed, quoted
 from pnpe.tables.cells.dates import DAY_SECONDS
+from pnpe.tables.cells.day_numbers import USUAL_DAY_ZERO, DayZero
 from pnpe.tables.formats.grid import grid_table
 from pnpe.tables.formats.layout import find_layout
 from pnpe.tables.formats.packing import open_zip, read_within
@@ -38,7 +40,7 @@ class _Parts(NamedTuple):
 
     uncalculated: bool = False
     negative: bool = False
-    day_zero: datetime = datetime(1899, 12, 30)
+    day_zero: DayZero = USUAL_DAY_ZERO
 
 
 def read_workbook(source: Source) -> Table:
@@ -48,7 +50,7 @@ def read_workbook(source: Source) -> Table:
             sheet, warnings = _choose_sheet(workbook, source.read_as.sheet)
         rows = sheet.to_python()
         if parts.negative and source.read_as.reader_version > 1:
-            _restore_early_dates(rows, sheet.name, source, parts.day_zero)
+            _restore_early_dates(rows, sheet.name, source, datetime.fromisoformat(parts.day_zero))
         _fill_merged(rows, sheet)
     except CalamineError as error:
         raise unreadable(
@@ -67,7 +69,7 @@ def read_workbook(source: Source) -> Table:
     rows = above + rows[max(0, layout.data_line - first_line) :]
     table = grid_table(source, layout, [Column.from_values(cells) for cells in zip(*rows, strict=True)])
     table.warnings[:0] = [_UNCALCULATED] * parts.uncalculated + warnings
-    return table
+    return replace(table, day_zero=parts.day_zero)
 
 
 def _restore_early_dates(rows: list[list[Any]], sheet: str, source: Source, day_zero: datetime) -> None:
@@ -114,7 +116,7 @@ def _check_parts(source: Source) -> _Parts:
             if b"v>-" in part:
                 parts = parts._replace(negative=True)
             if member.filename.endswith("workbook.xml") and _FROM_1904.search(part):
-                parts = parts._replace(day_zero=datetime(1904, 1, 1))
+                parts = parts._replace(day_zero="1904-01-01")
     return parts
 
 

@@ -58,6 +58,7 @@ def join_profiles(parts: list[Part], optional: Collection[str] = ()) -> Profile:
         first_index=start,
         index_count=max(part.profile.indices.stop for part in parts) - start,
         default_target=first.default_target,
+        default_weight=first.default_weight,
     )
 
 

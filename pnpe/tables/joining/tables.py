@@ -69,7 +69,7 @@ def _values(column: Column, own: ColumnProfile, zone: str | None) -> Values:
         return numbers_of(column, own.decimal or ".", own.unit, own.missing_marks)
     if own.width:
         return vectors_of(column, own.width, own.missing_marks)
-    found, offsets = clock_times_of(column, own.missing_marks, own.date_order)
+    found, offsets = clock_times_of(column, own.missing_marks, own.date_order, own.day_zero)
     to_utc(found.values, offsets, own.zone or zone)
     return found
 

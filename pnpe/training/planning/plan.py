@@ -43,12 +43,15 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
     if test is not None and spec.validation and "validation" in spec.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or a test set, not both.")
     validation = spec.validation if test is None else 0.0
+    ignore, weight = _ignored(spec.ignore, data, target), spec.weight
+    if weight is None and data.default_weight not in (target and target.name, *ignore):
+        weight = data.default_weight
     resolved = spec.model_copy(
         update={
             "target": target and target.name,
             "task": task.name,
-            "ignore": _ignored(spec.ignore, data, target),
-            "weight": None if spec.weight is None else _weight(spec.weight, data, target),
+            "ignore": ignore,
+            "weight": None if weight is None else _weight(weight, data, target),
             "validation": validation,
             "split": spec.split and _split(spec.split, validation, data, target),
             "params": resolve_params(spec, task, reason),

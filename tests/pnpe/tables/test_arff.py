@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pnpe.tables.files import cells, described, read, read_stored, refusal
+from tests.pnpe.tables.files import cells, described, read, read_stored, refusal, trained
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute s string\n@attribute y {no,yes}\n@data\n"
 
@@ -41,6 +41,15 @@ def test_the_rows_weights_are_a_column(rows):
     table = read(HEAD + rows)
     assert table.names == ["x", "s", "instance_weight", "y"]
     assert cells(table)["instance_weight"] == ["2", "1", "0.5"]
+
+
+def test_the_rows_weights_count_in_training_unless_they_are_ignored():
+    head = "@relation r\n@attribute x numeric\n@attribute y {no,yes}\n@data\n"
+    content = head + "".join(f"{x},no\n{x},no\n{x},yes,{{9}}\n" for x in range(8))
+    fields = {"validation": 0, "params": {"C": 1}}
+    weighted, plain = trained(content, **fields), trained(content, ignore=["instance_weight"], **fields)
+    assert weighted.features == plain.features == ["x"]
+    assert (weighted.predict([[3]])[0], plain.predict([[3]])[0]) == ("yes", "no")
 
 
 @pytest.mark.parametrize(

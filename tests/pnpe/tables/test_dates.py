@@ -43,8 +43,9 @@ OTHERS = {
 @pytest.mark.parametrize(("text", "moment"), (dict.fromkeys(NOON, "2023-10-10T13:55:36") | OTHERS).items())
 def test_a_timestamp_is_the_same_moment_in_a_file_and_in_a_request(text, moment):
     assert int(parse_date(text, "day_first")) == pd.Timestamp(moment).timestamp()
-    column = described(pd.DataFrame({"when": [text] * 3, "y": 1}).to_csv(index=False))["columns"][0]
-    assert (column["type"], column["missing"], column["max"][:19]) == ("datetime", 0, moment)
+    for rows in (3, 40):  # Arrow reads a long column
+        column = described(pd.DataFrame({"when": [text] * rows, "y": 1}).to_csv(index=False))["columns"][0]
+        assert (column["type"], column["missing"], column["max"][:19]) == ("datetime", 0, moment)
 
 
 @pytest.mark.parametrize(
