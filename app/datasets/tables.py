@@ -7,7 +7,10 @@ from app.db.base import Resource
 
 
 class DatasetRow(Resource):
-    """The blob is the upload itself, byte for byte, and `read_as` says how to read it."""
+    """The blob is the upload itself, byte for byte, and `read_as` says how to read it.
+
+    The parsed blob is the table that it was read to. Typed files need none, and earlier releases made none.
+    """
 
     __tablename__ = "datasets"
     noun = "dataset"
@@ -19,3 +22,4 @@ class DatasetRow(Resource):
     profile: Mapped[dict[str, Any]]
     warnings: Mapped[list[str]]
     blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))
+    parsed_blob_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"))

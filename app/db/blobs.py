@@ -1,8 +1,10 @@
 """Files in the database, written a chunk at a time so that no transaction holds up other writers."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from typing import BinaryIO
 
 from sqlalchemy import ColumnElement, ForeignKey, String, delete, select, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -33,19 +35,22 @@ class ChunkRow(Base):
 
 
 @contextmanager
-def staged(database: Database, data: bytes) -> Iterator[str]:
+def staged(database: Database, data: bytes | BinaryIO) -> Iterator[str]:
     """Writes a blob, and removes it again unless the block commits a call of `keep`."""
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
     blob_id = new_id("blob")
     with database.transaction() as session:
         session.add(BlobRow(id=blob_id, staged_at=now()))
     try:
-        for position, start in enumerate(range(0, len(data), CHUNK_BYTES)):
-            chunk = data[start : start + CHUNK_BYTES]
+        for position, start in enumerate(range(0, size, CHUNK_BYTES)):
+            chunk = file.read(CHUNK_BYTES)
             with database.transaction() as session:
                 # First, for SQLite's write lock: two writers must not both count on the same room.
                 session.execute(update(BlobRow).where(BlobRow.id == blob_id).values(staged_at=now()))
                 if database.file:  # for all that is left, and for this chunk in the log
-                    sqlite.check_room(database.file, len(data) - start + len(chunk))
+                    sqlite.check_room(database.file, size - start + len(chunk))
                 session.add(ChunkRow(blob_id=blob_id, position=position, data=chunk))
         yield blob_id
     finally:

@@ -17,7 +17,7 @@ from pnpe.tables.inference import infer, word_marks
 from pnpe.tables.notation import Notation
 from pnpe.tables.options import ColumnType, ReadAs
 from pnpe.tables.spelling import spell_array
-from pnpe.tables.table import WEIGHT_COLUMN, Column, SparseColumns, Table
+from pnpe.tables.table import WEIGHT_COLUMN, Coded, Column, SparseColumns, Table
 from pnpe.tables.typed import EXACT_INTEGERS
 from pnpe.tables.values import Reading, Values, gaps_of, group_codes, with_values
 
@@ -29,6 +29,7 @@ _MOST_WARNINGS = 100
 _MOST_CLASSES = 1000
 _WIDEST_WITH_TOP_NUMBERS = 1000  # beyond it, the commonest numbers of a short table would outweigh the table
 _ROWS_FOR_THREADS = 20_000
+_USUAL_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _ID_NAME = re.compile(
     r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|(row ?)?(index|no|nr|number|#)|row|unnamed: 0|index level 0"
 )
@@ -129,7 +130,7 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
             return ColumnProfile(name=name, type="categorical", preview=profile.preview, warnings=[warning])
         if parsed is not None:
             parsed[name] = with_values(
-                column, profile, inferred.values, _spelling_matters(profile, inferred.values)
+                column, profile, inferred.values, _spelling_matters(column, profile, inferred.values)
             )
         return profile
 
@@ -177,14 +178,19 @@ def _are_long_codes(profile: ColumnProfile, values: np.ndarray) -> bool:
     )
 
 
-def _spelling_matters(profile: ColumnProfile, values: Values) -> bool:
-    """Text is dropped only where it is many plain numbers, which their values spell as well."""
-    is_plain = (
-        profile.type != "datetime"
-        and profile.decimal != ","
-        and not (profile.unit or len(values.strays) or len(values.bounds))
-    )
-    return not is_plain or profile.may_be_names
+def _spelling_matters(column: Column, profile: ColumnProfile, values: Values) -> bool:
+    """Text is dropped only where it is plain numbers, which their values spell as well."""
+    if (
+        profile.type == "datetime"
+        or profile.decimal == ","
+        or profile.unit
+        or len(values.strays) + len(values.bounds)
+    ):
+        return True
+    if column.text is None or not profile.may_be_names:
+        return False
+    cells = filter(None, Coded.of(column.words).levels)
+    return profile.has_long_integers or not all(map(_USUAL_INTEGER.fullmatch, cells))
 
 
 def _declared_types(table: Table) -> dict[str, ColumnType]:

@@ -1,4 +1,4 @@
-"""A parsed table as an Arrow IPC file, from which it is read again without a cell being parsed or copied.
+"""A parsed table as an Arrow IPC file, from which it is read again without a cell being parsed.
 
 Databases hold these files, so every later release must read them. The file is one batch with a field for each
 column's `text` and `typed`, named by that word and the column's position. `sparse_indices` and
@@ -41,11 +41,11 @@ def write_stored(table: Table, file: BinaryIO) -> None:
         arrays["sparse_values"] = pa.LargeListArray.from_arrays(starts, matrix.data)
         notes["sparse"] = {"width": matrix.shape[1], "names": table.sparse.names}
     batch = pa.record_batch(list(arrays.values()), list(arrays), metadata={"pnpe": json.dumps(notes)})
-    with pa.ipc.new_file(file, batch.schema) as writer:
+    with pa.ipc.new_file(file, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
         writer.write_batch(batch)
 
 
-def read_stored(data: bytes, read_as: ReadAs, warnings: list[str]) -> Table:
+def read_stored(data: bytes, read_as: ReadAs) -> Table:
     reader = pa.ipc.open_file(pa.py_buffer(data))
     batch, notes = reader.get_batch(0), json.loads(reader.schema.metadata[b"pnpe"])
     arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
@@ -61,6 +61,4 @@ def read_stored(data: bytes, read_as: ReadAs, warnings: list[str]) -> Table:
         )  # SciPy writes to them
         matrix = sparse.csr_matrix(parts, (batch.num_rows, notes["sparse"]["width"]))
         block = SparseColumns(matrix, notes["sparse"]["names"])
-    return Table(
-        batch.num_rows, notes["names"], columns, read_as, block, warnings, day_zero=notes["day_zero"]
-    )
+    return Table(batch.num_rows, notes["names"], columns, read_as, block, day_zero=notes["day_zero"])

@@ -77,7 +77,11 @@ def _values(column: Column, own: ColumnProfile, zone: str | None) -> Values:
 def _text_beside(found: Values, column: Column, own: ColumnProfile) -> pa.Array:
     """Null, but for the cells that may be labels or ids: strays, and plain numbers that are few or long."""
     kept = np.zeros(len(column), dtype=bool)
-    if own.may_be_names and own.decimal != "," and not own.unit:
+    if (
+        (own.may_be_names if column.text is not None else own.has_long_integers)
+        and own.decimal != ","
+        and not own.unit
+    ):
         kept = ~gaps_of(found.values)
     kept[found.strays] = True
     return pc.if_else(kept, column.cells, None) if kept.any() else pa.nulls(len(column), pa.string())
