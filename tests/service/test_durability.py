@@ -56,17 +56,16 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     queued = ok(mortal.submit(iris, target="species", name="queued"), 202)
     orphans = family(mortal.process)
     assert len(orphans) > 2
-    readers = set(orphans[1:]) - set(trainers(mortal.process))
-    for reader in readers:
-        reader.suspend()  # so that an upload is still under way
+    for child in orphans[1:]:
+        child.suspend()  # so that the fit and an upload are still under way
     with ThreadPoolExecutor(1) as thread:
         thread.submit(mortal.upload, IRIS)
         until(lambda: uploads(mortal))
         mortal.process.kill()
     mortal.process.wait()
-    for reader in readers:
+    for child in orphans[1:]:
         with suppress(psutil.NoSuchProcess):
-            reader.resume()
+            child.resume()
     until(lambda: all(map(has_exited, orphans)))
     assert uploads(mortal)
 
