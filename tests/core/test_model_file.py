@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,3 +63,17 @@ def rewritten(**changes):
 def test_other_bytes_are_refused(damage, cause):
     with pytest.raises(ModelFileError, match=cause):
         load_model(damage())
+
+
+@pytest.mark.parametrize("name", ["two", "four", "regression", "novelty"])
+def test_a_file_of_version_2_predicts_what_it_did(name):
+    """The archive holds files that release 2877a72 wrote, and its answers."""
+    with np.load(Path(__file__).parent / "files" / "version_2.npz") as recorded:
+        model = load_model(recorded[name].tobytes())
+        for outputs in (each.outputs(recorded["rows"]) for each in (model, load_model(dump_model(model)))):
+            np.testing.assert_allclose(outputs.scores, recorded[f"{name} scores"], atol=1e-12)
+            if outputs.probabilities is not None:
+                np.testing.assert_allclose(
+                    outputs.probabilities, recorded[f"{name} probabilities"], atol=1e-10
+                )
+    assert len(model.certificate_.problems) == (6 if name == "four" else 0)
