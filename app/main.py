@@ -15,6 +15,7 @@ from app.monitoring import routes as monitoring
 from app.open_inference import routes as open_inference
 from app.open_inference.schemas import InferenceRequest
 from app.predictions import routes as predictions
+from app.predictions.schemas import PredictRequest
 from app.runtime import Runtime
 from app.settings import Settings
 from app.web import openapi
@@ -56,7 +57,7 @@ def create_app(settings: Settings, runtime: Runtime | None = None) -> FastAPI:
         app.include_router(resource.router, dependencies=[Depends(refuse_stray_query)])
     console.install(app)
     install_handlers(app)
-    openapi.complete(app, InferenceRequest)
+    openapi.complete(app, PredictRequest, InferenceRequest)
     app.add_middleware(LimitBody, max_upload_bytes=settings.max_upload_bytes)
     app.add_middleware(CheckAccess, settings=settings)
     app.add_middleware(Observe)

@@ -1,55 +1,64 @@
-"""A reading process. Each order names a function and its argument, as JSON."""
+"""A process of the pool, and the orders that it takes."""
 
-import json
 import logging
-import os
-import pkgutil
 from collections.abc import Callable
-from typing import get_type_hints
 
 import pyarrow as pa
 from structlog.contextvars import bound_contextvars
 
-import app.datasets.service  # noqa: F401  (loaded before the first upload needs it)
 from app import logs
+from app.datasets.creation import DatasetOrder
 from app.db import outages
 from app.db.engine import Database
 from app.errors import CRASHED, Problem, problem_of
+from app.evaluations.service import EvaluationOrder
+from app.model_files.service import ExportOrder, ImportOrder
+from app.open_inference.service import InferenceOrder
+from app.predictions.files import FileOrder
+from app.predictions.rows import PredictOrder
 from app.processes.children import serve
+from app.processes.orders import Context, Envelope, Order, Receipt, Reply
 from app.settings import Settings
 from pnpe.errors import Error
 
 logger = logging.getLogger(__name__)
 
-_NICENESS = 5  # predictions come first
+_ORDERS: list[type[Order]] = [
+    DatasetOrder,
+    EvaluationOrder,
+    ExportOrder,
+    FileOrder,
+    ImportOrder,
+    InferenceOrder,
+    PredictOrder,
+]
+_KINDS = {kind.__name__: kind for kind in _ORDERS}
 
 
-def _run_tasks(next_order: Callable[[], str], answer: Callable[[str], None]) -> None:
-    os.nice(_NICENESS)
-    settings = Settings.model_validate_json(next_order())
+def _run_orders(next_line: Callable[[], str], answer: Callable[[str], None]) -> None:
+    settings = Settings.model_validate_json(next_line())
     logs.configure(settings)
     database = Database(settings)
     while True:
-        order = json.loads(next_order())
-        with bound_contextvars(**order.pop("log")):
-            answer(json.dumps(_run(database, settings, **order)))
+        envelope = Envelope.model_validate_json(next_line())
+        with bound_contextvars(**envelope.log):
+            outcome = _run(envelope, Context(database, settings, envelope.input, envelope.output))
+        answer(Reply(outcome=outcome).model_dump_json())
         pa.default_memory_pool().release_unused()
 
 
-def _run(database: Database, settings: Settings, task: str, order: object) -> dict[str, object]:
+def _run(envelope: Envelope, context: Context) -> Receipt | Problem:
     try:
-        function = pkgutil.resolve_name(task)
-        result = function(database, settings, get_type_hints(function)["order"].model_validate(order))
-        return {"answer": result.model_dump(mode="json")}
+        return _KINDS[envelope.kind].model_validate(envelope.order).run(context)
     except Error as error:
-        problem = problem_of(error)
+        return problem_of(error)
     except MemoryError:
-        problem = Problem.of(413, "too_large", "The file needs more memory than the service has. Send less.")
+        return Problem.of(413, "too_large", "This needs more memory than the service has. Send less.")
     except Exception as error:
-        logger.exception("%s failed", task)
-        problem = outages.as_problem(error) or CRASHED
-    return {"problem": problem.model_dump()}
+        if context.output.parent.exists():  # or else the caller has gone, and its files with it
+            logger.exception("%s failed", envelope.kind)
+        return outages.as_problem(error) or CRASHED
 
 
 if __name__ == "__main__":
-    serve(_run_tasks)
+    serve(_run_orders)

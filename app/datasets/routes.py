@@ -1,34 +1,38 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from app.datasets import service
-from app.datasets.schemas import Dataset, DatasetOrder
+from app.datasets.creation import MAX_NAME_LENGTH, DatasetOrder
+from app.datasets.schemas import Dataset
 from app.db.pages import Page, PageRequest
-from app.web.dependencies import CurrentDatabase, CurrentPool
-from app.web.files import FileForm, ReceivedFile
+from app.web.delegating import delegate
+from app.web.dependencies import CurrentDatabase
+from app.web.files import ONE_FILE, OptionsForm, chunks_of
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
-class Upload(FileForm):
-    name: str | None = Field(default=None, max_length=service.MAX_NAME_LENGTH)
+class Upload(OptionsForm):
+    file: UploadFile | SkipJsonSchema[None] = None
+    from_dataset: str | None = Field(default=None, description="Read its stored file, in place of `file`.")
+    name: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, response_model=Dataset, dependencies=[ONE_FILE])
 async def upload_dataset(
-    pool: CurrentPool,
-    form: Annotated[Upload, Form(media_type="multipart/form-data")],
-    folder: ReceivedFile,
-    response: Response,
-) -> Dataset:
-    """Store a table, and say how it was read."""
-    name = form.name or form.file.filename or ""
-    order = DatasetOrder(path=folder.input, name=name, options=form.options())
-    dataset = await pool.run(service.create, order)
-    response.headers["Location"] = f"/datasets/{dataset.id}"
-    return dataset
+    request: Request, form: Annotated[Upload, Form(media_type="multipart/form-data")]
+) -> Response:
+    """Store a table, or read a stored one with other overrides, and say how it was read."""
+    order = DatasetOrder(
+        name=form.name or (form.file and form.file.filename),
+        options=form.options(),
+        source_id=form.from_dataset,
+        keeps_encoding=not (await request.form()).get("encoding"),
+    )
+    return (await delegate(request, order, form.file and chunks_of(form.file))).created("/datasets")
 
 
 @router.get("")

@@ -1,16 +1,9 @@
 from datetime import datetime
-from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from pnpe.tables.options import ReadAs, ReadOptions
+from pnpe.tables.options import ReadAs
 from pnpe.tables.profile import ColumnProfile
-
-
-class DatasetOrder(BaseModel):
-    path: Path
-    name: str
-    options: ReadOptions
 
 
 class Dataset(BaseModel):

@@ -7,7 +7,7 @@ from app.db.base import Resource
 
 
 class DatasetRow(Resource):
-    """The blob is the upload itself, byte for byte, and `read_as` says how to read it.
+    """The blob is the upload itself, byte for byte, and `read_as` says how to read it. Rows may share one.
 
     The parsed blob is the table that it was read to. Typed files need none, and earlier releases made none.
     """

@@ -1,19 +1,21 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request, Response
 
 from app.db.pages import Page, PageRequest
 from app.evaluations import service
-from app.evaluations.schemas import EvaluationOrder, EvaluationRequest, StoredEvaluation
-from app.web.dependencies import CurrentDatabase, CurrentPool
+from app.evaluations.schemas import EvaluationRequest, StoredEvaluation
+from app.web.delegating import delegate
+from app.web.dependencies import CurrentDatabase
 
 router = APIRouter(prefix="/models/{model}/evaluations", tags=["evaluations"])
 
 
-@router.post("", status_code=201)
-async def evaluate_model(pool: CurrentPool, model: str, request: EvaluationRequest) -> StoredEvaluation:
+@router.post("", status_code=201, response_model=StoredEvaluation)
+async def evaluate_model(request: Request, model: str, body: EvaluationRequest) -> Response:
     """Score the model on a dataset that has its columns and labels."""
-    return await pool.run(service.create, EvaluationOrder(model=model, dataset_id=request.dataset_id))
+    order = service.EvaluationOrder(model=model, dataset_id=body.dataset_id)
+    return (await delegate(request, order)).created()
 
 
 @router.get("")

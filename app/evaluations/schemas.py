@@ -11,10 +11,6 @@ class EvaluationRequest(BaseModel):
     dataset_id: str
 
 
-class EvaluationOrder(EvaluationRequest):
-    model: str
-
-
 class _EvaluationIdentity(BaseModel):
     id: str
     model_id: str

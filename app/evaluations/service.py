@@ -1,19 +1,30 @@
 """Scores a model on a dataset, and keeps the result."""
 
+from pydantic_core import to_json
 from sqlalchemy.exc import IntegrityError
 
 from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.evaluations.schemas import EvaluationOrder, StoredEvaluation
+from app.evaluations.schemas import StoredEvaluation
 from app.evaluations.tables import EvaluationRow
 from app.ids import new_id
 from app.models import service as models
 from app.models.tables import ModelRow
-from app.settings import Settings
+from app.processes.orders import Context, Order, Receipt
 
 
-def create(database: Database, settings: Settings, order: EvaluationOrder) -> StoredEvaluation:
+class EvaluationOrder(Order):
+    model: str
+    dataset_id: str
+
+    def run(self, context: Context) -> Receipt:
+        evaluation = _create(context.database, self)
+        context.output.write_bytes(to_json(evaluation))
+        return Receipt(id=evaluation.root.id)
+
+
+def _create(database: Database, order: EvaluationOrder) -> StoredEvaluation:
     model_id = models.find_id(database, order.model)
     evaluation = models.load(database, model_id).compare(
         datasets.load(database, order.dataset_id), "The dataset"

@@ -1,23 +1,20 @@
-from collections.abc import Iterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.ids import ModelName
-from app.model_files import service
-from app.model_files.schemas import ExportOrder, ExportQuery, ImportOrder
+from app.model_files.service import BINARY, ExportOrder, ImportOrder
 from app.models.schemas import Model
-from app.processes.pool import TaskFolder
-from app.web.dependencies import CurrentPool
-from app.web.files import ReceivedFile, download_headers
+from app.web.delegating import delegate
+from app.web.files import ONE_FILE, chunks_of
+from pnpe.files import ExportFormat
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_BINARY = "application/octet-stream"
 _FILE_ANSWER: dict[int | str, dict[str, Any]] = {
-    200: {"content": {_BINARY: {"schema": {"type": "string", "format": "binary"}}}}
+    200: {"content": {BINARY: {"schema": {"type": "string", "format": "binary"}}}}
 }
 
 
@@ -30,33 +27,21 @@ class ModelUpload(BaseModel):
     )
 
 
-def _folder() -> Iterator[TaskFolder]:
-    with (folder := TaskFolder()):
-        yield folder
+class ExportQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    format: ExportFormat = "pnpe"
 
 
 @router.get("/{model}/export", response_class=FileResponse, responses=_FILE_ANSWER)
-async def export_model(
-    pool: CurrentPool,
-    model: str,
-    query: Annotated[ExportQuery, Query()],
-    folder: Annotated[TaskFolder, Depends(_folder)],
-) -> FileResponse:
+async def export_model(request: Request, model: str, query: Annotated[ExportQuery, Query()]) -> Response:
     """A file for another pnpe, for an ONNX runtime or for LIBSVM's svm-predict."""
-    order = ExportOrder(model=model, format=query.format, output=folder.output)
-    receipt = await pool.run(service.export_model, order)
-    headers = download_headers(receipt.filename, receipt.warnings) | {"Pnpe-Model-Id": receipt.model_id}
-    return FileResponse(folder.output, media_type=_BINARY, headers=headers)
+    return await delegate(request, ExportOrder(model=model, format=query.format))
 
 
-@router.post("", status_code=201)
+@router.post("", status_code=201, response_model=Model, dependencies=[ONE_FILE])
 async def import_model(
-    pool: CurrentPool,
-    form: Annotated[ModelUpload, Form(media_type="multipart/form-data")],
-    folder: ReceivedFile,
-    response: Response,
-) -> Model:
+    request: Request, form: Annotated[ModelUpload, Form(media_type="multipart/form-data")]
+) -> Response:
     """Check a file that was exported as `pnpe`, and add it as the next version of its name."""
-    model = await pool.run(service.import_model, ImportOrder(path=folder.input, name=form.name))
-    response.headers["Location"] = f"/models/{model.id}"
-    return model
+    return (await delegate(request, ImportOrder(name=form.name), chunks_of(form.file))).created("/models")

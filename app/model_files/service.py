@@ -1,39 +1,50 @@
-"""Writes and reads model files. This runs in a reading process."""
+"""Writes and reads model files."""
 
 import re
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 import pnpe
 from app.db import blobs
-from app.db.engine import Database
 from app.ids import is_model_name, new_id
-from app.model_files.schemas import ExportOrder, ExportReceipt, ImportOrder
 from app.models import service as models
-from app.models.schemas import Model
-from app.settings import Settings
+from app.processes.orders import Context, Order, Receipt
 from app.specification import StoredReport
 from pnpe.errors import Invalid
+from pnpe.files import ExportFormat
+
+BINARY = "application/octet-stream"
 
 _IMPORTED = "This model was imported. Its metrics and certificate are its file's own, and were not checked."
 
 
-def export_model(database: Database, settings: Settings, order: ExportOrder) -> ExportReceipt:
-    described = models.get(database, order.model)
-    order.output.write_bytes(models.load(database, described.id).export(format=order.format))
-    filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', described.name)}-{described.version}.{order.format}"
-    return ExportReceipt(model_id=described.id, filename=filename, warnings=described.prediction_warnings())
+class ExportOrder(Order):
+    model: str
+    format: ExportFormat
+
+    def run(self, context: Context) -> Receipt:
+        described = models.get(context.database, self.model)
+        context.output.write_bytes(models.load(context.database, described.id).export(format=self.format))
+        filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', described.name)}-{described.version}.{self.format}"
+        warnings = described.prediction_warnings()
+        return Receipt(id=described.id, media_type=BINARY, filename=filename, warnings=warnings)
 
 
-def import_model(database: Database, settings: Settings, order: ImportOrder) -> Model:
+class ImportOrder(Order):
     """Adds the next version of the name. Like any other, it goes live by itself only if it is the first."""
-    model = pnpe.Model.from_bytes(order.path.read_bytes(), settings.limits)
-    model.report = report = _as_stored(model.describe(), order.name)
-    model_id = new_id("mdl")
-    with blobs.staged(database, model.export()) as blob_id, database.transaction() as session:
-        models.register(session, model_id, blob_id, None, report)
-    return models.get(database, model_id)
+
+    name: str | None
+
+    def run(self, context: Context) -> Receipt:
+        model = pnpe.Model.from_bytes(context.input.read_bytes(), context.settings.limits)
+        model.report = report = _as_stored(model.describe(), self.name)
+        database, model_id = context.database, new_id("mdl")
+        with blobs.staged(database, model.export()) as blob_id, database.transaction() as session:
+            models.register(session, model_id, blob_id, None, report)
+        context.output.write_bytes(to_json(models.get(database, model_id)))
+        return Receipt(id=model_id)
 
 
 def _as_stored(report: dict[str, Any], name: str | None) -> StoredReport:

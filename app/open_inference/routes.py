@@ -1,7 +1,6 @@
-import json
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Header, Request
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from app.models import service as models
@@ -17,35 +16,25 @@ from app.open_inference.schemas import (
     ServerMetadata,
     ServerReady,
 )
+from app.predictions.responding import respond_to_body
 from app.predictions.routes import CurrentScorer
 from app.web.dependencies import CurrentDatabase
 from app.web.openapi import json_body
-from app.web.problems import validated
-from pnpe.errors import Invalid
 
 _REFUSAL = {"model": InferenceProblem, "description": "A problem, as plain JSON."}
 
 router = APIRouter(prefix="/v2", tags=["inference"], responses={"4XX": _REFUSAL, "5XX": _REFUSAL})
 
-_INFER: dict[str, Any] = {"response_model_exclude_none": True, "openapi_extra": json_body(InferenceRequest)}
+_INFER: dict[str, Any] = {"response_model": InferenceResponse, "openapi_extra": json_body(InferenceRequest)}
 
-
-async def _read_body(
-    request: Request,
-    inference_header_content_length: Annotated[
-        int | None, Header(ge=0, description="The length of the JSON, if binary tensors follow it.")
-    ] = None,
-) -> tuple[InferenceRequest, bytes]:
-    """The protocol's clients may send no Content-Type, so FastAPI cannot do this."""
-    body = await request.body()
-    end = inference_header_content_length or len(body)
-    try:
-        return validated(InferenceRequest, json.loads(body[:end]), "body"), body[end:]
-    except (ValueError, RecursionError):
-        raise Invalid("invalid_request", "The body is not valid JSON. Send it without compression.") from None
-
-
-Body = Annotated[tuple[InferenceRequest, bytes], Depends(_read_body)]
+JsonLength = Annotated[
+    int | None,
+    Header(
+        alias="inference-header-content-length",
+        ge=0,
+        description="The length of the JSON, if binary tensors follow it.",
+    ),
+]
 
 
 @router.head("/health/live", include_in_schema=False)
@@ -81,8 +70,11 @@ async def v2_model_ready(scorer: CurrentScorer, readiness: CurrentReadiness, mod
 
 
 @router.post("/models/{model}/infer", **_INFER)
-async def v2_infer(scorer: CurrentScorer, model: str, body: Body) -> InferenceResponse:
-    return await service.infer(scorer, model, *body)
+async def v2_infer(
+    request: Request, scorer: CurrentScorer, model: str, length: JsonLength = None
+) -> Response:
+    order = service.InferenceOrder(model=model, json_length=length, most_rows=scorer.most_rows)
+    return await respond_to_body(request, scorer, order)
 
 
 @router.get("/models/{model}/versions/{version}")
@@ -98,5 +90,7 @@ async def v2_version_ready(
 
 
 @router.post("/models/{model}/versions/{version}/infer", **_INFER)
-async def v2_version_infer(scorer: CurrentScorer, model: str, version: str, body: Body) -> InferenceResponse:
-    return await v2_infer(scorer, f"{model}@{version}", body)
+async def v2_version_infer(
+    request: Request, scorer: CurrentScorer, model: str, version: str, length: JsonLength = None
+) -> Response:
+    return await v2_infer(request, scorer, f"{model}@{version}", length)

@@ -1,21 +1,28 @@
 """Describes models, and their answers, as tensors."""
 
-import asyncio
+import json
+import re
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from app.errors import validated
 from app.models.schemas import Model
 from app.open_inference.schemas import (
     Datatype,
     InferenceRequest,
-    InferenceResponse,
     ModelMetadata,
-    OutputTensor,
     TensorMetadata,
 )
 from app.open_inference.tensors import as_rows, count_rows
-from app.predictions.service import RowScorer
+from app.predictions.cache import Loaded
+from app.predictions.json_text import listed_lazily
+from app.predictions.questions import Question, QuestionOrder, check_count
 from pnpe.errors import Invalid, listed
+from pnpe.tables.formats.libsvm import MAX_INDEX
+
+_SHAPE = re.compile(rb'"shape"\s*:\s*\[\s*(\d{1,18})\s*(,?)')
 
 
 def describe(model: Model, versions: list[int]) -> ModelMetadata:
@@ -31,41 +38,70 @@ def describe(model: Model, versions: list[int]) -> ModelMetadata:
     )
 
 
-async def infer(
-    predictor: RowScorer, reference: str, request: InferenceRequest, binary: bytes
-) -> InferenceResponse:
-    loaded = await predictor.cache.get(reference)
-    model = loaded.description
-    offered = {output.name: output for output in _outputs(model)}
-    wanted = dict.fromkeys(output.name for output in request.outputs or offered.values())
-    if unknown := [name for name in wanted if name not in offered]:
-        raise Invalid(
-            "invalid_request", f"`outputs` has {listed(unknown)}, but there are {listed(list(offered))}."
-        )
-    predictor.check_count(count_rows(request.inputs, model))  # before any is read
-    rows = await asyncio.to_thread(as_rows, request.inputs, binary, model)
-    answer = await predictor.predict(model.id, rows) if rows else None
-    outputs = [
-        OutputTensor(
-            name=name,
-            datatype=offered[name].datatype,
-            shape=[len(rows), *offered[name].shape[1:]],
-            data=_flat(getattr(answer, name), offered[name].datatype) if answer else [],
-        )
-        for name in wanted
-    ]
-    warnings = {"warnings": "\n".join(answer.warnings)} if answer and answer.warnings else {}
-    return InferenceResponse(
-        model_name=model.name,
-        model_version=str(model.version),
-        id=request.id,
-        parameters={"model_id": model.id, **warnings},
-        outputs=outputs,
-    )
+class InferenceQuestion(Question):
+    def __init__(self, reference: str, request: InferenceRequest, binary: bytes) -> None:
+        self.reference, self._request, self._binary = reference, request, binary
+
+    def count(self, model: Model) -> int:
+        return count_rows(self._request.inputs, model)
+
+    def answer(self, loaded: Loaded) -> dict[str, Any]:
+        """The fields of `InferenceResponse`."""
+        model, request = loaded.description, self._request
+        offered = {output.name: output for output in _outputs(model)}
+        wanted = dict.fromkeys(output.name for output in request.outputs or offered.values())
+        if unknown := [name for name in wanted if name not in offered]:
+            raise Invalid(
+                "invalid_request", f"`outputs` has {listed(unknown)}, but there are {listed(list(offered))}."
+            )
+        rows = as_rows(request.inputs, self._binary, model)
+        arrays, warnings = _scored(loaded, rows) if rows else (dict.fromkeys(offered, np.empty(0)), [])
+        outputs = [
+            dict(offered[name])
+            | {"shape": [len(rows), *offered[name].shape[1:]], "data": listed_lazily(arrays[name].ravel())}
+            for name in wanted
+        ]
+        return {
+            "model_name": model.name,
+            "model_version": str(model.version),
+            **({} if request.id is None else {"id": request.id}),
+            "parameters": {"model_id": model.id, **({"warnings": "\n".join(warnings)} if warnings else {})},
+            "outputs": outputs,
+        }
 
 
-def _flat(values: list[object], datatype: Datatype) -> list[object]:
-    return np.array(values, str if datatype == "BYTES" else None).ravel().tolist()
+class InferenceOrder(QuestionOrder):
+    model: str
+    json_length: int | None  # if binary tensors follow
+
+    def parse(self, body: bytes) -> Question:
+        end = self.json_length or len(body)
+        try:
+            values = json.loads(body[:end])
+        except (ValueError, RecursionError):
+            raise Invalid(
+                "invalid_request", "The body is not valid JSON. Send it without compression."
+            ) from None
+        return InferenceQuestion(self.model, validated(InferenceRequest, values, "body"), body[end:])
+
+    def screen(self) -> Callable[[bytes], None]:
+        """A shape that falls between two chunks is left to `count`."""
+
+        def check(chunk: bytes) -> None:
+            for length, is_matrix in _SHAPE.findall(chunk):
+                if is_matrix or int(length) > MAX_INDEX + 1:  # a shorter flat tensor may be one row
+                    check_count(int(length), self.most_rows)
+
+        return check
+
+
+def _scored(loaded: Loaded, rows: list[Any]) -> tuple[dict[str, Any], list[str]]:
+    """The arrays by the outputs' names, and the warnings."""
+    outputs, warnings = loaded.model.score_rows(rows)
+    labels = loaded.model.predictor.manifest.in_own_terms(outputs.predicted)
+    predictions = np.array(labels, str if _label_type(loaded.description) == "BYTES" else None)
+    arrays = {"predictions": predictions, "scores": outputs.scores, "probabilities": outputs.probabilities}
+    return arrays, warnings
 
 
 def _column(name: str, kind: str) -> TensorMetadata:

@@ -1,23 +1,27 @@
-"""What a loaded model answers."""
+"""A model's outputs, as the fields of `Predictions`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import pnpe
-from app.predictions.schemas import Predictions
+from app.predictions.cache import Loaded
+from app.predictions.json_text import listed_lazily
 from pnpe.scoring.predictor import Outputs
 
 
-def answer(model_id: str, model: pnpe.Model, rows: Sequence[object]) -> Predictions:
-    return as_predictions(model_id, model, *model.score_rows(rows))
-
-
-def as_predictions(model_id: str, model: pnpe.Model, outputs: Outputs, warnings: list[str]) -> Predictions:
-    manifest = model.predictor.manifest
-    return Predictions(
-        model_id=model_id,
-        predictions=manifest.in_own_terms(outputs.predicted),
-        scores=outputs.scores.tolist(),
-        probabilities=None if outputs.probabilities is None else outputs.probabilities.tolist(),
-        classes=manifest.classes,
-        warnings=warnings,
-    )
+def as_predictions(
+    loaded: Loaded,
+    outputs: Outputs,
+    warnings: list[str],
+    spread: Callable[[Iterable[Any]], Iterable[Any]] = lambda values: values,
+) -> dict[str, Any]:
+    """`spread` puts whatever there is one of for each row in the row's place."""
+    manifest = loaded.model.predictor.manifest
+    probabilities = outputs.probabilities
+    return {
+        "model_id": loaded.description.id,
+        "predictions": spread(manifest.in_own_terms(outputs.predicted)),
+        "scores": spread(listed_lazily(outputs.scores)),
+        "probabilities": None if probabilities is None else spread(listed_lazily(probabilities)),
+        "classes": manifest.classes,
+        "warnings": warnings,
+    }

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache, TTLCache
@@ -65,3 +66,11 @@ class ModelCache:
 def _load(database: Database, model_id: str) -> Loaded:
     data, description = models.load_file(database, model_id)
     return Loaded(description, models.opened(data, description), len(data))
+
+
+_load_again = lru_cache(maxsize=1)(_load)
+
+
+def load_in_pool(database: Database, reference: str) -> Loaded:
+    """A process of the pool keeps only the model that it used last."""
+    return _load_again(database, models.find_id(database, reference))

@@ -1,18 +1,26 @@
+import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
 from pydantic import Field, field_validator
 
-from app.predictions import files
-from app.predictions.schemas import FileOrder, FileQuery, Predictions, PredictQuery, PredictRequest
+from app.errors import NOT_AN_OBJECT, validated
+from app.predictions.files import FileOrder
+from app.predictions.responding import respond_to_body, respond_to_query
+from app.predictions.rows import PredictOrder, as_request
+from app.predictions.schemas import FileQuery, Predictions, PredictQuery, PredictRequest
 from app.predictions.service import RowScorer
-from app.web.dependencies import CurrentPool, from_runtime
-from app.web.files import CSV, CSV_ANSWER, FileForm, ReceivedFile, download_headers
-from app.web.openapi import ERRORS, query_of
-from app.web.problems import validated
+from app.web.delegating import delegate
+from app.web.dependencies import from_runtime
+from app.web.files import CSV_ANSWER, ONE_FILE, OptionsForm, chunks_of
+from app.web.guards import refuse_stray_query
+from app.web.openapi import ERRORS, json_body, query_of
+from pnpe.errors import Invalid
+
+_JSON_TYPE = re.compile(r"application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
 
 router = APIRouter(tags=["predictions"])
 
@@ -29,7 +37,8 @@ class _BareRoute(APIRoute):
 hot_router = APIRouter(tags=["predictions"], responses=ERRORS, route_class=_BareRoute)
 
 
-class RowsForm(FileForm):
+class RowsForm(OptionsForm):
+    file: UploadFile
     standard_csv: bool = Field(
         default=False, description="Answer with commas, decimal points and UTF-8, whatever the file has."
     )
@@ -48,36 +57,35 @@ class RowsForm(FileForm):
 async def predict(request: Request) -> Response:
     given = request.query_params
     fields = {name: given.getlist(name) if name == "x" else value for name, value in given.items()}
-    query = validated(PredictQuery, fields, "query")
-    answer = await request.app.state.runtime.scorer.predict_csv(query.model, query.x)
-    return Response(answer.model_dump_json(), media_type="application/json")
+    asked = as_request(validated(PredictQuery, fields, "query"))
+    return await respond_to_query(request, request.app.state.runtime.scorer, asked)
 
 
-@router.post("/predict")
-async def predict_rows(scorer: CurrentScorer, request: PredictRequest) -> Predictions:
-    return await scorer.predict(request.model, request.rows)
+@hot_router.post(
+    "/predict",
+    operation_id="predict_rows",
+    response_model=Predictions,
+    openapi_extra=json_body(PredictRequest),
+)
+async def predict_rows(request: Request) -> Response:
+    await refuse_stray_query(request)
+    if not _JSON_TYPE.fullmatch(request.headers.get("content-type", "")):
+        raise Invalid("invalid_request", NOT_AN_OBJECT)
+    scorer = request.app.state.runtime.scorer
+    return await respond_to_body(request, scorer, PredictOrder(most_rows=scorer.most_rows))
 
 
-@router.post("/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER)
+@router.post(
+    "/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER, dependencies=[ONE_FILE]
+)
 async def predict_file(
-    pool: CurrentPool,
+    request: Request,
     model: str,
     form: Annotated[RowsForm, Form(media_type="multipart/form-data")],
     query: Annotated[FileQuery, Query()],
-    folder: ReceivedFile,
-) -> FileResponse:
+) -> Response:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
     order = FileOrder(
-        answer=query.answer,
-        model=model,
-        options=form.options(),
-        input=folder.input,
-        output=folder.output,
-        standard_csv=form.standard_csv,
+        model=model, options=form.options(), answer=query.answer, standard_csv=form.standard_csv
     )
-    receipt = await pool.run(files.predict_file, order)
-    headers = download_headers(f"predictions.{query.answer}", receipt.warnings) | {
-        "Pnpe-Model-Id": receipt.model_id
-    }
-    media_type = f"{CSV}; charset={receipt.charset}" if query.answer == "csv" else "application/json"
-    return FileResponse(folder.output, media_type=media_type, headers=headers)
+    return await delegate(request, order, chunks_of(form.file))

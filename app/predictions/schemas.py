@@ -1,10 +1,10 @@
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from pnpe.features.labels import Label
-from pnpe.tables.options import ReadOptions
+
+FileAnswer = Literal["csv", "json"]
 
 
 class PredictQuery(BaseModel):
@@ -29,21 +29,7 @@ class PredictRequest(BaseModel):
 class FileQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    answer: Literal["csv", "json"] = Field(default="csv", description="`json` answers as /predict does.")
-
-
-class FileOrder(FileQuery):
-    model: str
-    options: ReadOptions
-    input: Path
-    output: Path
-    standard_csv: bool
-
-
-class FileReceipt(BaseModel):
-    charset: str
-    model_id: str
-    warnings: list[str]
+    answer: FileAnswer = Field(default="csv", description="`json` answers as /predict does.")
 
 
 class Predictions(BaseModel):

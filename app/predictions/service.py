@@ -1,48 +1,46 @@
-"""Predictions for the rows of a request."""
+"""Answers the questions that are small enough for the API's own process."""
 
-import csv
+import asyncio
 import threading
-from collections.abc import Sequence
-from functools import partial
 
 from anyio import to_thread
+from pydantic_core import to_json
 
 from app.db.engine import Database
-from app.predictions.answers import answer
 from app.predictions.cache import ModelCache
-from app.predictions.schemas import Predictions
+from app.predictions.questions import Question, QuestionOrder, check_count
 from app.settings import MEGABYTE, Settings
-from pnpe.errors import Invalid, TooLarge
 
-# Rows times the model's size. Up to this, scoring costs about as much as handing it to a thread.
-_QUICK_BYTES = 16 * MEGABYTE
-_QUICK_ROWS = 16
+# The work is about the rows times the model's size. Up to the first, it costs as much as handing it to a
+# thread. Past the second it takes a good part of a second, and should stop if its caller does.
+_QUICK_WORK, _MOST_WORK = 16 * MEGABYTE, 64_000 * MEGABYTE
+_QUICK_ROWS, _QUICK_BODY_BYTES = 16, 8192
+# Parsing more than this, or spelling more scores, would hold the interpreter's lock for too long.
+MOST_BODY_BYTES, _MOST_SCORES = MEGABYTE, 200_000
+_BODIES_AT_ONCE = 4
 
 
 class RowScorer:
     def __init__(self, database: Database, settings: Settings, warmed: threading.Event) -> None:
         self.cache = ModelCache(database, settings)
-        self._most_rows, self._warmed = settings.max_predict_rows, warmed
+        self.most_rows, self._warmed = settings.max_predict_rows, warmed
+        self._turns = asyncio.Semaphore(_BODIES_AT_ONCE)
 
-    async def predict(self, reference: str, rows: Sequence[object], short: bool = False) -> Predictions:
-        """`short` rows came in a URL, so that reading them cannot take long."""
-        self.check_count(len(rows))
-        description, model, file_bytes = await self.cache.get(reference)
-        work = partial(answer, description.id, model, rows)
-        is_quick = short and len(rows) <= _QUICK_ROWS and len(rows) * file_bytes <= _QUICK_BYTES
-        return work() if is_quick and self._warmed.is_set() else await to_thread.run_sync(work)
+    async def answer_body(self, order: QuestionOrder, body: bytes) -> bytes | None:
+        """JSON, or None if it is work for the pool."""
+        if len(body) <= _QUICK_BODY_BYTES:
+            return await self.answer(order.parse(body), is_short=True)
+        async with self._turns:
+            return await self.answer(await to_thread.run_sync(order.parse, body), is_short=False)
 
-    async def predict_csv(self, reference: str, lines: list[str]) -> Predictions:
-        try:
-            rows = [next(csv.reader([line], skipinitialspace=True, strict=True)) or [""] for line in lines]
-        except csv.Error as error:
-            raise Invalid("invalid_row", f"Each `x` must be one CSV row ({error}).") from None
-        return await self.predict(reference, rows, short=True)
-
-    def check_count(self, rows: int) -> None:
-        if rows > self._most_rows:
-            raise TooLarge(
-                "too_large",
-                f"The request has {rows:,} `rows`, and the limit is {self._most_rows:,}. "
-                "Send them in parts or as a file, or raise PNPE_MAX_PREDICT_ROWS.",
-            )
+    async def answer(self, question: Question, is_short: bool) -> bytes | None:
+        """Likewise. The rows of a short question cannot take long to read."""
+        loaded = await self.cache.get(question.reference)
+        rows = question.count(loaded.description)
+        check_count(rows, self.most_rows)
+        work = rows * loaded.file_bytes
+        if is_short and rows <= _QUICK_ROWS and work <= _QUICK_WORK and self._warmed.is_set():
+            return to_json(question.answer(loaded))
+        if work > _MOST_WORK or rows * len(loaded.description.classes) > _MOST_SCORES:
+            return None
+        return await to_thread.run_sync(lambda: to_json(question.answer(loaded)))

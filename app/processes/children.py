@@ -40,7 +40,7 @@ class Child:
         return self._process.poll()
 
     def send(self, line: str) -> None:
-        with suppress(BrokenPipeError):  # the caller finds out through `alive` or `receive`
+        with suppress(BrokenPipeError, ValueError):  # the caller finds out through `alive` or `receive`
             print(line, file=self._orders, flush=True)
 
     def receive(self) -> str:
@@ -48,6 +48,14 @@ class Child:
         with suppress(ValueError):  # closed by `stop`
             return self._answers.readline().strip()
         return ""
+
+    def lower_priority(self, niceness: int) -> None:
+        with suppress(OSError):  # it has died, or is that low already
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
+
+    def interrupt(self) -> None:
+        """The child unwinds and exits, as soon as it is back in Python code."""
+        self._process.send_signal(signal.SIGUSR1)
 
     def stop(self) -> None:
         self._process.kill()
@@ -74,6 +82,7 @@ def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> N
     threading.Thread(target=read_orders, daemon=True).start()
     # A service manager signals every process at once, but it is the parent that hands work back.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGUSR1, signal.default_int_handler)
     with suppress(OSError):  # when memory runs out, Linux ends a child before its parent
         Path("/proc/self/oom_score_adj").write_text("1000")
 
@@ -83,6 +92,8 @@ def serve(work: Callable[[Callable[[], str], Callable[[str], None]], None]) -> N
 
     try:
         work(orders.get, answer)
+    except KeyboardInterrupt:
+        os._exit(0)
     except Exception:
         logging.exception("The child process failed")
         os._exit(1)  # a normal exit would wait for the lock that the reading thread holds on stdin

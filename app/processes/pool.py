@@ -1,85 +1,128 @@
-"""The API's end: hands a task to an idle reading process and awaits its answer."""
+"""The API's end of the pool: hands an order to an idle process and awaits its receipt."""
 
 import asyncio
-import json
-import shutil
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import AsyncIterable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from queue import LifoQueue
-from typing import BinaryIO, TypeVar, get_type_hints
 
-from pydantic import BaseModel
 from structlog.contextvars import get_contextvars
 
 from app.db.engine import Database
 from app.errors import Problem, Relayed
 from app.processes.children import Child
+from app.processes.orders import Envelope, Lane, Order, Receipt, Reply
 from app.scratch import Scratch
 from app.settings import Settings
 from pnpe.errors import TooLarge
 
-Order = TypeVar("Order", bound=BaseModel)
-Answer = TypeVar("Answer", bound=BaseModel)
-
-PROCESSES = 2
+# Orders at once. Parsed, a large body takes over ten times its size, so those take turns.
+_WIDTHS: dict[Lane, int] = {"files": 2, "rows": 1, "many_rows": 1}
+_PROCESSES = sum(_WIDTHS.values())
+_NICENESS = 5  # a trainer's, and from the start: a new process spends seconds on its imports
+# For an unwanted order to end by itself, which saves its process, and then to undo what it began to store.
+_FINISH_SECONDS, _UNDO_SECONDS = 0.3, 1.0
 
 
 class TaskFolder(Scratch):
-    """A folder for the files of one task."""
+    """The files of one order."""
 
     def __init__(self) -> None:
         super().__init__()
         self.input, self.output = Path(self.name, "input"), Path(self.name, "output")
+        self.input_bytes = 0
 
-    async def receive(self, file: BinaryIO) -> None:
-        with self.input.open("wb") as copy:
-            await asyncio.to_thread(shutil.copyfileobj, file, copy, 1 << 20)
+    async def receive(self, chunks: AsyncIterable[bytes], check: Callable[[bytes], None] | None) -> None:
+        def write(chunk: bytes) -> int:
+            if check is not None:
+                check(chunk)
+            return file.write(chunk)
+
+        with self.input.open("wb") as file:
+            async for chunk in chunks:
+                self.input_bytes += await asyncio.to_thread(write, chunk)
 
 
 class Pool:
-    """One process starts at once; a second only when two tasks overlap."""
+    """One process starts at once, and more only when orders overlap."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings = settings.for_child(database.url)
-        # Its own threads, so that waiting tasks hold up no other request.
-        self._threads = ThreadPoolExecutor(PROCESSES)
-        self._children: dict[int, Child] = {}
-        self._idle: LifoQueue[int] = LifoQueue()
-        for number in reversed(range(PROCESSES)):
-            self._idle.put(number)
-        self._child(0)
+        self._lanes = {lane: asyncio.Semaphore(width) for lane, width in _WIDTHS.items()}
+        # Its own threads, so that waiting holds up no other request. Half are for unwanted orders.
+        self._threads = ThreadPoolExecutor(2 * _PROCESSES)
+        self._lock = threading.Lock()
+        self._children: list[Child] = []
+        self._idle = [self._start()]
+        self._closed = False
 
-    async def run(self, task: Callable[[Database, Settings, Order], Answer], order: Order) -> Answer:
-        """`task` is a module's function whose last parameter is called `order`."""
-        name = f"{task.__module__}:{task.__name__}"
-        line = json.dumps({"task": name, "order": order.model_dump(mode="json"), "log": get_contextvars()})
-        reply = await asyncio.wrap_future(self._threads.submit(self._ask, line))
-        if "problem" in reply:
-            raise Relayed(Problem.model_validate(reply["problem"]))
-        return get_type_hints(task)["return"].model_validate(reply["answer"])
+    async def run(self, order: Order, folder: TaskFolder) -> Receipt:
+        """Cancelling this stops the work."""
+        envelope = Envelope(
+            kind=type(order).__name__,
+            order=order.model_dump(mode="json"),
+            input=folder.input,
+            output=folder.output,
+            log=get_contextvars(),
+        )
+        async with self._lanes[order.lane(folder.input_bytes)]:
+            child = self._take()
+            asked = self._threads.submit(_ask, child, envelope)
+            try:
+                reply = await asyncio.wrap_future(asked)
+            except asyncio.CancelledError:
+                threading.Thread(target=self._abandon, args=[child, asked], daemon=True).start()
+                raise
+            self._put_back(child, is_usable=bool(reply))
+        if not reply:
+            raise TooLarge(
+                "reader_died", "The process that read it died, most likely for lack of memory. Send less."
+            )
+        outcome = Reply.model_validate_json(reply).outcome
+        if isinstance(outcome, Problem):
+            raise Relayed(outcome)
+        return outcome
 
     def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for child in self._children:
+                child.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for child in list(self._children.values()):
-            child.stop()
 
-    def _ask(self, line: str) -> dict[str, object]:
-        number = self._idle.get()
-        try:
-            child = self._child(number)
-            child.send(line)
-            if reply := child.receive():
-                return json.loads(reply)
-            child.stop()
-            raise TooLarge(
-                "reader_died",
-                "Reading the file ended its process, most likely for lack of memory. Send less.",
-            )
-        finally:
-            self._idle.put(number)
+    def _take(self) -> Child:
+        """The one that worked last, since it has the most loaded."""
+        with self._lock:
+            while self._idle:
+                if (child := self._idle.pop()).alive:
+                    return child
+                child.stop()
+            return self._start()
 
-    def _child(self, number: int) -> Child:
-        if number not in self._children or not self._children[number].alive:
-            self._children[number] = Child("app.tasks", self._settings)
-        return self._children[number]
+    def _put_back(self, child: Child, is_usable: bool) -> None:
+        with self._lock:
+            if is_usable and len(self._idle) < _PROCESSES:
+                self._idle.append(child)
+                return
+        child.stop()
+        with self._lock:
+            if not (self._closed or any(each.alive for each in self._children)):
+                self._idle.append(self._start())
+
+    def _abandon(self, child: Child, asked: Future[str]) -> None:
+        has_finished = bool(wait([asked], _FINISH_SECONDS).done)
+        if not has_finished:
+            child.interrupt()
+            wait([asked], _UNDO_SECONDS)
+        self._put_back(child, is_usable=has_finished and child.alive)
+
+    def _start(self) -> Child:
+        child = Child("app.tasks", self._settings)
+        child.lower_priority(_NICENESS)
+        self._children = [child, *(each for each in self._children if each.alive)]
+        return child
+
+
+def _ask(child: Child, envelope: Envelope) -> str:
+    child.send(envelope.model_dump_json())
+    return child.receive()

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from app.db.engine import Database
-from app.processes.pool import Pool
 from app.settings import Settings
 
 
@@ -20,4 +19,3 @@ def from_runtime(part: str) -> Any:
 
 CurrentDatabase = Annotated[Database, from_runtime("database")]
 CurrentSettings = Annotated[Settings, from_runtime("settings")]
-CurrentPool = Annotated[Pool, from_runtime("pool")]

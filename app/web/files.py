@@ -3,12 +3,12 @@
 import csv
 import json
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Any
 
 from fastapi import Depends, Request, UploadFile
 from pydantic import field_validator
 
-from app.processes.pool import TaskFolder
+from app.settings import MEGABYTE
 from pnpe.errors import Invalid
 from pnpe.tables.options import ReadOptions
 
@@ -18,9 +18,7 @@ CSV_ANSWER: dict[int | str, dict[str, Any]] = {200: {"content": {CSV: {"schema":
 _LONGEST_HEADER = 3000  # proxies refuse much more
 
 
-class FileForm(ReadOptions):
-    file: UploadFile
-
+class OptionsForm(ReadOptions):
     @field_validator("types", mode="before")
     @classmethod
     def _from_json(cls, value: Any) -> Any:
@@ -44,20 +42,25 @@ class FileForm(ReadOptions):
         return ReadOptions.model_construct(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
 
-async def _received(request: Request) -> AsyncIterator[TaskFolder]:
-    files = (await request.form()).getlist("file")
-    if len(files) != 1 or isinstance(files[0], str):
+async def _check_one_file(request: Request) -> None:
+    form = await request.form()
+    files = form.getlist("file")
+    if form.get("from_dataset"):
+        if any(files):
+            raise Invalid("invalid_request", "Send either `file` or `from_dataset`, not both.")
+    elif len(files) != 1 or isinstance(files[0], str):
         raise Invalid(
             "invalid_request", "`file` must be one file in a multipart form, as in: curl -F file=@data.csv"
         )
-    folder = TaskFolder()
-    with folder:
-        await folder.receive(files[0].file)
-        yield folder
 
 
-# A folder whose input is the form's file. It is removed once the answer has been sent.
-ReceivedFile = Annotated[TaskFolder, Depends(_received)]
+ONE_FILE = Depends(_check_one_file)  # a form's model would take the last of several
+
+
+async def chunks_of(file: UploadFile) -> AsyncIterator[bytes]:
+    while chunk := await file.read(MEGABYTE):
+        yield chunk
+    await file.close()  # or its copy would take room for as long as the request lasts
 
 
 def download_headers(filename: str, warnings: list[str] | None = None) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Gives each request an id, a line in the log and a place in the metrics, however it ends."""
 
+import asyncio
 import os
 import re
 import time
@@ -11,6 +12,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars
 
+from app.errors import STOPPING
 from app.ids import is_id
 from app.web.access import PROBES
 from app.web.problems import problem_response, unforeseen
@@ -43,6 +45,9 @@ class Observe:
 
         try:
             await self._app(scope, receive, send_with_id)
+        except asyncio.CancelledError:  # the server has waited long enough to stop
+            if not status:
+                await problem_response(scope["path"], STOPPING)(scope, receive, send_with_id)
         except Exception as error:
             if status:
                 raise  # the answer has begun; a broken connection is all that can say so

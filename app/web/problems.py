@@ -3,25 +3,22 @@
 import json
 import logging
 from collections.abc import Mapping
-from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.db import outages
-from app.errors import CRASHED, NO_SPACE, Problem, problem_of
-from pnpe.errors import Error, explain_field
+from app.errors import CRASHED, NO_SPACE, Problem, invalid_request, problem_of
+from pnpe.errors import Error
 
 logger = logging.getLogger(__name__)
 
-Fields = TypeVar("Fields", bound=BaseModel)
-
 MEDIA_TYPE = "application/problem+json"
-_HTTP_CODES = {404: "route_not_found", 405: "method_not_allowed", 413: "too_large"}
+_HTTP_CODES = {404: "route_not_found", 405: "method_not_allowed", 413: "too_large", 429: "too_busy"}
 _STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}, 503: {"Retry-After": "2"}}
-_MOST_FAULTS = 5
+_HUNG_UP = 499  # for the log and the metrics, as in nginx
 
 
 def problem_response(path: str, problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
@@ -40,8 +37,11 @@ def install_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        detail = " ".join(_explain(fault) for fault in error.errors()[:_MOST_FAULTS])
-        return problem_response(request.scope["path"], Problem.of(422, "invalid_request", detail))
+        return problem_response(request.scope["path"], problem_of(invalid_request(error.errors())))
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
+        return Response(status_code=_HUNG_UP)
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> Response:
@@ -56,15 +56,6 @@ def install_handlers(app: FastAPI) -> None:
         )
 
 
-def validated(model: type[Fields], values: object, place: str) -> Fields:
-    """For a route that reads its own body or query, and must refuse it as FastAPI would."""
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        faults = [{**fault, "loc": (place, *fault["loc"])} for fault in error.errors()]
-        raise RequestValidationError(faults) from None
-
-
 def unforeseen(error: Exception) -> Problem:
     """Logs an exception that no handler took."""
     if problem := outages.as_problem(error):
@@ -72,12 +63,3 @@ def unforeseen(error: Exception) -> Problem:
         return problem
     logger.error("The request failed", exc_info=error)
     return CRASHED
-
-
-def _explain(fault: dict[str, Any]) -> str:
-    place, *path = fault["loc"]
-    if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']} at character {path[0]}."
-    if not path and place == "body":
-        return "The body must be a JSON object, sent with Content-Type: application/json."
-    return explain_field(path or [place], fault)

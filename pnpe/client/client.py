@@ -68,7 +68,9 @@ class Client:
         return True
 
     def upload(self, data: Any, name: str | None = None, **read: Any) -> Record:
-        """Stores a dataset. It, or its id, may then stand for `data`."""
+        """Stores a dataset. It, or its id, may then stand for `data`: here, to read its file another way."""
+        if source_id := _dataset_id(data):
+            return self.connection.submit("/datasets", {"from_dataset": source_id, "name": name, **read})
         return self.connection.send("/datasets", data, {"name": name, **read})
 
     def train(
@@ -205,8 +207,8 @@ class Client:
     @contextmanager
     def _dataset(self, data: Any, read: Mapping[str, Any] | None, keep: bool = True) -> Iterator[str]:
         """Its id. What is uploaded here is deleted again after a refusal, or if it is not to be kept."""
-        if isinstance(data, Record) or (isinstance(data, str) and _ID.fullmatch(data)):
-            yield data if isinstance(data, str) else data.id
+        if (stored_id := _dataset_id(data)) and not read:
+            yield stored_id
             return
         dataset_id = self.upload(data, **(read or {})).id
         try:
@@ -254,6 +256,12 @@ class Client:
     def _download(self, path: str, **query: str) -> bytes:
         with self.connection.answer("GET", path, params=query) as response:
             return response.read()
+
+
+def _dataset_id(data: Any) -> str | None:
+    if isinstance(data, Record):
+        return data.id
+    return data if isinstance(data, str) and _ID.fullmatch(data) else None
 
 
 def _standing(job: Record) -> tuple[str, float | None]:

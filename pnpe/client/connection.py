@@ -76,20 +76,19 @@ class Connection:
         self, path: str, data: Any, fields: dict[str, Any], **options: Any
     ) -> Iterator[httpx.Response]:
         """Posts a path, an open binary file, bytes or a data frame. Yields the answer before it is read."""
-        form = {
-            name: value if isinstance(value, str) else json.dumps(value)
-            for name, value in as_json(fields).items()
-            if value is not None
-        }
         with _opened(data) as (name, stream):
             # A pipe has no length to declare, so it is read first.
             files = {"file": (name, stream if stream.seekable() else stream.read())}
-            with self.answer("POST", path, files=files, data=form, **options) as response:
+            with self.answer("POST", path, files=files, data=_form(fields), **options) as response:
                 yield response
 
     def send(self, path: str, data: Any, fields: dict[str, Any], **options: Any) -> Record:
         with self.sending(path, data, fields, **options) as response:
             return self.parsed(response)
+
+    def submit(self, path: str, fields: dict[str, Any]) -> Record:
+        """Posts a form that has no file."""
+        return self.call("POST", path, files={name: (None, text) for name, text in _form(fields).items()})
 
     @contextmanager
     def answer(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -119,6 +118,14 @@ class Connection:
             f"What answers at {self.url} is not pnpe (status {response.status_code}). "
             "Check the URL (PNPE_URL).",
         )
+
+
+def _form(fields: dict[str, Any]) -> dict[str, str]:
+    return {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in as_json(fields).items()
+        if value is not None
+    }
 
 
 @contextmanager
