@@ -54,6 +54,10 @@ def test_train_then_predict(pnpe):
     assert len(rows) == 150
     assert sum(row["prediction"] == row["species"] for row in rows) >= 140
     assert json.loads(pnpe("predict", "cli #1?@1", EXAMPLE, "--json").stdout)["rows"] == rows
+    european = "\ufeff" + IRIS.replace(",", ";").replace(".", ",")
+    assert pnpe("predict", "cli #1?", "-", input=european).stdout.startswith("\ufeffsepal_length;")
+    parsed = json.loads(pnpe("predict", "cli #1?", "-", "--json", input=european).stdout)["rows"]
+    assert [row["score_setosa"] for row in parsed] == [row["score_setosa"] for row in rows]
 
     [listed] = json.loads(pnpe("models", "--json", "--limit", 1).stdout)
     assert listed["features"] == ["sepal_length", "petal_length", "petal_width"]
