@@ -206,14 +206,12 @@ class _Grid:
         fullest = _distinct(self.sample[start])
         for distance, (position, record) in enumerate(list(enumerate(self.sample))[start + 1 :], 1):
             values, words = self.values_and_words(record)
-            above = self.sample[start]
-            # Below names for all that the rows use, a fuller row only has a separator too many.
-            is_odd = record.filled > above.filled and self._covers_rows(above)
-            if _distinct(record) > fullest and not is_odd:
+            if _distinct(record) > fullest:
                 fullest = _distinct(record)
                 if words and not values:
                     start = position
                     continue
+            # Below the first row of data, a fuller row only has a separator too many.
             is_data = values and not words and self._covers_rows(record)
             if is_data or (distance >= FEWEST_RECORDS and record.filled >= self.usual_filled):
                 break

@@ -48,7 +48,7 @@ def read_workbook(source: Source) -> Table:
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as workbook:
             sheet, warnings = _choose_sheet(workbook, source.read_as.sheet)
-        rows = sheet.to_python()
+        rows: list[list[Any]] = sheet.to_python()
         if parts.negative and source.read_as.reader_version > 1:
             _restore_early_dates(rows, sheet.name, source, datetime.fromisoformat(parts.day_zero))
         _fill_merged(rows, sheet)

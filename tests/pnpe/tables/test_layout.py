@@ -86,9 +86,14 @@ def test_an_evaluation_takes_back_a_guess_but_not_a_choice():
 @pytest.mark.parametrize("row", ["ham,see you at {},,,", "ham,{},,,"])
 def test_a_full_row_among_short_ones_is_not_the_header(odd, title, row):
     rows = [row.format(number) for number in range(20)]
-    rows[odd] = "spam,win,now,or,never"
+    # Right below the first line, a word in a column of numbers does make a header.
+    rows[odd] = "spam,win,now,or,never" if odd else "spam,5,now,or,never"
     table = read(title + "\n".join(["v1,v2,,,", *rows]))
     assert (table.names[:2], table.rows) == (["v1", "v2"], 20)
+
+
+def test_details_are_no_header_though_the_last_column_is_mostly_empty():
+    assert read("By,me,\ncity,n,note\nRome,8,\nOslo,6,\nBern,5,x\nRiga,2,\n").names == ["city", "n", "note"]
 
 
 def test_a_long_row_among_short_ones_is_named():
