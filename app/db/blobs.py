@@ -84,7 +84,8 @@ def remove_abandoned(database: Database) -> None:
     try:
         _remove_staged(database, BlobRow.staged_at < now() - ABANDONED_AFTER)
     finally:
-        give_space_back(database)
+        if database.file and sqlite.has_slack(database.file):
+            sqlite.shrink(database.file)
 
 
 def _remove_staged(database: Database, which: ColumnElement[bool]) -> bool:

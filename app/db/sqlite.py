@@ -65,9 +65,21 @@ def _set_modes(connection: sqlite3.Connection) -> None:
 
 def check_room(file: Path, size: int) -> None:
     """A log that the file has no room to take in would fail every later write, even a deletion."""
-    logged = file.with_name(f"{file.name}-wal").stat().st_size
-    if shutil.disk_usage(file).free < size + max(logged - _LOG_BYTES, 0) + _RESERVE_BYTES:
+    if shutil.disk_usage(file).free < size + max(_log_size(file) - _LOG_BYTES, 0) + _RESERVE_BYTES:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(file))
+
+
+def _log_size(file: Path) -> int:
+    return file.with_name(f"{file.name}-wal").stat().st_size
+
+
+def has_slack(file: Path) -> bool:
+    """A log of the usual size is none: it takes a deletion once others have filled the disk."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, _BUSY_SECONDS)) as connection:
+        pages = connection.execute("PRAGMA page_count").fetchone()[0]
+        has_shrunk_in_log = file.stat().st_size > pages * _PAGE_BYTES
+        return _free_pages(connection) > 0 or has_shrunk_in_log or _log_size(file) > _RESERVE_BYTES
+    return False
 
 
 def shrink(file: Path) -> None:

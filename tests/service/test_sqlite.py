@@ -16,6 +16,7 @@ from app.db.engine import Database
 from app.db.outages import is_disk_full
 from app.jobs.queue import opened
 from app.settings import MEGABYTE, Settings
+from app.worker import heartbeats
 
 
 @contextmanager
@@ -126,17 +127,17 @@ def fill_a_small_disk(folder):
         while fits(os.urandom(200_000)):
             pass
         assert size(folder / "data") > 9 * MEGABYTE
-        for _ in range(1000):  # as heartbeats do
+        for number in range(300):
             with database.transaction() as session:
-                session.add(blobs.BlobRow(id=os.urandom(8).hex()))
-        delete(database, first)  # at the file's start, so that all the rest has to move
-        assert size(folder / "data") < 7 * MEGABYTE
-
+                heartbeats.leave(session, str(number - 1))
+            heartbeats.Pulse(database).beat([str(number)])
+        blobs.remove_abandoned(database)
         with suppress(OSError):
             (folder / "another program's").write_bytes(bytes(12 * MEGABYTE))
         assert not fits(b"small")
-        (folder / "another program's").unlink()
-        assert fits(os.urandom(MEGABYTE))
+        delete(database, first)  # at the file's start, so that all the rest has to move
+        assert size(folder / "data") < 7 * MEGABYTE
+        assert fits(os.urandom(MEGABYTE // 2))
 
 
 def test_a_file_that_is_too_large_for_the_disk_leaves_room_for_small_ones(tmp_path):
