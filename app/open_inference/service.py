@@ -28,7 +28,8 @@ _SHAPE = re.compile(rb'"shape"\s*:\s*\[\s*(\d{1,18})\s*(,?)')
 def describe(model: Model, versions: list[int]) -> ModelMetadata:
     inputs = [TensorMetadata(name="rows", datatype="FP64", shape=[-1, len(model.features)])]
     if set(model.columns.values()) - {"numeric"}:
-        inputs = [_column(name, kind) for name, kind in model.columns.items()]
+        widths = {summary.name: summary.width for summary in model.feature_summaries}
+        inputs = [_column(name, kind, widths.get(name)) for name, kind in model.columns.items()]
     return ModelMetadata(
         name=model.name,
         versions=list(map(str, versions)),
@@ -104,9 +105,9 @@ def _scored(loaded: Loaded, rows: list[Any]) -> tuple[dict[str, Any], list[str]]
     return arrays, warnings
 
 
-def _column(name: str, kind: str) -> TensorMetadata:
+def _column(name: str, kind: str, width: int | None) -> TensorMetadata:
     datatype: Datatype = "FP64" if kind in ("numeric", "vector") else "BYTES"
-    return TensorMetadata(name=name, datatype=datatype, shape=[-1, -1] if kind == "vector" else [-1])
+    return TensorMetadata(name=name, datatype=datatype, shape=[-1, width] if width else [-1])
 
 
 def _outputs(model: Model) -> list[TensorMetadata]:

@@ -16,7 +16,9 @@ _LENGTH_BYTES = 4
 def count_rows(tensors: list[InputTensor], model: Model) -> int:
     shape = tensors[0].shape
     # A flat tensor of rows is one row, unless a row is one value. So is a flat vector.
-    is_flat_row = _is_matrix(tensors, model) and (len(model.features) > 1 or _sole_vector(model))
+    is_flat_row = _is_matrix(tensors, model) and (
+        len(model.features) > 1 or "vector" in model.columns.values()
+    )
     if len(shape) == 1 and (is_flat_row or model.columns.get(tensors[0].name) == "vector"):
         return min(shape[0], 1)
     return shape[0] if shape else 1
@@ -29,8 +31,7 @@ def as_rows(tensors: list[InputTensor], binary: bytes, model: Model) -> list[Any
         raise Invalid("invalid_request", "The body goes on past the `binary_data_size` of its `inputs`.")
     count = count_rows(tensors, model)
     if _is_matrix(tensors, model):
-        rows = _split(cells[0], count)
-        return [[_vector(row)] for row in rows] if _sole_vector(model) else rows
+        return _split(cells[0], count)
     columns = {
         tensor.name: _column(tensor, values, count, model.columns.get(tensor.name) == "vector")
         for tensor, values in zip(tensors, cells, strict=True)
@@ -42,10 +43,6 @@ def as_rows(tensors: list[InputTensor], binary: bytes, model: Model) -> list[Any
 
 def _is_matrix(tensors: list[InputTensor], model: Model) -> bool:
     return len(tensors) == 1 and tensors[0].name not in model.features
-
-
-def _sole_vector(model: Model) -> bool:
-    return list(model.columns.values()) == ["vector"]
 
 
 def _split(cells: list[Any], count: int) -> list[list[Any]]:

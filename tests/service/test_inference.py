@@ -128,6 +128,22 @@ def test_a_row_may_have_any_shape(server, iris_model, shape, data):
     assert [scores["data"]] == ok(server.predict(iris_model, [SETOSA]))["scores"]
 
 
+def test_a_vector_column_is_a_tensor_of_two_dimensions(server, triton):
+    vectors = np.random.default_rng(0).normal(size=(40, 3))
+    records = [
+        {"age": i % 7, "embedding": each.tolist(), "y": bool(each[0] > 0)} for i, each in enumerate(vectors)
+    ]
+    model = server.train(server.dataset(json.dumps(records), "rows.json"), target="y")
+    assert [each["shape"] for each in triton.get_model_metadata(model["id"])["inputs"]] == [[-1], [-1, 3]]
+    ages, vectors = np.array([1.0, 2.0]), np.array([vectors[0], [np.nan] * 3])
+    expected = ok(server.predict(model, [[1, vectors[0].tolist()], [2, None]]))["scores"]
+    by_column = [tensor("age", ages), tensor("embedding", vectors)]
+    for inputs in (by_column, [tensor("rows", np.column_stack([ages, vectors]))]):
+        assert triton.infer(model["id"], inputs).as_numpy("scores").tolist() == expected
+    with pytest.raises(InferenceServerException, match="as a vector"):
+        triton.infer(model["id"], [tensor("age", ages), tensor("embedding", vectors[:1])])
+
+
 def test_an_empty_batch_gets_empty_tensors(triton, iris_model):
     columns = [tensor(name, np.empty(0)) for name in iris_model["features"]]
     for inputs in ([tensor("rows", np.empty((0, 4)))], columns):
