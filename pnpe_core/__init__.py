@@ -6,6 +6,7 @@ from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.searching import SVCCV, SVRCV
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
+from pnpe_core.feedback import InputError, collect_warnings
 from pnpe_core.model import KernelModel
 from pnpe_core.model_file import ModelFileError, dump_model, load_model
 from pnpe_core.progress import Progress
@@ -20,6 +21,7 @@ __all__ = [
     "SVRCV",
     "Candidate",
     "Certificate",
+    "InputError",
     "KernelMachine",
     "KernelModel",
     "ModelFileError",
@@ -28,6 +30,7 @@ __all__ = [
     "SearchProgress",
     "Selection",
     "check_metric",
+    "collect_warnings",
     "dump_model",
     "load_model",
     "warm_up",

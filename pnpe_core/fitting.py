@@ -50,7 +50,7 @@ class Fitter:
 
     def __init__(self, kind: type[Formulation], rows: TrainingSet, settings: FitSettings) -> None:
         self._kind, self._rows, self._settings = kind, rows, settings
-        gamma = resolve_gamma(settings.gamma, kernel_class(settings.kernel), rows.X)
+        gamma = resolve_gamma(settings.gamma, kernel_class(settings.kernel), rows.X, warns=settings.certifies)
         kernel = make_kernel(settings.kernel, gamma, settings.degree, settings.coef0)
         self.engine = make_engine(kernel, rows.X, _COPY_SHARE * memory_bytes(settings.memory_mb))
         if not self.engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
@@ -101,8 +101,6 @@ class Fitter:
 
 
 def check_bounds(bounds: Floats) -> None:
-    if not (bounds >= 0).all():
-        raise ValueError("Every class_weight must be a number, and none negative.")
     if bounds.max() > _LARGEST_BOUND or 0 < bounds.max() < _LEAST_BOUND:
         raise ValueError(
             f"C times the largest weight must lie between {_LEAST_BOUND:g} and {_LARGEST_BOUND:g}."

@@ -17,11 +17,13 @@ from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.fitting import Fit
-from pnpe_core.kernels.functions import Kernel, make_kernel
+from pnpe_core.kernels.functions import FunctionKernel, Kernel, make_kernel
 from pnpe_core.model import KernelModel
 
 FORMAT, VERSION = "pnpe-model", 3
 _ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}
+_FOLLOWED = "n_jobs", "decision_function_shape"
+_FOLLOWED_IF_CALIBRATED = "decision", "threshold", "positive_class"
 _SPARSE_TYPES = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
 
 
@@ -41,17 +43,17 @@ def dump_model(estimator: Any) -> bytes:
     b'PK'
     """
     kinds = [name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)]
-    if not kinds or callable(estimator.kernel):
+    if not kinds or isinstance(estimator.model_.kernel, FunctionKernel) or estimator._objects is not None:
         raise ValueError("A model file holds an SVC, SVR or OneClassSVM whose kernel is not a function.")
     model, params, classes = (
         estimator.model_,
-        estimator.get_params(),
+        _stored_params(estimator),
         getattr(estimator, "classes_", np.zeros(0)),
     )
     vectors = model.vectors
     if isinstance(params.get("class_weight"), dict):
         params["class_weight"] = list(params["class_weight"].items())  # JSON would turn the keys into text
-    if isinstance(estimator.random_state, np.random.RandomState):
+    if isinstance(params["random_state"], np.random.RandomState):
         params["random_state"] = None
     manifest = {
         "format": FORMAT,
@@ -86,6 +88,16 @@ def dump_model(estimator: Any) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     return buffer.getvalue()
+
+
+def _stored_params(estimator: KernelMachine) -> dict[str, Any]:
+    """Those that it was fitted with, but for later changes that its predictions follow."""
+    params, is_calibrated = dict(estimator._fitted_params), len(estimator.model_.sigmoids) > 0
+    followed = _FOLLOWED + _FOLLOWED_IF_CALIBRATED * is_calibrated
+    params |= {name: getattr(estimator, name) for name in followed if name in params}
+    stored = type(estimator)(**params)
+    checks.check_parameters(stored)
+    return params | ({"probability": True} if is_calibrated and not stored._calibrates else {})
 
 
 def load_model(data: bytes) -> Any:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -54,29 +54,22 @@ def for_each(task: Callable[[Item], object], items: Sequence[Item], threads: int
         raise error
 
 
-class _SerialBlas:
-    """The limit is process-wide, so the first fit to start sets it and the last to end lifts it."""
+_blas_limit = threading.Lock()
 
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._controller: ThreadpoolController | None = None
-        self._limit = ExitStack()
-        self._users = 0
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            self._controller = self._controller or ThreadpoolController()
-            if self._users == 0:
-                self._limit.enter_context(self._controller.limit(limits=1, user_api="blas"))
-            self._users += 1
-        try:
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """The limit is process-wide, and only the thread that set it can lift it, so one fit at a time holds it."""
+    if not _blas_limit.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _controller().limit(limits=1, user_api="blas"):
             yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.close()
-
-
-serial_blas = _SerialBlas()
+    finally:
+        _blas_limit.release()

@@ -1,7 +1,6 @@
 """What the estimators share: their parameters become a fit, and its model their attributes."""
 
 import time
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import fields
 from typing import Any, ClassVar, NamedTuple, Self
@@ -15,13 +14,17 @@ from pnpe_core.arrays import Floats, Matrix
 from pnpe_core.certificate import Certificate, records, violation_bound
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.parameters import Parameters
-from pnpe_core.fitting import Fit, Fitter
+from pnpe_core.feedback import checking_input, warn
+from pnpe_core.fitting import Fit, Fitter, check_bounds
+from pnpe_core.kernels.functions import Precomputed
 from pnpe_core.model import KernelModel
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.progress import Callback, Monitor
 from pnpe_core.resources import thread_count
 from pnpe_core.settings import FitSettings, TrainingSet
 from pnpe_core.threads import serial_blas
+
+HARD_MARGIN_C = 1e10  # what an infinite C stands for: float64 still resolves the loss beside it
 
 _SETTINGS = {each.name for each in fields(FitSettings)}
 _ADVICE = {
@@ -55,6 +58,7 @@ class KernelMachine(Parameters, ABC):
 
     _FORMULATION: ClassVar[type[Formulation]]
     _fit: Fit
+    _objects: Any = None  # the training rows, if they are no numbers and only a callable kernel can read them
 
     @abstractmethod
     def _training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet: ...
@@ -77,27 +81,27 @@ class KernelMachine(Parameters, ABC):
         `from_model` is a fitted estimator whose support vectors to start from. They are found in X by their
         values, unless `support_rows` gives the row of each, with -1 for none.
         """
-        began = time.monotonic()
-        checks.check_parameters(self)
-        if from_model is not None:
-            from_model._check_fitted()
-        earlier_classes = getattr(from_model, "classes_", ())  # now, since a model may start from itself
-        rows = self._training_set(X, y, sample_weight)
-        is_alike = type(from_model) is type(self) and np.array_equal(
-            earlier_classes, getattr(self, "classes_", ())
-        )
-        earlier = from_model._fit if from_model is not None and is_alike else None
-        monitor = Monitor(callback, self.max_seconds, began)
+        monitor, twin = Monitor(callback, self.max_seconds, time.monotonic()), self._unfitted()
+        from_model = getattr(from_model, "best_estimator_", from_model)
         with serial_blas():
-            fitter = Fitter(self._FORMULATION, rows, self._settings())
-            self._take(fitter.fit(fitter.resources(monitor), None, earlier, support_rows), rows.X.shape)
+            with checking_input():
+                checks.check_parameters(twin)
+                rows, settings = twin._training_set(X, y, sample_weight), twin._settings()
+                check_bounds(settings.C * rows.weights)
+                fitter = Fitter(self._FORMULATION, rows, settings)
+            earlier = None if from_model is None else twin._start(from_model)
+            twin._take(fitter.fit(fitter.resources(monitor), None, earlier, support_rows), rows.X.shape)
+        self._become(twin)
         if not self.certificate_.converged:
             shortfall = _shortfall(self.certificate_, self.tol, was_stopped=monitor.reason is not None)
-            message = f"The fit missed tol={self.tol:g}: {shortfall}. {_ADVICE[monitor.reason]}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(
+                f"The fit missed tol={self.tol:g}: {shortfall}. {_ADVICE[monitor.reason]}",
+                ConvergenceWarning,
+                2,
+            )
         elif monitor.reason and self._calibrates:
             message = f"Calibration was cut short, and may be too confident. {_ADVICE[monitor.reason]}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(message, ConvergenceWarning, 2)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -113,7 +117,11 @@ class KernelMachine(Parameters, ABC):
         """The weight vector of each binary problem, for the linear kernel."""
         if not self.model_.kernel.is_linear:
             raise AttributeError("coef_ is only available when using a linear kernel.")
-        return self._sign * self.model_.weight_vectors()
+        weights = self._sign * self.model_.weight_vectors()
+        (
+            weights.data if sparse.issparse(weights) else weights
+        ).flags.writeable = False  # a change would be lost
+        return weights
 
     @property
     def _calibrates(self) -> bool:
@@ -128,7 +136,16 @@ class KernelMachine(Parameters, ABC):
         seed = 0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31))
         given = {name: value for name, value in vars(self).items() if name in _SETTINGS}
         given |= {name: float(given[name]) for name in ("C", "tol") if name in given}
+        if given.get("C") == np.inf:
+            given["C"] = HARD_MARGIN_C
+        if self._objects is not None:
+            given["kernel"] = Precomputed.name
         return FitSettings(**given, seed=seed, calibrates=self._calibrates)
+
+    def _start(self, earlier: "KernelMachine") -> Fit | None:
+        earlier._check_fitted()
+        same_classes = np.array_equal(getattr(earlier, "classes_", ()), getattr(self, "classes_", ()))
+        return earlier._fit if type(earlier) is type(self) and same_classes else None
 
     def __getstate__(self) -> dict[str, Any]:
         stored = {"_fit": self._fit._replace(trace=None)} if hasattr(self, "_fit") else {}
@@ -137,6 +154,7 @@ class KernelMachine(Parameters, ABC):
     def _take(self, fit: Fit, shape: tuple[int, int]) -> None:
         """Become this model, whether it was just trained or read from a file."""
         self._fit, self.shape_fit_, model = fit, shape, fit.model
+        self._fitted_params = {each.name: getattr(self, each.name) for each in fields(self)}
         self.support_, self.n_support_ = model.support.astype(np.int32), model.counts.astype(np.int32)
         vectors, coefficients = model.vectors, -model.coefficients if self._sign < 0 else model.coefficients
         self.support_vectors_, self.intercept_ = vectors, self._sign * model.intercepts

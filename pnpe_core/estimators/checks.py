@@ -30,7 +30,7 @@ def _one_of(*choices: str) -> tuple[Any, str]:
 _POSITIVE = _is_positive, "a finite number above 0"
 _POSITIVE_OR_NONE = lambda value: value is None or _is_positive(value), "None or a finite number above 0"
 _RULES = {
-    "C": _POSITIVE,
+    "C": (lambda value: isinstance(value, Real) and float(value) > 0, "a number above 0"),
     "epsilon": (lambda value: _is_finite(value) and value >= 0, "a finite number, 0 or more"),
     "nu": (lambda value: _is_finite(value) and 0 < value <= 1, "a number above 0, up to 1"),
     "degree": (
@@ -84,7 +84,19 @@ def canonical(X: Matrix) -> Matrix:
     return X
 
 
+def are_objects(kernel: Any, X: Any) -> bool:
+    """Whether X is no matrix of numbers but, say, strings or graphs for a kernel of the caller's."""
+    if not callable(kernel) or sparse.issparse(X):
+        return False
+    try:
+        return np.asarray(X, np.float64).ndim != 2
+    except (ValueError, TypeError):
+        return True
+
+
 def rows_to_score(estimator: Any, X: Any) -> Matrix:
+    if estimator._objects is not None:
+        X = estimator.kernel(X, estimator._objects)
     is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (estimator.n_features_in_,)
     # The general check takes longer than scoring a row.
     if is_plain and 0 < len(X) < 64 and not hasattr(estimator, "feature_names_in_") and np.isfinite(X).all():
@@ -94,11 +106,14 @@ def rows_to_score(estimator: Any, X: Any) -> Matrix:
     )
 
 
-def training_rows(estimator: Any, *data: Any, **options: bool) -> Any:
-    """X, or X and y."""
+def training_rows(estimator: Any, X: Any, *y: Any, **options: bool) -> Any:
+    """X, or X and y. Objects become their kernel's matrix."""
+    estimator._objects = X if are_objects(estimator.kernel, X) else None
+    if estimator._objects is not None:
+        X = estimator.kernel(X, X)
     accept_sparse = False if kernel_class(estimator.kernel).is_pairwise else "csr"
     return validate_data(
-        estimator, *data, accept_sparse=accept_sparse, dtype=np.float64, order="C", **options
+        estimator, X, *y, accept_sparse=accept_sparse, dtype=np.float64, order="C", **options
     )
 
 

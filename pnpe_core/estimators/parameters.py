@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from sklearn.base import BaseEstimator
 
@@ -42,6 +42,16 @@ class Parameters(BaseEstimator):
     memory_mb: float | None = None
     max_seconds: float | None = None
     n_jobs: int | None = None
+
+    def _unfitted(self) -> Self:
+        """A twin to fit in this one's place, so that a fit that raises changes nothing."""
+        twin = type(self).__new__(type(self))
+        vars(twin).update({name: value for name, value in vars(self).items() if not name.endswith("_")})
+        return twin
+
+    def _become(self, twin: Self) -> Self:
+        self.__dict__ = vars(twin)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

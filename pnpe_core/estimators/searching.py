@@ -2,7 +2,6 @@
 
 import copy
 import time
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,12 +17,14 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
-from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.base import HARD_MARGIN_C, KernelMachine
+from pnpe_core.estimators.cv_results import cv_results
 from pnpe_core.estimators.parameters import ClassParameters, Parameters, gives_probabilities
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
+from pnpe_core.feedback import checking_input, warn
 from pnpe_core.fitting import Fit
-from pnpe_core.kernels.functions import kernel_class
+from pnpe_core.kernels.functions import Precomputed, kernel_class
 from pnpe_core.kernels.gamma import resolve_gamma
 from pnpe_core.kernels.rows import as_rows
 from pnpe_core.problems.duplicates import find_copies
@@ -76,7 +77,7 @@ class _Search(Parameters):
 
     Attributes
     ----------
-    best_params_, best_score_, best_estimator_, cv_results_ : As in `GridSearchCV`.
+    best_params_, best_score_, best_index_, best_estimator_, cv_results_, n_splits_ : As in `GridSearchCV`.
     selection_ : The same and more, as a `Selection`.
 
     The fitted attributes of `best_estimator_` are also the search's own.
@@ -94,23 +95,18 @@ class _Search(Parameters):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, callback: Any = None
     ) -> Self:
         """`callback` gets a `SearchProgress` as the folds are fitted, then the final fit's `Progress`."""
-        began, budget = time.monotonic(), self.max_seconds
-        self.selection_ = selection = self._select(X, y, sample_weight, groups, callback, _SEARCH_SHARE)
+        began, budget, twin = time.monotonic(), self.max_seconds, self._unfitted()
+        twin.selection_ = selection = self._select(X, y, sample_weight, groups, callback, _SEARCH_SHARE)
         left = budget and max(budget - (time.monotonic() - began), (1 - _SEARCH_SHARE) * budget)
-        self.transformer_ = None if self.transformer is None else clone(self.transformer).fit(X, y)
+        twin.transformer_ = None if self.transformer is None else clone(self.transformer).fit(X, y)
         model = self._template().set_params(**selection.best, max_seconds=left)
-        self.best_estimator_ = model.fit(self._transformed(X), y, sample_weight, callback)
-        candidates = selection.candidates
-        self.best_params_, self.best_score_ = selection.best, candidates[0].score if candidates else np.nan
-        self.cv_results_ = {
-            "params": [candidate.params for candidate in candidates],
-            "mean_test_score": np.array([candidate.score for candidate in candidates]),
-            "std_test_score": np.array([candidate.spread for candidate in candidates]),
-            "rank_test_score": np.arange(len(candidates)) + 1,
-            "n_resources": np.array([candidate.rows for candidate in candidates]),
-        }
+        twin.best_estimator_ = model.fit(twin._transformed(X), y, sample_weight, callback)
+        twin.best_params_, twin.best_index_, twin.n_splits_ = selection.best, 0, selection.folds
+        twin.best_score_ = selection.candidates[0].score if selection.candidates else np.nan
+        twin.cv_results_ = cv_results(selection)
+        self._become(twin)
         for message in selection.warnings:
-            warnings.warn(message, UserWarning, stacklevel=2)
+            warn(message, UserWarning, 2)
         return self
 
     def select(
@@ -147,17 +143,21 @@ class _Search(Parameters):
         return self._ESTIMATOR(**{name: value for name, value in own.items() if not is_open.get(name)})
 
     def _select(self, X: Any, y: Any, weights: Any, groups: Any, callback: Any, share: float) -> Selection:
-        template, grid = self._template(), self._grid()
-        data = self._data(X, y, weights)
-        metric = self.metric or ("accuracy" if is_classifier(self) else "r2")
-        self._suit(template, data, metric)
-        settings, check = template._settings(), partial(_checked_fold, template, get_scorer(metric))
-        random = np.random.default_rng(settings.seed)
+        if self.transformer is None and checks.are_objects(self.kernel, X):
+            by_matrix = self._unfitted().set_params(kernel=Precomputed.name)
+            return by_matrix._select(self.kernel(X, X), y, weights, groups, callback, share)  # type: ignore[operator]
         seconds = DEFAULT_SECONDS if self.max_seconds is None else share * self.max_seconds
+        metric = self.metric or ("accuracy" if is_classifier(self) else "r2")
         with serial_blas():
-            validator = CrossValidator(template._FORMULATION, settings, data, check, seconds, callback)
-            splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
-            return select(validator, grid, self._centres(data, ranks), splits, ranks, str(metric))
+            with checking_input():
+                template, grid, data = self._template(), self._grid(), self._data(X, y, weights)
+                self._suit(template, data, metric)
+                settings, check = template._settings(), partial(_checked_fold, template, get_scorer(metric))
+                validator = CrossValidator(template._FORMULATION, settings, data, check, seconds, callback)
+                random = np.random.default_rng(settings.seed)
+                splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)
+                centres = self._centres(data, ranks)
+            return select(validator, grid, centres, splits, ranks, str(metric))
 
     def _grid(self) -> dict[str, list[Any]]:
         checks.check_parameters(template := self._template())
@@ -168,6 +168,8 @@ class _Search(Parameters):
                 raise ValueError(f"The list for {name} must hold at least one value.")
             for value in values:
                 checks.check_parameters(template.set_params(**{name: value}))
+        if "C" in grid:
+            grid["C"] = [HARD_MARGIN_C if value == np.inf else value for value in grid["C"]]
         return {name: [np.asarray(value).item() for value in values] for name, values in grid.items()}
 
     def _data(self, X: Any, y: Any, sample_weight: Any) -> SearchData:

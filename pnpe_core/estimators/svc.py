@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -12,7 +13,6 @@ from pnpe_core.arrays import Floats
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine, MachineOutputs
 from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
-from pnpe_core.fitting import check_bounds
 from pnpe_core.problems.classification import OneVsOne
 from pnpe_core.resources import thread_count
 from pnpe_core.settings import TrainingSet
@@ -88,6 +88,10 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         return hasattr(self, "predict_proba")
 
     def _class_outputs(self, X: Any, calibrated: bool) -> tuple[Floats, Any]:
+        if calibrated and not len(self.model_.sigmoids):
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False. Fit again."
+            )
         scores, chances = self.model_.class_outputs(
             checks.rows_to_score(self, X), thread_count(self.n_jobs), calibrated
         )
@@ -108,9 +112,10 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         classes = np.unique(y)
         labels = np.searchsorted(classes, y)
         frequencies = checks.row_weights(sample_weight, len(y))
-        class_weight = self._class_weights(classes, np.bincount(labels, frequencies))
+        class_weight = self._class_weights(classes, np.bincount(labels))
         weights = frequencies * class_weight[labels]
-        check_bounds(self.C * weights)
+        if not (weights >= 0).all():
+            raise ValueError("Every class_weight must be a number, and none negative.")
         if (weighted := np.count_nonzero(np.bincount(labels, weights))) < 2:
             raise ValueError(
                 f"Training needs rows of at least two classes, with weight, but got {weighted} class."
@@ -120,12 +125,11 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
             self._positive_place()
         return TrainingSet(checks.canonical(X), labels, frequencies, weights, len(classes))
 
-    def _class_weights(self, classes: np.ndarray, totals: Floats) -> Floats:
+    def _class_weights(self, classes: np.ndarray, counts: np.ndarray) -> Floats:
         if self.class_weight is None:
             return np.ones(len(classes))
         if isinstance(self.class_weight, str):
-            even = totals.sum() / np.count_nonzero(totals)
-            return np.divide(even, totals, out=np.zeros(len(totals)), where=totals > 0)
+            return counts.sum() / (len(counts) * counts)
         known = classes.tolist()
         unknown = [label for label in self.class_weight if label not in known]
         # A fold may lack a class, so spare keys are only suspect when some class has none.

@@ -1,12 +1,12 @@
 """The numbers that `gamma="scale"` and `"auto"` stand for."""
 
 import math
-import warnings
 
 import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import TINY, Matrix
+from pnpe_core.feedback import warn
 from pnpe_core.kernels.functions import Kernel
 
 _OFFSETS_DOMINATE = 100  # as variances: the columns' means then lie ten spreads apart
@@ -26,11 +26,11 @@ def resolve_gamma(gamma: float | str, kind: type[Kernel], X: Matrix, warns: bool
     if not math.isfinite(variance := within + between):
         raise ValueError("The variance of X overflows, so gamma='scale' has no value. Scale the features.")
     if warns and kind.gamma_power and 0 < _OFFSETS_DOMINATE * within < between:
-        warnings.warn(
+        warn(
             "gamma='scale' is set by the differences between the columns' means, which dwarf the spread "
             "within the columns. Scale the features, or give gamma a number.",
             UserWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     spread = math.sqrt(variance) if kind.gamma_power == 1 else variance
     return 1 / (X.shape[1] * spread) if variance > TINY else 1.0

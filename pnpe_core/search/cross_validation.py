@@ -28,6 +28,7 @@ from pnpe_core.threads import for_each
 from pnpe_core.training import share_out
 
 Point: TypeAlias = tuple[tuple[str, Any], ...]  # a candidate's parameters
+_Outcome: TypeAlias = tuple[float, float, float]  # of a fold: the score, and the seconds to fit and to score
 _Handed: TypeAlias = tuple[Fit, Indices]  # a fold's fit, and the data's rows that support it
 
 _HARD_STEPS = 3  # for each support vector: an easier fit gains less from a start than laying it over costs
@@ -81,7 +82,8 @@ class CrossValidator:
         self._lock = threading.Lock()
         self._planned: set[Point] = set()
         self._told_at = 0.0
-        self.candidates: dict[Point, Candidate] = {}
+        self.rounds: dict[int, dict[Point, Candidate]] = defaultdict(dict)  # by the sample's rows
+        self._latest: dict[Point, Candidate] = {}
         self.was_cut_short, self._was_called_off = False, False
         self.first_error: ValueError | None = None
 
@@ -110,7 +112,7 @@ class CrossValidator:
             np.full(len(chains) * len(splits), _TYPICAL_ROW_WORK * pair_rows**2),
         )
         fold_of = _Folds(self._data, splits, self._check)
-        scores = {point: np.full(len(splits), np.nan) for point in points}
+        outcomes = {point: np.full((len(splits), 3), np.nan) for point in points}
 
         def run(work: tuple[list[Point], range]) -> None:
             (chain, numbers), own, handed = work, resources.get(), None
@@ -119,9 +121,9 @@ class CrossValidator:
                     if monitor.stopped():
                         break
 
-                    def record(point: Point, score: float, number: int = number) -> None:
-                        scores[point][number] = score
-                        if self._record(point, scores[point], rows):
+                    def record(point: Point, outcome: _Outcome, number: int = number) -> None:
+                        outcomes[point][number] = outcome
+                        if self._record(point, outcomes[point], rows):
                             monitor.stop("callback")
 
                     handed = self._climb(chain, fold_of(number), splits[number], own, handed, record)
@@ -140,7 +142,7 @@ class CrossValidator:
         split: FoldIndices,
         resources: Resources,
         handed: _Handed | None,
-        record: Callable[[Point, float], None],
+        record: Callable[[Point, _Outcome], None],
     ) -> _Handed | None:
         """A fold that cannot be trained or scored gives no score."""
         if isinstance(fold, ValueError):
@@ -151,24 +153,34 @@ class CrossValidator:
         try:
             fitter = Fitter(self._kind, fold.rows, replace(self._settings, **dict(chain[0])))
             for point in chain:
+                began = time.monotonic()
                 fit = fitter.fit(resources, dict(point).get("C"), fit, places)
                 if resources.monitor.reason:
                     break
                 places, work = fit.model.support, fit.model.certificate
                 if point is chain[0] and work.newton_steps + work.pair_steps > _HARD_STEPS * len(places):
                     handed = fit, split.train[places]
-                record(point, fold.score(fit, point))
+                fitted = time.monotonic()
+                score = fold.score(fit, point)
+                record(point, (score, fitted - began, time.monotonic() - fitted))
         except ValueError as error:
             self.first_error = self.first_error or error
         return handed
 
-    def _record(self, point: Point, scores: np.ndarray, rows: int) -> bool:
+    def _record(self, point: Point, outcomes: np.ndarray, rows: int) -> bool:
         """Whether the search has been called off, as for the two below."""
         with self._lock:
-            if not len(known := scores[np.isfinite(scores)]):
+            if not (is_known := np.isfinite(outcomes[:, 0])).any():
                 return False
-            self.candidates[point] = Candidate(
-                dict(point), float(known.mean()), float(known.std()), rows, len(known)
+            known, *seconds = outcomes[is_known].T
+            scores = np.where(is_known, outcomes[:, 0], np.nan)
+            self.rounds[rows][point] = self._latest[point] = Candidate(
+                dict(point),
+                float(known.mean()),
+                float(known.std()),
+                rows,
+                len(known),
+                *(tuple(each.tolist()) for each in (scores, *seconds)),
             )
             return self._tell()
 
@@ -179,8 +191,11 @@ class CrossValidator:
 
     def _tell(self) -> bool:
         if self._callback and not self._was_called_off:
-            progress = SearchProgress(list(self.candidates.values()), len(self._planned), self.elapsed)
-            self._was_called_off = bool(self._callback(progress))
+            progress = SearchProgress(list(self._latest.values()), len(self._planned), self.elapsed)
+            try:
+                self._was_called_off = bool(self._callback(progress))
+            except StopIteration:
+                self._was_called_off = True
             self._told_at = progress.elapsed  # not if it raises: the other lanes then hear of that at once
         return self._was_called_off
 

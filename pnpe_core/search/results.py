@@ -1,7 +1,7 @@
 """What a search tells its caller."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Candidate:
     spread: float  # their standard deviation
     rows: int  # the size of the sample that it was last judged on
     folds: int  # how many gave a score
+    scores: tuple[float, ...] = field(default=(), compare=False, repr=False)  # by fold, with NaN for none
+    fit_seconds: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    score_seconds: tuple[float, ...] = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from pnpe_core.arrays import TINY, Floats
 from pnpe_core.search import automatic
 from pnpe_core.search.cross_validation import CrossValidator, Point
 from pnpe_core.search.folds import FoldIndices
-from pnpe_core.search.results import Selection
+from pnpe_core.search.ranking import rank
+from pnpe_core.search.results import Candidate, Selection
 
 
 def select(
@@ -28,34 +29,24 @@ def select(
     def oddness(point: Point) -> float:
         return sum(_distance(value, middle[name]) for name, value in point)
 
-    def ranked() -> list[Point]:
-        """More evidence outranks a higher score. A tie goes to the most ordinary candidate."""
-        judged = validator.candidates
-        return sorted(
-            judged,
-            key=lambda point: (
-                -judged[point].rows,
-                -judged[point].folds,
-                -judged[point].score,
-                oddness(point),
-                str(point),
-            ),
-        )
+    def ranked() -> dict[Point, Candidate]:
+        """A tie goes to the most ordinary candidate."""
+        return rank(validator.rounds, lambda point: (oddness(point), str(point)))
 
     # Time may run out, so the middle of the grid comes first.
     points = sorted(
         (tuple(zip(axes, values, strict=True)) for values in product(*axes.values())), key=oddness
     )
     if splits and centres:
-        automatic.halve(validator, points, centres, splits, ranks, ranked)
+        automatic.halve(validator, points, centres, splits, ranks, lambda: list(ranked()))
     elif splits:
         validator.score(points, splits, len(ranks), validator.seconds_left)
-    candidates = [validator.candidates[point] for point in ranked()]
+    candidates = list(ranked().values())
     best = candidates[0].params if candidates else middle
     warnings = [] if not candidates else _edge_warnings(best, [candidate.params for candidate in candidates])
     if validator.was_cut_short:
         warnings.append(
-            "The search was cut short, so a better candidate may be unjudged. Raise its max_seconds."
+            "The search was cut short, so a better candidate may not have been scored. Raise its max_seconds."
         )
     if not candidates:
         cause = (

@@ -1,14 +1,14 @@
 """Between a specification and the engine's estimators."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pnpe.errors import Error, Invalid
+from pnpe.errors import Invalid
 from pnpe.training.specification import Params
 from pnpe.training.tasks import Task, foreign_params
 from pnpe.training.tasks.base import Formulation
+from pnpe_core import InputError, collect_warnings
 
 
 def estimator_arguments(task: Task, params: Params, formulation: Formulation) -> dict[str, Any]:
@@ -18,13 +18,8 @@ def estimator_arguments(task: Task, params: Params, formulation: Formulation) ->
 @contextmanager
 def engine_warnings() -> Iterator[list[str]]:
     """Collects the engine's warnings, and gives its refusals a code."""
-    messages: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
+    try:
+        with collect_warnings() as messages:
             yield messages
-        except Error:
-            raise
-        except ValueError as error:
-            raise Invalid("training_failed", str(error)) from error
-    messages += [str(warning.message) for warning in caught if issubclass(warning.category, UserWarning)]
+    except InputError as error:
+        raise Invalid("training_failed", str(error)) from error

@@ -76,6 +76,12 @@ class Classification(Task):
         arguments: dict[str, Any] = {"threshold": spec.threshold}
         if isinstance(by_label := spec.params.class_weight, dict):
             arguments["class_weight"] = dict(enumerate(class_weights(by_label, spellings)[present].tolist()))
+        elif by_label == "balanced" and examples.weights is not None:
+            totals = np.bincount(codes, examples.weights)  # scikit-learn's rule would count the rows
+            even = totals.sum() / np.count_nonzero(totals)
+            arguments["class_weight"] = {
+                code: even / total if total else 1.0 for code, total in enumerate(totals)
+            }
         warnings = [
             f"Every row of {listed([spellings[code] for code in lost])} {cause}, so it is never predicted."
             for lost, cause in (
