@@ -102,15 +102,20 @@ class Model:
         outputs, form = self._outputs(rows)
         return answers.scores(outputs.scores, self.classes, rows, form)
 
-    def evaluate(self, data: Data) -> Record:
-        """The metrics on a table that has the target, with their `warnings`."""
-        evaluation = self.compare(data)
+    def evaluate(self, data: Data, target: str | None = None) -> Record:
+        """The metrics on a table that has the target, with their `warnings`.
+
+        For novelty, `target` may name a column of labels, if the model was not trained with one.
+        """
+        evaluation = self.compare(data, target=target)
         return Record(Record.parse(evaluation.metrics.model_dump_json()), warnings=evaluation.warnings)
 
-    def compare(self, data: Data, where: str = "The table") -> Evaluation:
+    def compare(self, data: Data, where: str = "The table", target: str | None = None) -> Evaluation:
         """What `evaluate` sums up: each row's prediction beside its target."""
         table = parse(data, expected=replace(self.predictor.schema.expected, labelled=True)).table
-        evaluation = TASKS[self.report.task].evaluate_table(self.predictor, table, where)
+        task = TASKS[self.report.task]
+        model = self.predictor if target is None else task.judged_by(self.predictor, table, target, where)
+        evaluation = task.evaluate_table(model, table, where)
         evaluation.warnings[:0] = self.report.prediction_warnings()
         return evaluation
 

@@ -5,30 +5,82 @@ from typing import Any, TypeAlias
 
 Json: TypeAlias = Mapping[str, Any]
 
+_METRICS = {  # each one's name and format
+    "accuracy": ("accuracy", ".1%"),
+    "balanced_accuracy": ("balanced accuracy", ".1%"),
+    "roc_auc": ("ROC AUC", ".3f"),
+    "average_precision": ("average precision", ".3f"),
+    "recall": ("recall", ".1%"),
+    "novel_share": ("unusual", ".1%"),
+    "r2": ("R2", "z.3f"),
+    "mae": ("mean error", ",.6g"),
+}
+_USUAL = {"classification": ["accuracy"], "regression": ["r2", "mae"], "novelty": ["novel_share"]}
 
-def score(task: str, metrics: Json | None) -> str:
-    if metrics is None:
-        return "not measured"
-    if task == "classification":
-        return f"accuracy {metrics['accuracy']:.1%}"
-    if task == "novelty":
-        return f"{metrics['novel_share']:.1%} unusual"
-    r2 = "" if metrics["r2"] is None else f"R2 {metrics['r2']:z.3f}, "
-    return f"{r2}mean error {metrics['mae']:,.6g}"
+
+def metric_name(metric: str) -> str:
+    return _METRICS[metric][0]
+
+
+def metric_value(metric: str, value: float) -> str:
+    return format(value, _METRICS[metric][1])
+
+
+def score(task: str, metrics: Json | None, most: int | None = None) -> str:
+    """The first `most` of the scores to judge by."""
+    return "not measured" if metrics is None else _spell(dict(list(_leading(task, metrics).items())[:most]))
+
+
+def measurement(task: str, metrics: Json, rows: str = "rows") -> dict[str, str]:
+    rare = metrics.get("rare_class")
+    about = "" if rare is None else f", for the rare class {rare!r}"
+    found = {"Score": f"{score(task, metrics)} on {metrics['rows']:,} {rows}{about}"}
+    ranges = [
+        f"{metric_name(name)} {metric_value(name, each['low'])} to {metric_value(name, each['high'])}"
+        for each in metrics.get("headline", ())
+        if (name := each["metric"]) in _METRICS and None not in (each["low"], each["high"])
+    ]
+    return found | ({"95% range": ", ".join(ranges)} if ranges else {})
 
 
 def facts(report: Json) -> dict[str, str]:
     task, metrics = report["task"], report["metrics"]
-    found = {"Task": report["task_reason"] or task}
+    found = {"Caution": "It does not beat its baseline."} if metrics.get("beats_baseline") is False else {}
+    found["Task"] = report["task_reason"] or task
     if held_out := metrics["validation"]:
-        found["Score"] = f"{score(task, held_out)} on {held_out['rows']:,} held-out rows"
-    if baseline := metrics["baseline"]:
+        found |= measurement(task, held_out, "held-out rows")
+    if held_out and (baseline := metrics["baseline"]):
         guess = "the mean" if task == "regression" else repr(baseline["prediction"])
-        found["Baseline"] = f"{score(task, baseline)} by always answering {guess}"
+        found["Baseline"] = f"{_spell(_of_baseline(task, held_out, baseline))} by always answering {guess}"
     if search := report["search"]:
         best = ", ".join(f"{name} {_short(value)}" for name, value in search["best"].items())
         found["Search"] = f"{best}, the best of {len(search['candidates'])}"
     return found | {"Certificate": _certificate(report["certificate"])}
+
+
+def _leading(task: str, metrics: Json) -> dict[str, float]:
+    """An earlier release's metrics have no headline."""
+    stated = {each["metric"]: each["value"] for each in metrics.get("headline", ())}
+    values = stated or {name: metrics[name] for name in _USUAL[task]}
+    return {name: value for name, value in values.items() if name in _METRICS and value is not None}
+
+
+def _of_baseline(task: str, held_out: Json, baseline: Json) -> dict[str, float]:
+    """The same metrics as the model's. One answer for all ranks no row before another."""
+    values = {"roc_auc": 0.5, **baseline}
+    if (rare := held_out.get("rare_class")) is not None:
+        rows = sum(each["support"] for each in held_out["per_class"] if each["label"] == rare)
+        values |= {"average_precision": rows / held_out["rows"], "recall": baseline["prediction"] == rare}
+    return {name: values[name] for name in _leading(task, held_out) if values.get(name) is not None}
+
+
+def _spell(values: Mapping[str, float]) -> str:
+    return ", ".join(
+        f"{metric_value(name, value)} unusual"
+        if name == "novel_share"
+        else f"{metric_name(name)} {metric_value(name, value)}"
+        for name, value in values.items()
+    )
 
 
 def _certificate(certificate: Json) -> str:

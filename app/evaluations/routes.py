@@ -14,7 +14,7 @@ router = APIRouter(prefix="/models/{model}/evaluations", tags=["evaluations"])
 @router.post("", status_code=201, response_model=StoredEvaluation)
 async def evaluate_model(request: Request, model: str, body: EvaluationRequest) -> Response:
     """Score the model on a dataset that has its columns and labels."""
-    order = service.EvaluationOrder(model=model, dataset_id=body.dataset_id)
+    order = service.EvaluationOrder(model=model, **dict(body))
     return (await delegate(request, order)).created()
 
 

@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from pydantic import BaseModel, ConfigDict, RootModel
+from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from pnpe.analysis.schemas import ClassificationEvaluation, NoveltyEvaluation, RegressionEvaluation
 
@@ -9,6 +9,7 @@ class EvaluationRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     dataset_id: str
+    target: str | None = Field(default=None, description="For novelty, a column of labels to judge it by.")
 
 
 class _EvaluationIdentity(BaseModel):

@@ -27,7 +27,7 @@ class EvaluationOrder(Order):
 def _create(database: Database, order: EvaluationOrder) -> StoredEvaluation:
     model_id = models.find_id(database, order.model)
     evaluation = models.load(database, model_id).compare(
-        datasets.load(database, order.dataset_id), "The dataset"
+        datasets.load(database, order.dataset_id), "The dataset", order.target
     )
     row = EvaluationRow(
         id=new_id("evl"),

@@ -1,50 +1,93 @@
 """Metrics of a classifier."""
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, roc_curve
+from sklearn.metrics import roc_curve
 
+from pnpe.analysis import uncertainty
+from pnpe.analysis.ranking import Ranking, ranking, rare_headline
 from pnpe.analysis.schemas import (
     CalibrationCurve,
     ClassificationBaseline,
     ClassificationEvaluation,
     ClassMetrics,
+    Confusion,
     RocCurve,
+    Score,
 )
+from pnpe.analysis.thresholds import RARE_SHARE, rare_class
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Outputs
 
 _MOST_CURVES = 12
+_MOST_IN_MATRIX = 200  # classes; a thousand would make megabytes of zeros
+_MOST_CONFUSIONS = 20
 _CURVE_POINTS = 60
 _CALIBRATION_BINS = 10
 _LEAST_PROBABILITY = 1e-15
 
 
-def evaluate(truth: np.ndarray, outputs: Outputs, labels: list[Label]) -> ClassificationEvaluation:
+def evaluate(
+    truth: np.ndarray, outputs: Outputs, labels: list[Label], groups: np.ndarray | None = None
+) -> ClassificationEvaluation:
     """`truth` holds positions in `labels`, which starts with the model's classes."""
     predicted, scores, probabilities = outputs
-    codes = np.arange(len(labels))
-    precision, recall, f1, support = precision_recall_fscore_support(
-        truth, predicted, labels=codes, zero_division=0
-    )
+    matrix = np.bincount(truth * len(labels) + predicted, minlength=len(labels) ** 2).reshape(len(labels), -1)
+    right, support, answers = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    precision, recall = right / answers.clip(1), right / support.clip(1)
+    f1 = 2 * right / (support + answers).clip(1)
     columns = {1: scores} if scores.ndim == 1 else dict(enumerate(scores.T))
     columns = {code: column for code, column in columns.items() if 0 < support[code] < len(truth)}
-    areas = [area(truth == code, column) for code, column in columns.items()]
+    rare = rare_class(support[:2]) if scores.ndim == 1 else None
+    judged = {0: -scores} if rare == 0 else columns
+    rankings = [ranking(truth == code, column) for code, column in judged.items()]
+    ranked = Ranking(*np.mean(rankings, axis=0)) if rankings else None
     commonest = sorted(sorted(columns, key=lambda code: -support[code])[:_MOST_CURVES])
+    counts = support / uncertainty.design_effect(1.0 * (truth == predicted), groups)
+    accuracy = float(np.mean(truth == predicted))
     return ClassificationEvaluation(
         rows=len(truth),
-        accuracy=np.mean(truth == predicted),
+        headline=_headline(accuracy, recall, counts, ranked if scores.ndim == 1 else None, rare),
+        rare_class=None if rare is None else labels[rare],
+        accuracy=accuracy,
         balanced_accuracy=recall[support > 0].mean(),
-        roc_auc=float(np.mean(areas)) if areas else None,
+        roc_auc=ranked and ranked.roc_auc,
+        average_precision=ranked and ranked.average_precision,
         log_loss=None if probabilities is None else _log_loss(truth, probabilities),
         per_class=[
             ClassMetrics(label=label, precision=precision[i], recall=recall[i], f1=f1[i], support=support[i])
             for i, label in enumerate(labels)
         ],
-        confusion_matrix=confusion_matrix(truth, predicted, labels=codes).tolist(),
+        confusion_matrix=matrix.tolist() if len(labels) <= _MOST_IN_MATRIX else [],
+        confusions=_confusions(matrix, labels),
         roc_curves=[_roc_curve(labels[code], truth == code, columns[code]) for code in commonest],
         calibration_curve=None if probabilities is None else _calibration_curve(truth, probabilities),
     )
+
+
+def _headline(
+    right: float, recall: np.ndarray, counts: np.ndarray, ranked: Ranking | None, rare: int | None
+) -> list[Score]:
+    """`counts` are each class's independent rows, and `ranked` is for two classes."""
+    rows = counts.sum()
+    if ranked and rare is not None:
+        return rare_headline(ranked, recall[rare], counts[rare], rows - counts[rare])
+    accuracy = uncertainty.of_share("accuracy", right, rows)
+    if ranked:
+        return [accuracy, uncertainty.of_area(ranked.roc_auc, counts[1], rows - counts[1])]
+    recall, counts = recall[counts > 0], counts[counts > 0]
+    balanced = uncertainty.of_share("balanced_accuracy", recall.mean(), len(counts) ** 2 / (1 / counts).sum())
+    # As with two classes, a rare one has under two fifths of an even share.
+    return [balanced, accuracy] if counts.min() < 2 * RARE_SHARE * counts.mean() else [accuracy, balanced]
+
+
+def _confusions(matrix: np.ndarray, labels: list[Label]) -> list[Confusion]:
+    actual, predicted = np.nonzero(matrix)
+    rows = np.where(actual == predicted, 0, matrix[actual, predicted])
+    return [
+        Confusion(actual=labels[actual[place]], predicted=labels[predicted[place]], rows=rows[place])
+        for place in np.argsort(-rows, kind="stable")[:_MOST_CONFUSIONS]
+        if rows[place]
+    ]
 
 
 def baseline(truth: np.ndarray, shares: np.ndarray, classes: list[Label]) -> ClassificationBaseline:
@@ -56,12 +99,6 @@ def baseline(truth: np.ndarray, shares: np.ndarray, classes: list[Label]) -> Cla
         balanced_accuracy=right.any() / len(np.unique(truth)),
         log_loss=_log_loss(truth, np.broadcast_to(shares, (len(truth), len(shares)))),
     )
-
-
-def area(positive: np.ndarray, scores: np.ndarray) -> float:
-    """Under the ROC curve. Importance takes hundreds, and scikit-learn's checks cost more than the sum."""
-    count = np.count_nonzero(positive)
-    return float((rankdata(scores)[positive].mean() - (count + 1) / 2) / (len(scores) - count))
 
 
 def _log_loss(truth: np.ndarray, probabilities: np.ndarray) -> float | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe.analysis.schemas import Cut
+from pnpe.errors import quoted
 from pnpe.features.labels import Label
 
 RARE_SHARE = 0.2  # below it, always answering the other class is right four times in five
@@ -60,4 +61,13 @@ def cut_for_rare_class(
         label=classes[rare],
         precision=cuts.precision[best],
         recall=cuts.recall[best],
+    )
+
+
+def describe_cut(cut: Cut, classes: list[Label]) -> str:
+    own = cut.threshold if cut.label == classes[1] else 1 - cut.threshold
+    return (
+        f"The class {quoted(cut.label)} is rare, so it is predicted from a probability of {own:.3g}: the cut "
+        f"with the best F1 on out-of-fold scores, where precision was {cut.precision:.0%} and recall "
+        f"{cut.recall:.0%}. Set `threshold` for another."
     )

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import sys
+from typing import Annotated
 
 import typer
 
@@ -45,15 +46,23 @@ def predict(
 
 
 @commands.command()
-def evaluate(model: ModelReference, file: File, read: Overrides = None, as_json: AsJson = False) -> None:
+def evaluate(
+    model: ModelReference,
+    file: File,
+    target: Annotated[
+        str | None, typer.Option(help="For novelty, a column of labels to judge it by.")
+    ] = None,
+    read: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
     """Score a model on a file that has the target."""
     from pnpe import summary
     from pnpe.cli import session, terminal
 
     with session.connect(as_json) as client:
         described = client.model(model)
-        metrics = client.evaluate(described.id, source(file), **pairs(read))
+        metrics = client.evaluate(described.id, source(file), target, **pairs(read))
         terminal.warn(metrics.warnings)
-        terminal.report(
-            as_json, metrics, f"{summary.score(described.task, metrics)} on {metrics.rows:,} rows"
-        )
+        lines = summary.measurement(described.task, metrics)
+        text = lines.pop("Score") + "".join(f"; {name}: {ranges}" for name, ranges in lines.items())
+        terminal.report(as_json, metrics, text)

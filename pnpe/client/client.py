@@ -134,11 +134,11 @@ class Client:
         answer = self._answer(model, rows, read)
         return answers.scores(answer.scores, answer.classes, rows)
 
-    def evaluate(self, model: str, data: Any, **read: Any) -> Record:
+    def evaluate(self, model: str, data: Any, target: str | None = None, **read: Any) -> Record:
         """The metrics on a table that has the target. The service keeps them, but not what was uploaded."""
         with self._dataset(data, read, keep=False) as dataset_id:
             return self.connection.call(
-                "POST", f"/models/{segment(model)}/evaluations", {"dataset_id": dataset_id}
+                "POST", f"/models/{segment(model)}/evaluations", {"dataset_id": dataset_id, "target": target}
             )
 
     def push(self, model: "Model | FilePath | Any", name: str | None = None) -> Record:

@@ -28,7 +28,7 @@ class Machine:
 
     @classmethod
     def of(cls, model: TablePredictor) -> Self:
-        svm, manifest = model.svm, model.manifest
+        svm, manifest = model.deciding, model.manifest
         factor = -1.0 if len(svm.n_support_) == 2 else manifest.target_scale
         intercepts = factor * svm.intercept_ + manifest.target_offset
         return cls(svm, sparse.csr_matrix(svm.support_vectors_), factor * dense(svm.dual_coef_), intercepts)

@@ -1,6 +1,8 @@
 """Class labels, kept in the user's own spelling and type."""
 
 import json
+import re
+from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -8,11 +10,27 @@ import numpy as np
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.numbers import parse_plain
-from pnpe.tables.cells.words import Lookup, describe_spellings, usual_spellings
+from pnpe.tables.cells.words import Lookup, describe_spellings, fold, fold_name, usual_spellings
 from pnpe.tables.spelling import spell
 from pnpe.tables.table import Coded, Column
 
 Label: TypeAlias = bool | int | float | str
+
+_YES = {"1", "+1", "+", "y", "yes", "t", "true", "pos", "positive", "on", "present", "ja", "oui", "si", "sí"}
+_NO = {"0", "-1", "-", "n", "no", "f", "false", "neg", "negative", "off", "absent", "nein", "non"}
+_NEGATION = re.compile(r"(not|non|no)[ -]?(.+)")
+_ORDINARY = {
+    "normal",
+    "ordinary",
+    "ok",
+    "inlier",
+    "benign",
+    "regular",
+    "genuine",
+    "legitimate",
+    "good",
+    "healthy",
+}
 
 
 def as_classes(labels: Coded) -> tuple[Coded, list[str]]:
@@ -33,6 +51,27 @@ def _order(text: str) -> tuple[bool, float, str]:
     """Numbers in numeric order, then words in alphabetical order."""
     number = parse_plain(text)
     return number is None, number or 0, text
+
+
+def affirmative(labels: list[str]) -> str | None:
+    """Of two labels such as yes and no, 1 and 0, or spam and not spam, the first. None for any others."""
+    if len(labels) == 2:
+        for label, other in (labels, labels[::-1]):
+            yes, no = fold_name(label), fold_name(other)
+            if (yes in _YES and no in _NO) or ((negated := _NEGATION.fullmatch(no)) and negated[2] == yes):
+                return label
+    return None
+
+
+def ordinary_label(counts: Mapping[str, int], mostly_ordinary: bool) -> str:
+    """The label of the rows that are not novel. -1 beside 1 is novel, as in the predictions."""
+    by_count = sorted(counts, key=lambda label: (-counts[label], _order(label)))
+    if named := [label for label in by_count if fold(label) in _ORDINARY]:
+        return named[0]
+    if mostly_ordinary or (yes := affirmative(by_count)) is None:
+        return by_count[0]
+    [no] = set(by_count) - {yes}
+    return yes if fold(no) == "-1" else no
 
 
 def with_positive_class(labels: Coded, positive: Label) -> Coded:

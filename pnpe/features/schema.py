@@ -77,12 +77,20 @@ def with_spare(matrix: csr_matrix, spare: np.ndarray) -> csr_matrix:
     return joined
 
 
+class NoveltyLabels(BaseModel):
+    """What a novelty model is judged by. It never learns from them."""
+
+    column: str
+    ordinary: str  # any other label is novel
+
+
 class Schema(BaseModel):
     columns: list[str]  # all the named columns of the training file
     named_features: list[str]
     fields: list[Field]  # the dense features that the model uses
     sparse: NamedSparse | IndexedSparse | None = None
     target: Field | None = None
+    labels: NoveltyLabels | None = None
 
     @property
     def features(self) -> list[str]:

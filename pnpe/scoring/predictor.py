@@ -1,10 +1,11 @@
 """A fitted SVM with all that it needs to predict from raw columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, FiniteFloat
 
 from pnpe.errors import Error, Invalid
 from pnpe.features.inputs import Inputs
@@ -29,6 +30,7 @@ class Manifest(BaseModel):
     # A regression's prediction is target_offset + target_scale * the SVM's.
     target_offset: float = 0.0
     target_scale: float = 1.0
+    nudge: FiniteFloat = 0.0  # added to the score of each pair of classes, to take rows off the boundary
 
     def in_own_terms(self, predicted: np.ndarray) -> list[Label]:
         return [self.classes[code] for code in predicted.tolist()] if self.classes else predicted.tolist()
@@ -57,6 +59,11 @@ class TablePredictor:
     def schema(self) -> Schema:
         return self.manifest.inputs
 
+    @cached_property
+    def deciding(self) -> KernelMachine:
+        """The SVM that predicts and is exported. `svm` is the one that its certificate is for."""
+        return self.svm.shifted(self.manifest.nudge) if self.manifest.nudge else self.svm
+
     def predict(self, inputs: Inputs) -> Outputs:
         try:
             with np.errstate(over="ignore"):
@@ -76,7 +83,7 @@ class TablePredictor:
 
     def _svm_outputs(self, inputs: Inputs) -> Outputs:
         if inputs.rows <= _BATCH_ROWS:
-            return Outputs(*self.svm.outputs(self.manifest.pipeline.encode(inputs)))
+            return Outputs(*self.deciding.outputs(self.manifest.pipeline.encode(inputs)))
         batches = np.array_split(np.arange(inputs.rows), inputs.rows // _BATCH_ROWS + 1)
         labels, scores, probabilities = zip(
             *(self._svm_outputs(inputs[rows]) for rows in batches), strict=True

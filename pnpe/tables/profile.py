@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field
 
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.tables.cells.lists import is_list
-from pnpe.tables.cells.words import describe_spellings, fold_name, match_names
+from pnpe.tables.cells.words import describe_spellings, match_names
+from pnpe.tables.identifiers import ROWS_PER_CODE, are_titles, is_id_name, is_sequence_name
 from pnpe.tables.inference import infer, word_marks
 from pnpe.tables.notation import Notation
 from pnpe.tables.options import ColumnType, ReadAs
@@ -30,9 +31,7 @@ _MOST_CLASSES = 1000
 _WIDEST_WITH_TOP_NUMBERS = 1000  # beyond it, the commonest numbers of a short table would outweigh the table
 _ROWS_FOR_THREADS = 20_000
 _USUAL_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
-_ID_NAME = re.compile(
-    r"(.*[ .-])?(id|uuid|guid)|id[ .-].*|(row ?)?(index|no|nr|number|#)|row|unnamed: 0|index level 0"
-)
+_SAMPLE_TITLES = 2000
 
 
 class ValueCount(BaseModel):
@@ -51,6 +50,7 @@ class ColumnProfile(Reading):
     integers: bool | None = None
     top: list[ValueCount] = Field(default_factory=list)
     identifier: bool = False
+    codes: bool = Field(default=False, description="Ids that repeat, which a model takes as categories.")
     lists: bool = Field(default=False, description="The cells are lists, so the column cannot be a target.")
     sparse: bool = False
     warnings: list[str] = Field(default_factory=list)
@@ -148,11 +148,13 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
         profile = profiles[name]
         if profile.type in ("categorical", "text"):
             words = pc.dictionary_encode(column.words)
-            _summarise_words(profile, words, word_marks(table, column, marks))
-            profile.lists &= name not in declared and column.declared is None
+            is_open = name not in declared and column.declared is None
+            _summarise_words(profile, words, word_marks(table, column, marks), is_open)
+            profile.lists &= is_open
             if parsed is not None and profile.type == "categorical":
                 parsed[name] = replace(column, text=words)
         profile.identifier &= name not in declared
+        profile.codes &= name not in declared
     if table.sparse is not None and table.sparse.names:
         profiles |= {name: _sparse_profile(name, table.sparse) for name in table.sparse.names}
     return Profile(
@@ -226,21 +228,23 @@ def _summarise_values(profile: ColumnProfile, column: Column, found: Values, wit
     if profile.has_long_integers:
         profile.distinct = int(group_codes(column, values).max()) + 1
     profile.zero_one = profile.integers and profile.min >= 0 and profile.max <= 1
-    profile.identifier = profile.integers and _numbers_rows(profile, values, present)
+    if profile.integers and _are_ids(profile, values, present):
+        profile.identifier = ROWS_PER_CODE * profile.distinct > len(present)
+        profile.codes = not profile.identifier and not is_sequence_name(profile.name)
     if with_top and profile.distinct <= MAX_LISTED_VALUES:
         stored = column.typed if column.text is None else column.words
         spellings, counts = pc.value_counts(stored.filter(~gaps)).flatten()
         profile.top = _top(spell_array(spellings) if column.text is None else spellings, counts.to_numpy())
 
 
-def _numbers_rows(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarray) -> bool:
+def _are_ids(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarray) -> bool:
     """Measurements are nearly unique too, so it takes a name like an id's, or counting the rows."""
     distinct = profile.distinct
-    spaced = re.sub(r"(?<=[a-z])(?=I[dD]$)", " ", profile.name)
-    if _ID_NAME.fullmatch(fold_name(spaced)):
+    if is_id_name(profile.name):
         return distinct > MAX_LISTED_VALUES or distinct == len(values) > 2
     consecutive = distinct == len(values) and ordered[-1] - ordered[0] == distinct - 1
-    return bool(consecutive and (distinct > 200 or (distinct > 10 and ordered[0] in (0, 1))))
+    counts_rows = consecutive and (distinct > 200 or (distinct > 10 and ordered[0] in (0, 1)))
+    return bool(counts_rows) and not is_sequence_name(profile.name)
 
 
 def spell_date(seconds: float) -> str | None:
@@ -250,7 +254,10 @@ def spell_date(seconds: float) -> str | None:
         return None
 
 
-def _summarise_words(profile: ColumnProfile, words: pa.DictionaryArray, marks: list[str]) -> None:
+def _summarise_words(
+    profile: ColumnProfile, words: pa.DictionaryArray, marks: list[str], is_open: bool
+) -> None:
+    """`is_open` if nobody has declared the column's type."""
     counts = np.bincount(words.indices.to_numpy(), minlength=len(words.dictionary))
     is_missing = pc.is_in(words.dictionary, pa.array(["", *marks])).to_numpy(zero_copy_only=False)
     profile.missing_marks = sorted(set(words.dictionary.filter(is_missing & (counts > 0)).to_pylist()) - {""})
@@ -260,8 +267,11 @@ def _summarise_words(profile: ColumnProfile, words: pa.DictionaryArray, marks: l
     profile.distinct = len(levels)
     first = levels[:MAX_LISTED_VALUES].to_pylist()
     profile.lists = 2 * sum(map(is_list, first)) >= len(first) > 0
+    present = len(words) - profile.missing
+    seldom_repeat = is_open and profile.type == "categorical" and len(counts) > max(10, present / 2)
+    if seldom_repeat and are_titles(profile.name, levels[:_SAMPLE_TITLES].to_pylist()):
+        profile.type = "text"
     if profile.type == "categorical":
-        present = len(words) - profile.missing
         profile.top = _top(levels, counts)
         profile.identifier = present > 10 and len(counts) > 0.7 * present
         if len(counts) <= _MOST_COMPARED_SPELLINGS and not profile.identifier:

@@ -5,32 +5,50 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pnpe.analysis.evaluation import Evaluation
-from pnpe.analysis.importance import permutation_importance
-from pnpe.analysis.schemas import Metrics
+from pnpe.analysis.importance import MOST_COLUMNS, permutation_importance
+from pnpe.analysis.schemas import Cut, Metrics
+from pnpe.analysis.thresholds import describe_cut
+from pnpe.analysis.verdict import judge
+from pnpe.features.inputs import Inputs
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Table
+from pnpe.training import boundary, refit, retraining
+from pnpe.training.budget import Budget, rows_within
 from pnpe.training.data.examples import Examples
+from pnpe.training.data.groups import find_grouping
 from pnpe.training.data.holdout import hold_out
 from pnpe.training.data.selection import choose_schema, leak_warnings
 from pnpe.training.data.summaries import summarise
 from pnpe.training.planning.choice import choose_task
-from pnpe.training.progress import JobProgress, Reporter
+from pnpe.training.progress import JobProgress, Phase, Reporter
+from pnpe.training.recipes.base import Fitted, Recipe
 from pnpe.training.recipes.plain import PlainRecipe
 from pnpe.training.report import RecordedSpecification, Report
-from pnpe.training.specification import Specification
+from pnpe.training.specification import Specification, Split
 from pnpe.training.tasks import TASKS
-from pnpe.training.warm_start import can_start, support_rows
 
 _IN_VALIDATION = "In the fit that the metrics come from: "
-_LEAST_SHARE = 0.02  # a budget that is already spent still has to yield a model
-_IMPORTANCE_SHARE_OF_FIT, _LEAST_IMPORTANCE_SECONDS = 0.5, 0.5
+_FEWEST_SCORED = 30
+# Shares of the time that is left when a step begins. The first fit gets most: a refit is only worth its time
+# if it can finish.
+_TUNING, _SCORED_FIT, _UNSCORED_FIT, _SCORING, _IMPORTANCE, _REFIT, _CHECK = (
+    0.5,
+    0.75,
+    0.9,
+    0.6,
+    0.5,
+    0.8,
+    0.3,
+)
+# Shares of the whole.
+_LEAST_FOR_FIT, _MOST_FOR_SCORING, _MOST_FOR_IMPORTANCE = 0.1, 0.2, 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,8 @@ class Trained(NamedTuple):
 class TrainingJob:
     """`spec` is resolved. Its `max_seconds` counts from `started`, on the monotonic clock."""
 
+    recipe: Recipe
+
     def __init__(
         self,
         spec: Specification,
@@ -58,32 +78,35 @@ class TrainingJob:
         started: float,
     ) -> None:
         assert spec.task != "auto"
-        self.spec, self.data, self.task = spec, data, TASKS[spec.task]
-        self.recipe = PlainRecipe(self.task, spec, Reporter(on_progress))
-        self.deadline = started + (spec.params.max_seconds or math.inf)
+        self.request, self.data, self.task = spec, data, TASKS[spec.task]
+        self.spec = spec  # gains the split that the rows turn out to call for
+        self.reporter, self.budget = Reporter(on_progress), Budget(spec.params.max_seconds, started)
         self.warnings: list[str] = []
+        self._fit_seconds = self._row_seconds = 0.0  # of the latest fit, and to score one row
 
     def run(self) -> Trained:
-        spec, recipe = self.spec, self.recipe
         examples = self._read()
+        spec, parent = self.spec, self.data.parent
+        self.recipe = PlainRecipe(self.task, spec, self.reporter)
         training, held_out = hold_out(spec, examples, self.warnings)
-        self.warnings[:0] = recipe.tune(training, self._seconds(0.5))
+        self.warnings[:0] = self.recipe.tune(training, self.budget.allowance(_TUNING))
         refits = spec.refit and held_out is not None
-        began = time.monotonic()
-        predictor, fit_warnings, _ = recipe.fit(
-            training,
-            "validation" if refits else "final",
-            self.data.parent,
-            self._seconds(0.5 if refits else 0.9),
-        )
-        fit_seconds = time.monotonic() - began
-        evaluation = self._evaluate(predictor, held_out)
-        metrics = Metrics() if evaluation is None else self._metrics(evaluation, training, fit_seconds)
-        if refits:
-            training, start = examples, self._better_start(predictor, examples)
-            predictor, final, _ = recipe.fit(examples, "final", start, self._seconds(1.0))
-            fit_warnings = final + [_IN_VALIDATION + text for text in fit_warnings if text not in final]
-        inherited = self._inherited(predictor, training)
+        share = _UNSCORED_FIT if held_out is None and self.data.test_table is None else _SCORED_FIT
+        seconds = self.budget.allowance(share, least=_LEAST_FOR_FIT)
+        fitted = self._fit(training, "validation" if refits else "final", parent, seconds)
+        evaluation = self._evaluate(fitted.predictor, held_out)
+        metrics, verdict = (Metrics(), []) if evaluation is None else self._metrics(evaluation, training)
+        if refits and evaluation and (better := self._refit(fitted, examples, training, evaluation, metrics)):
+            fitted, training = better, examples
+        predictor = fitted.predictor
+        warnings = [
+            *verdict,
+            *fitted.warnings,
+            *self.warnings,
+            *([] if fitted.cut is None else [describe_cut(fitted.cut, predictor.manifest.classes)]),
+            *retraining.differences(predictor, parent, spec.threshold, examples, self.data.table),
+            *(evaluation.warnings if evaluation else []),
+        ]
         report = Report(
             task=self.task.name,
             task_reason=self._task_reason(),
@@ -91,80 +114,139 @@ class TrainingJob:
             columns={field.name: field.type for field in predictor.schema.fields},
             feature_summaries=summarise(predictor.schema, examples.inputs, self.data.profile),
             classes=predictor.manifest.classes,
+            cut=fitted.cut or self._given_cut(predictor),
+            split=None if held_out is None else spec.split,
             training_rows=len(training.weighted),
             support_vectors=len(predictor.svm.support_),
-            inherited_vectors=inherited,
+            inherited_vectors=retraining.inherited_vectors(predictor, parent, training),
             metrics=metrics,
             certificate=predictor.svm.certificate_.as_dict(),
-            warnings=fit_warnings + self.warnings + (evaluation.warnings if evaluation else []),
-            request=RecordedSpecification(**spec.model_dump()),
+            warnings=warnings,
+            request=RecordedSpecification(**self.request.model_dump()),
             release=version("pnpe"),
-            **recipe.describe(predictor),
+            **self.recipe.describe(predictor),
         )
         return Trained(predictor, report, evaluation)
 
     def _read(self) -> Examples:
         spec, table, profile = self.spec, self.data.table, self.data.profile
         schema, warnings = choose_schema(spec, profile)
-        self.warnings += warnings
-        targets = self.task.read_targets(schema, table, spec, self.warnings)
+        about_rows: list[str] = []
+        targets = self.task.read_targets(schema, table, spec, about_rows)
+        # A test set shows for itself whether the model has to work for new individuals.
+        grouping = find_grouping(spec, table, profile, targets) if self.data.test_table is None else None
+        if grouping:
+            is_dropped = not grouping.is_feature and grouping.column in schema.used and len(schema.used) > 1
+            if is_dropped:
+                schema, warnings = choose_schema(spec, profile, unused=grouping.column)
+            self.spec = spec = spec.model_copy(update={"split": Split(group=grouping.column)})
+            warnings += grouping.warnings(spec.validation > 0, is_dropped)
+        self.warnings += warnings + about_rows
         examples = Examples.read(spec, schema, targets, table, profile, self.warnings)
-        self.warnings += leak_warnings(schema, examples.inputs, examples.targets.strata)
+        self.warnings += leak_warnings(
+            schema, examples.inputs, examples.targets.strata, grouping.column if grouping else None
+        )
         return examples
+
+    def _fit(self, examples: Examples, phase: Phase, start: TablePredictor | None, seconds: float) -> Fitted:
+        began = time.monotonic()
+        fitted = self.recipe.fit(examples, phase, start, seconds)
+        self._fit_seconds = time.monotonic() - began
+        return fitted._replace(predictor=boundary.settled(fitted.predictor, examples, self.spec.params.nu))
 
     def _evaluate(self, model: TablePredictor, held_out: Examples | None) -> Evaluation | None:
         if held_out is not None:
+            held_out = held_out[self._rows_to_score(model, self.data.table, held_out.inputs)]
             scored = Scored.of_inputs(model, self.data.table, held_out.rows, held_out.inputs, [])
-            return self.task.evaluate(scored, held_out.targets.values)
-        test_table = self.data.test_table
-        return None if test_table is None else self.task.evaluate_table(model, test_table, "The test dataset")
-
-    def _metrics(self, evaluation: Evaluation, training: Examples, fit_seconds: float) -> Metrics:
-        seconds = min(
-            max(_IMPORTANCE_SHARE_OF_FIT * fit_seconds, _LEAST_IMPORTANCE_SECONDS), self._seconds(0.1)
-        )
-        measure = self.task.importance_measure(evaluation)
-        return Metrics(
-            validation=evaluation.metrics,
-            baseline=self.task.baseline(training, evaluation),
-            importance=measure and permutation_importance(evaluation, measure, self.spec.seed, seconds),
-        )
-
-    def _better_start(self, validated: TablePredictor, examples: Examples) -> TablePredictor:
-        """For the refit: the parent, if it solved the same problem on more of these rows."""
-        parent = self.data.parent
-        if parent is None or _problem(parent) != _problem(validated):
-            return validated
-        return max(validated, parent, key=lambda model: np.isin(examples.digests, model.trained_on).sum())
-
-    def _inherited(self, model: TablePredictor, training: Examples) -> int:
-        parent = self.data.parent
-        if parent is None:
-            return 0
-        if not can_start(model.manifest, parent):
-            self.warnings.append(
-                "`from_model` has another task or other classes, so training started afresh."
+            is_grouped = self.spec.split is not None and self.spec.split.group is not None
+            return self.task.evaluate(
+                scored, held_out.targets.values, held_out.groups if is_grouped else None
             )
-            return 0
-        rows = support_rows(parent, training)
-        return 0 if rows is None else int(np.count_nonzero(rows >= 0))
+        if (table := self.data.test_table) is None:
+            return None
+        return self.task.evaluate_table(
+            model, table, "The test dataset", lambda inputs: self._rows_to_score(model, table, inputs)
+        )
+
+    def _rows_to_score(self, model: TablePredictor, table: Table, inputs: Inputs) -> np.ndarray:
+        """As many as there is time to score, and to store afterwards."""
+        budget = self.budget
+        self._row_seconds = budget.seconds_to_score(model, inputs)
+        outputs = 5 + 2 * len(model.manifest.classes)
+        to_store = budget.seconds_to_store(len(table.columns) + sum(model.schema.widths.values()) + outputs)
+        affordable = rows_within(
+            budget.allowance(_SCORING, most=_MOST_FOR_SCORING), self._row_seconds + to_store
+        )
+        count = int(min(max(affordable, _FEWEST_SCORED), inputs.rows))
+        budget.set_aside(count * to_store)
+        if count < inputs.rows:
+            self.warnings.append(
+                f"To keep within `max_seconds`, the metrics come from a random {count:,} of the "
+                f"{inputs.rows:,} rows to score."
+            )
+        return np.sort(np.random.default_rng(self.spec.seed).permutation(inputs.rows)[:count])
+
+    def _metrics(self, evaluation: Evaluation, training: Examples) -> tuple[Metrics, list[str]]:
+        """With a warning if the model is no better than its baseline."""
+        baseline, importance = self.task.baseline(training, evaluation), None
+        if measure := self.task.importance_measure(evaluation):
+            most = rows_within(
+                self.budget.allowance(_IMPORTANCE, most=_MOST_FOR_IMPORTANCE), self._row_seconds
+            )
+            importance = permutation_importance(evaluation, measure, self.spec.seed, most)
+            if importance is None and math.isfinite(most) and len(training.schema.used) <= MOST_COLUMNS:
+                self.warnings.append("`max_seconds` left no time to rank the columns by importance.")
+        beats_baseline, warnings = judge(evaluation.metrics, baseline)
+        metrics = Metrics(
+            validation=evaluation.metrics,
+            baseline=baseline,
+            beats_baseline=beats_baseline,
+            importance=importance,
+        )
+        return metrics, warnings
+
+    def _refit(
+        self,
+        validated: Fitted,
+        examples: Examples,
+        training: Examples,
+        evaluation: Evaluation,
+        metrics: Metrics,
+    ) -> Fitted | None:
+        """None if the validated model is the one to serve."""
+        kept = f"This is the model that was scored, trained on {len(training.weighted):,} of the rows:"
+        if (seconds := self.budget.allowance(_REFIT, least=0)) <= self._fit_seconds:
+            self.warnings.append(f"{kept} `max_seconds` left no time to fit it again on all.")
+            return None
+        start = retraining.better_start(validated.predictor, self.data.parent, examples)
+        final = self._fit(examples, "final", start, seconds)
+        if self._fit_seconds >= seconds:
+            objection: str | None = "was cut short by `max_seconds`"
+        else:
+            objection = refit.objection(
+                final.predictor,
+                evaluation,
+                self.task.importance_measure(evaluation),
+                training.inputs if metrics.beats_baseline else None,
+                self.spec.seed,
+                rows_within(self.budget.allowance(_CHECK), 3 * self._row_seconds),  # it scores three samples
+            )
+        if objection:
+            self.warnings.append(f"{kept} the fit on all of them {objection}.")
+            return None
+        earlier = [_IN_VALIDATION + text for text in validated.warnings if text not in final.warnings]
+        return final._replace(warnings=final.warnings + earlier)
+
+    def _given_cut(self, model: TablePredictor) -> Cut | None:
+        threshold = self.spec.threshold
+        return (
+            None
+            if threshold is None
+            else Cut(threshold=threshold, aim="given", label=model.manifest.classes[1])
+        )
 
     def _task_reason(self) -> str | None:
         if self.spec.target is None:
             return None
-        chosen, reason = choose_task(self.data.profile.by_name()[self.spec.target])
+        chosen, reason = choose_task(self.spec.target, self.data.profile)
         return reason if chosen == self.task.name else None
-
-    def _seconds(self, share: float) -> float:
-        """That share of what is left of `max_seconds`."""
-        left = self.deadline - time.monotonic()
-        return max(share * left, _LEAST_SHARE * (self.spec.params.max_seconds or 0))
-
-
-def _problem(model: TablePredictor) -> list[Any]:
-    """A gamma that follows the data moves a little with every row."""
-    params = model.svm.get_params()
-    shaping = [
-        params.get(name) for name in ("C", "kernel", "degree", "coef0", "epsilon", "nu", "class_weight")
-    ]
-    return [model.manifest.classes, f"{model.svm.gamma_:.1e}", *shaping]

@@ -1,14 +1,14 @@
 """What is known about a model, apart from its weights."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import TaskName
 from pnpe.tables.options import ColumnType
-from pnpe.training.specification import Params, ParamValue, Specification
+from pnpe.training.specification import Params, ParamValue, Specification, Split
 
 
 class FeatureSummary(BaseModel):
@@ -16,12 +16,19 @@ class FeatureSummary(BaseModel):
 
     name: str
     type: ColumnType
-    used: bool = Field(description="False if the pipeline leaves it out.")
+    used: bool = Field(description="False if the pipeline leaves it out. No value is then given.")
     typical: float | str | None = Field(description="The median, or the commonest value.")
     levels: list[str] = Field(default=[], description="The commonest categories.")
     width: int | None = Field(default=None, description="How many numbers a vector has.")
     min: float | str | None = None
     max: float | str | None = None
+
+    @model_validator(mode="after")
+    def _unused_tells_no_value(self) -> Self:
+        """Such a column may hold ids or addresses. Earlier releases' reports lose them here too."""
+        if not self.used:
+            self.typical, self.levels, self.min, self.max = None, [], None, None
+        return self
 
 
 class Candidate(BaseModel):
@@ -58,6 +65,7 @@ class Report(BaseModel):
     params: Params
     search: SearchReport | None = None
     cut: Cut | None = None
+    split: Split | None = Field(default=None, description="By which rows were held out. Null is at random.")
     training_rows: int
     support_vectors: int
     inherited_vectors: int = Field(default=0, description="Support vectors of `from_model` among the rows.")

@@ -1,8 +1,9 @@
 """What the estimators share: their parameters become a fit, and its model their attributes."""
 
+import copy
 import time
 from abc import ABC, abstractmethod
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -106,6 +107,12 @@ class KernelMachine(Parameters, ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         return self.outputs(X).predictions
+
+    def shifted(self, offset: float) -> Self:
+        """A copy whose score for each pair of classes is that much more in favour of the first."""
+        model, twin = self.model_, copy.copy(self)
+        twin._take(Fit(replace(model, intercepts=model.intercepts + offset), self._fit.C), self.shape_fit_)
+        return twin
 
     @property
     def model_(self) -> KernelModel:

@@ -45,9 +45,9 @@ def scores(model, rows):
 
 
 def held_out_rows(model):
-    output = io.StringIO(newline="")
+    output = io.BytesIO()
     model.held_out.write_csv(output)
-    return list(csv.DictReader(io.StringIO(output.getvalue(), newline="")))
+    return list(csv.DictReader(io.StringIO(output.getvalue().decode(), newline="")))
 
 
 def column(rows, name):

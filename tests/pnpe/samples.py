@@ -23,3 +23,16 @@ def patients(rows=300, seed=0):
     ill = random.random(rows) < 0.3
     marker, luck = random.normal(1.5 * ill, 0.8).round(3), random.random(rows).round(3)
     return pd.DataFrame({"marker": marker, "luck": luck, "state": np.where(ill, "ill", "well")})
+
+
+def normal(rows, columns, seed=0):
+    """Standard-normal columns with these names, and a generator for what else is needed."""
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(random.normal(size=(rows, len(columns))), columns=list(columns)), random
+
+
+def rare_events(rows=2000, labels=("no", "yes"), seed=0):
+    """About one row in twenty has the second label, likelier with `a`."""
+    frame, random = normal(rows, "ab", seed)
+    happens = random.random(rows) < 1 / (1 + np.exp(4 - 1.6 * frame.a))
+    return frame.assign(y=np.where(happens, labels[1], labels[0]))

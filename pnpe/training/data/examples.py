@@ -18,6 +18,7 @@ from pnpe.tables.notation import Notation
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Coded, Table
 from pnpe.tables.values import group_codes
+from pnpe.training.data.copies import record_keys
 from pnpe.training.specification import Specification
 
 
@@ -41,6 +42,7 @@ class Examples:
     rows: np.ndarray  # their positions in the table
     inputs: Inputs
     digests: np.ndarray
+    records: np.ndarray  # equal for copies of one record, which a split keeps together
     targets: Targets
     weights: np.ndarray | None
     split_by: np.ndarray | None  # moments, or the numbers of groups
@@ -67,13 +69,13 @@ class Examples:
         weights = None if spec.weight is None else _weights(spec.weight, table, profile, rows)
         split_by = None
         if spec.split is not None:
-            values = _read_column(spec.split.column, table, profile)[rows]
-            split_by = values.map(fold, None, object) if isinstance(values, Coded) else values
-            if spec.split.group is not None and isinstance(values, np.ndarray):
-                split_by = group_codes(table.column(spec.split.column).take(rows), values)
-            elif spec.split.group is not None:
-                split_by = pd.factorize(split_by)[0]
-        return cls(schema, rows, inputs, row_digests(inputs), targets[rows], weights, split_by)
+            read = _read_column if spec.split.group is None else read_groups
+            split_by = np.asarray(read(spec.split.column, table, profile))[rows]
+        digests = row_digests(inputs)
+        counted = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
+        records = len(rows) + np.arange(len(rows))
+        records[counted] = record_keys(schema, inputs[counted], digests[counted])
+        return cls(schema, rows, inputs, digests, records, targets[rows], weights, split_by)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,6 +89,7 @@ class Examples:
             self.rows[rows],
             self.inputs[rows],
             self.digests[rows],
+            self.records[rows],
             self.targets[rows],
             None if self.weights is None else self.weights[rows],
             None if self.split_by is None else self.split_by[rows],
@@ -98,10 +101,24 @@ class Examples:
         return np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
 
     @property
+    def groups(self) -> np.ndarray:
+        """Under a split by group, each row's. A row without one is its own."""
+        assert self.split_by is not None
+        return np.where(self.split_by < 0, -1 - np.arange(len(self)), self.split_by)
+
+    @property
     def shares(self) -> np.ndarray:
         """The weights, scaled to a sum of 1."""
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return weights / weights.sum()
+
+
+def read_groups(name: str, table: Table, profile: Profile) -> np.ndarray:
+    """A number for each value of a column, and -1 for none."""
+    values = _read_column(name, table, profile)
+    if not isinstance(values, Coded):
+        return group_codes(table.column(name), values)
+    return np.append(pd.factorize(np.array(list(map(fold, values.levels)), object))[0], -1)[values.codes]
 
 
 def _read_column(name: str, table: Table, profile: Profile) -> Values:

@@ -28,15 +28,15 @@ def hold_out(
 
 
 def _parts(spec: Specification, examples: Examples) -> split.Parts:
-    share, digests, strata = spec.validation, examples.digests, examples.targets.strata
+    share, records, strata = spec.validation, examples.records, examples.targets.strata
     if spec.split is None or examples.split_by is None:
-        return split.at_random(digests, strata, share, spec.seed)
+        return split.at_random(records, strata, share, spec.seed)
     if spec.split.time is None:
         # Every class has to stay in training, but not every range of a numeric target.
         codes = strata if examples.targets.classes else np.zeros_like(strata)
-        parts = split.by_group(digests, codes, examples.split_by, share, spec.seed)
+        parts = split.by_group(records, codes, examples.split_by, share, spec.seed)
     else:
-        parts = split.by_time(digests, examples.split_by, share)
+        parts = split.by_time(records, examples.split_by, share)
     if _has_one_class(examples, parts.training):
         raise Invalid(
             "one_class",
@@ -50,12 +50,12 @@ def search_folds(
 ) -> tuple[int | list[tuple[np.ndarray, np.ndarray]], np.ndarray | None]:
     """The folds or their number, and the groups that they must keep whole."""
     if spec.split is None or examples.split_by is None:
-        return count, examples.digests
+        return count, examples.records
     if spec.split.time is None:
-        return count, split.linked_groups(examples.digests, examples.split_by)
+        return count, split.linked_groups(examples.records, examples.split_by)
     folds = [
         (parts.training, parts.held_out)
-        for parts in split.forward_in_time(examples.digests, examples.split_by, count)
+        for parts in split.forward_in_time(examples.records, examples.split_by, count)
         if len(parts.held_out) and not _has_one_class(examples, parts.training)
     ]
     if not folds:

@@ -4,7 +4,8 @@ import numpy as np
 
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Inputs
-from pnpe.features.schema import Field, IndexedSparse, NamedSparse, Schema
+from pnpe.features.labels import ordinary_label
+from pnpe.features.schema import Field, IndexedSparse, NamedSparse, NoveltyLabels, Schema
 from pnpe.tables.profile import ColumnProfile, Profile
 from pnpe.tables.table import Coded
 from pnpe.training.specification import Specification
@@ -13,29 +14,54 @@ _LEAK_SAMPLE_ROWS = 5000
 _FEWEST_ROWS_TO_JUDGE = 20
 
 
-def choose_schema(spec: Specification, profile: Profile) -> tuple[Schema, list[str]]:
-    """The schema for a resolved spec, and warnings about the columns."""
+def choose_schema(
+    spec: Specification, profile: Profile, unused: str | None = None
+) -> tuple[Schema, list[str]]:
+    """The schema for a resolved spec, and warnings about the columns. Rows still hold the `unused` one."""
     is_novelty = spec.task == "novelty"
     target = None if is_novelty else Field.of(str(spec.target), profile.by_name()[str(spec.target)])
+    labels = _novelty_labels(profile.by_name()[spec.target]) if is_novelty and spec.target else None
     if profile.indices:
         indexed = IndexedSparse(start=profile.indices.start, stop=profile.indices.stop)
-        return Schema(columns=[], named_features=[], fields=[], sparse=indexed, target=target), []
+        return Schema(
+            columns=[], named_features=[], fields=[], sparse=indexed, target=target, labels=labels
+        ), []
     unwanted = {spec.target, spec.weight, *spec.ignore}
     features = [column for column in profile.columns if column.name not in unwanted]
     if not features:
         raise Invalid("no_features", "No column is left to learn from. Take one out of `ignore`.")
     sparse_names = [column.name for column in features if column.sparse]
     used, warnings = _informative(
-        [column for column in features if not column.sparse], bool(sparse_names), profile.rows, is_novelty
+        [column for column in features if not column.sparse and column.name != unused],
+        bool(sparse_names),
+        profile.rows,
+        is_novelty,
     )
     schema = Schema(
         columns=[column.name for column in profile.columns],
         named_features=[column.name for column in features],
-        fields=[Field.of(column.name, column) for column in used],
+        fields=list(map(_field, used)),
         sparse=NamedSparse(names=sparse_names) if sparse_names else None,
         target=target,
+        labels=labels,
     )
     return schema, warnings + [warning for column in used for warning in column.warnings][:50]
+
+
+def _field(column: ColumnProfile) -> Field:
+    if column.codes:
+        return Field(
+            name=column.name, type="categorical", missing_marks=[*column.missing_marks, *column.strays]
+        )
+    return Field.of(column.name, column)
+
+
+def _novelty_labels(column: ColumnProfile) -> NoveltyLabels | None:
+    """None for a column that was named only to leave it out, whose values a model must not hold."""
+    counts = {each.value: each.count for each in column.top}
+    if not 0 < column.distinct <= len(counts) or sum(counts.values()) < 2 * len(counts):
+        return None
+    return NoveltyLabels(column=column.name, ordinary=ordinary_label(counts, mostly_ordinary=True))
 
 
 def _informative(
@@ -60,8 +86,8 @@ def _informative(
     return used, warnings
 
 
-def leak_warnings(schema: Schema, inputs: Inputs, codes: np.ndarray) -> list[str]:
-    """Names the columns that on their own all but fix the label."""
+def leak_warnings(schema: Schema, inputs: Inputs, codes: np.ndarray, group: str | None) -> list[str]:
+    """Names the columns that on their own all but fix the label, apart from a `group` that is known to."""
     if inputs.rows < _FEWEST_ROWS_TO_JUDGE or len(schema.used) < 2:
         return []
     rows = np.random.default_rng(0).permutation(inputs.rows)[:_LEAK_SAMPLE_ROWS]
@@ -69,7 +95,7 @@ def leak_warnings(schema: Schema, inputs: Inputs, codes: np.ndarray) -> list[str
         f"Column {quoted(name)} gives the target away. If it is not known at prediction time, "
         "add it to `ignore`."
         for name, values in inputs.values.items()
-        if name not in schema.widths and _fixes_label(values[rows], codes[rows])
+        if name not in schema.widths and name != group and _fixes_label(values[rows], codes[rows])
     ][:10]
 
 

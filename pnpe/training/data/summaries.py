@@ -1,10 +1,12 @@
 """What each feature's values look like, for a client that builds a form."""
 
+from collections import Counter
+
 import numpy as np
 
 from pnpe.features.inputs import Inputs
 from pnpe.features.schema import Schema
-from pnpe.tables.profile import ColumnProfile, Profile, spell_date
+from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile, Profile, ValueCount, spell_date
 from pnpe.training.report import FeatureSummary
 
 _MOST_SPARSE_FEATURES = 200
@@ -23,6 +25,11 @@ def summarise(schema: Schema, inputs: Inputs, profile: Profile) -> list[FeatureS
         lows, highs = inputs.sparse.min(axis=0).toarray()[0], inputs.sparse.max(axis=0).toarray()[0]
         for name, low, high in zip(sparse_names, lows, highs, strict=False):
             columns[name] = ColumnProfile(name=name, type="numeric", min=low, max=high)
+    for field in schema.fields:
+        if columns[field.name].codes:
+            counts = Counter(sample.words(field.name).counts()).most_common(MAX_LISTED_VALUES)
+            top = [ValueCount(value=value, count=count) for value, count in counts]
+            columns[field.name] = ColumnProfile(name=field.name, type="categorical", top=top)
     used = set(schema.used)
     return [
         FeatureSummary(

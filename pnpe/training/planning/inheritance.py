@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from typing import Any
 
+from pnpe.features.labels import Label, affirmative
 from pnpe.tables.cells.words import match_names
 from pnpe.tables.profile import Profile
+from pnpe.tables.spelling import spell
 from pnpe.training.planning.choice import choose_task
 from pnpe.training.report import Report
 from pnpe.training.specification import Spec, Specification
@@ -20,6 +22,8 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     fields = {name: getattr(parent.request, name) for name in Specification.model_fields if name != "params"}
     params = parent.request.params.model_dump()
     fields["ignore"] = _still_ignored(spec, parent.request, data.by_name())
+    if parent.request.threshold is not None and parent.request.positive_class is None:
+        fields["positive_class"] = _implied_positive(parent)
     if "search" in given or given_params.keys() & _searched(parent):
         fields.pop("search")
         params |= parent.search.best if parent.search else {}
@@ -38,6 +42,12 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     _drop_other_tasks(fields, params, spec, parent, data, target or parent.request.target)
     params_given = spec.params.model_validate(params | given_params)
     return spec.model_validate(fields | given | {"params": params_given})
+
+
+def _implied_positive(parent: Report) -> Label | None:
+    """Earlier releases took a threshold for `classes[1]`, whatever the labels."""
+    labels = list(map(spell, parent.classes))
+    return None if affirmative(labels) == labels[1] else parent.classes[1]
 
 
 def _drop(values: dict[str, Any], *names: str) -> None:
@@ -77,7 +87,7 @@ def _drop_other_tasks(
 ) -> None:
     name = spec.task if "task" in spec.model_fields_set else fields.get("task", "auto")
     if name == "auto" and target in data.by_name():
-        name = choose_task(data.by_name()[target])[0]
+        name = choose_task(str(target), data)[0]
     if name not in ("auto", parent.task):
         # A search's metric and ranges belong to its task too.
         _drop(fields, "search", *foreign_fields(TASKS[name]))

@@ -39,7 +39,7 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
             f"The target {quoted(target.name)} holds lists, not one label or number a row. Give each item "
             "a column of its own or, if each list is a class, set the type to categorical (`types`).",
         )
-    task, reason = _task(spec, target, data.rows)
+    task, reason = _task(spec, target, data)
     if test is not None and spec.validation and "validation" in spec.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or a test set, not both.")
     validation = spec.validation if test is None else 0.0
@@ -82,17 +82,17 @@ def _target(spec: Specification, data: Profile) -> ColumnProfile | None:
     return usual
 
 
-def _task(spec: Specification, target: ColumnProfile | None, rows: int) -> tuple[Task, str | None]:
+def _task(spec: Specification, target: ColumnProfile | None, data: Profile) -> tuple[Task, str | None]:
     """With the reason, if the choice was ours."""
     if spec.task != "auto":
         return TASKS[spec.task], None
     assert target is not None
-    name, reason = choose_task(target)
+    (name, reason), rows = choose_task(target.name, data), data.rows
     if name == "classification" and target.distinct > max(MAX_LISTED_VALUES, (rows - target.missing) / 2):
         raise Invalid(
             "too_many_classes",
             f"The target {quoted(target.name)} has {target.distinct:,} different values in {rows:,} rows. "
-            "Check that it is the right column. If they are classes, set `task` to classification.",
+            "Check that it is the right column. If it is, set `task`, as to classification for classes.",
         )
     return TASKS[name], reason
 

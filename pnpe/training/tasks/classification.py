@@ -8,10 +8,11 @@ import numpy as np
 from pnpe.analysis import classification as metrics
 from pnpe.analysis.evaluation import Evaluation, unlabelled_warnings
 from pnpe.analysis.importance import Measure
+from pnpe.analysis.ranking import ranking
 from pnpe.analysis.schemas import Baseline
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Values
-from pnpe.features.labels import as_classes, class_weights, typed_labels, with_positive_class
+from pnpe.features.labels import affirmative, as_classes, class_weights, typed_labels, with_positive_class
 from pnpe.features.schema import Schema
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.scoring.scored import Scored
@@ -39,13 +40,15 @@ class Classification(Task):
             _check_class_count(spec, [], target.distinct)
         else:
             _check_classes(spec, classes)
+            spec = _with_positive_class(spec, classes)
         params = spec.params
         calibrated = params.probability or params.decision == "probability" or spec.threshold is not None
         return spec.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
-        metric = "accuracy" if search.metric is None else search.metric
         count = len(_listed_classes(target) or ()) or target.distinct
+        usual = "roc_auc" if count == 2 else "accuracy"  # accuracy rewards never answering a rare class
+        metric = usual if search.metric is None else search.metric
         try:
             check_metric(metric, "classification")
         except ValueError as error:
@@ -107,13 +110,15 @@ class Classification(Task):
             )
         return labels
 
-    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
+    def evaluate(self, scored: Scored, truth: Values, groups: np.ndarray | None = None) -> Evaluation:
         assert isinstance(truth, Coded)
         manifest = scored.model.manifest
         codes, unknown, warnings = _positions(truth, manifest.spellings)
         known = np.flatnonzero(codes >= 0)
         warnings += unlabelled_warnings(len(known), len(codes))
-        measured = metrics.evaluate(codes[known], scored.outputs.take(known), [*manifest.classes, *unknown])
+        outputs = scored.outputs if len(known) == len(codes) else scored.outputs.take(known)
+        labels = [*manifest.classes, *unknown]
+        measured = metrics.evaluate(codes[known], outputs, labels, None if groups is None else groups[known])
         correct = np.select([codes < 0, codes == scored.outputs.predicted], ["", "true"], "false")
         return Evaluation(scored, known, codes[known], measured, {"correct": correct}, warnings)
 
@@ -127,7 +132,9 @@ class Classification(Task):
     def importance_measure(self, evaluation: Evaluation) -> Measure:
         """The area under the curve notices what accuracy misses when one class is rare."""
         if evaluation.scored.outputs.scores.ndim == 1 and np.unique(evaluation.truth).tolist() == [0, 1]:
-            return Measure("roc_auc", lambda truth, outputs: metrics.area(truth == 1, outputs.scores), True)
+            return Measure(
+                "roc_auc", lambda truth, outputs: ranking(truth == 1, outputs.scores).roc_auc, True
+            )
         return Measure("accuracy", lambda truth, outputs: float(np.mean(truth == outputs.predicted)))
 
 
@@ -137,6 +144,20 @@ def _listed_classes(target: ColumnProfile) -> list[str] | None:
     if len(counts) < target.distinct:
         return None
     return sorted(set(usual_spellings(counts | dict.fromkeys(target.strays, 1)).values()))
+
+
+def _with_positive_class(spec: Spec, classes: list[str]) -> Spec:
+    """A threshold is a probability of one class, which only labels like yes and no leave beyond doubt."""
+    if spec.threshold is None or spec.positive_class is not None:
+        return spec
+    if (positive := affirmative(classes)) is None:
+        raise Invalid(
+            "invalid_request",
+            f"`threshold` is the probability from which one class is predicted. Set `positive_class` to say "
+            f"which: {quoted(classes[0])} or {quoted(classes[1])}.",
+        )
+    is_second = as_classes(Coded(classes, np.arange(2)))[0].levels[1] == positive
+    return spec if is_second else spec.model_copy(update={"positive_class": positive})
 
 
 def _check_classes(spec: Specification, classes: list[str]) -> None:

@@ -1,25 +1,29 @@
-"""No target: the model learns what ordinary rows look like."""
+"""No target: the model learns what ordinary rows look like. Labels, if there are any, only judge it."""
 
+from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
 
+from pnpe.analysis import novelty as metrics
 from pnpe.analysis.evaluation import Evaluation
-from pnpe.analysis.schemas import Histogram, NoveltyEvaluation
-from pnpe.errors import quoted
+from pnpe.errors import Invalid, quoted
 from pnpe.features.inputs import Values
-from pnpe.features.schema import Schema
+from pnpe.features.labels import ordinary_label
+from pnpe.features.schema import NoveltyLabels, Schema
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.scoring.scored import Scored
-from pnpe.tables.profile import ColumnProfile
-from pnpe.tables.table import Table
+from pnpe.tables.cells.missing import is_mark
+from pnpe.tables.cells.words import Lookup, match_names
+from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile
+from pnpe.tables.table import Coded, Table
+from pnpe.tables.values import words_of
 from pnpe.training.data.examples import Examples, Targets
 from pnpe.training.specification import Spec, Specification
 from pnpe.training.tasks.base import Formulation, Task
 from pnpe_core import OneClassSVM
 
 _CLASSES = [-1, 1]  # novel, ordinary
-_BINS = 30
 _LINEAR_WARNING = (
     "A linear kernel can only flag rows on the origin's side of the others, and after standardising there is "
     "no such side. The rbf kernel flags rows in any direction."
@@ -36,26 +40,57 @@ class Novelty(Task):
 
     def read_targets(self, schema: Schema, table: Table, spec: Specification, warnings: list[str]) -> Targets:
         if spec.target is not None:
-            warnings.append(f"Novelty detection has no target, so column {quoted(spec.target)} was left out.")
+            warning = f"Novelty detection has no target, so column {quoted(spec.target)} was left out."
+            if schema.labels is not None:
+                warning += (
+                    f" The metrics take its labels other than {quoted(schema.labels.ordinary)} as novel."
+                )
+            warnings.append(warning)
         return Targets(np.zeros(table.rows), np.zeros(table.rows, dtype=np.intp), [])
 
     def pose(self, examples: Examples, spec: Specification) -> Formulation:
         manifest = {"classes": _CLASSES, "spellings": list(map(str, _CLASSES))}
         return Formulation(None, {}, manifest, [_LINEAR_WARNING] * (spec.params.kernel == "linear"))
 
+    def judged_by(self, model: TablePredictor, table: Table, target: str, where: str) -> TablePredictor:
+        if (labels := _read_labels(table, target)) is None:
+            raise Invalid("unknown_column", f"`target`: {where.lower()} has no column {quoted(target)}.")
+        counts = labels.counts()
+        if not 0 < len(counts) <= MAX_LISTED_VALUES:
+            raise Invalid(
+                "invalid_request",
+                f"`target`: column {quoted(target)} has {len(counts):,} different values. "
+                "Name one that labels each row as ordinary or not.",
+            )
+        own = model.schema.labels
+        is_own = own is not None and Lookup(list(counts))(own.ordinary) >= 0
+        ordinary = own.ordinary if own and is_own else ordinary_label(counts, mostly_ordinary=False)
+        schema = model.schema.model_copy(update={"labels": NoveltyLabels(column=target, ordinary=ordinary)})
+        return replace(model, manifest=model.manifest.model_copy(update={"inputs": schema}))
+
     def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         return np.zeros(table.rows)
 
-    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
-        """Without labels there is no right or wrong, only how many rows are flagged."""
-        predicted = scored.outputs.predicted
-        novel = int((predicted == 0).sum())
-        # Rounded, because NumPy cannot make bins in a range of a few ulps.
-        counts, edges = np.histogram(scored.outputs.scores.astype(np.float32).astype(float), _BINS)
-        measured = NoveltyEvaluation(
-            rows=len(predicted),
-            novel_rows=novel,
-            novel_share=novel / len(predicted),
-            score_histogram=Histogram(edges=edges.tolist(), counts=counts.tolist()),
-        )
-        return Evaluation(scored, np.arange(0), np.arange(0), measured, {}, [])
+    def evaluate(self, scored: Scored, truth: Values, groups: np.ndarray | None = None) -> Evaluation:
+        """Labels are no target, so they are read here. Without any, it counts the flagged rows."""
+        own, codes = scored.model.schema.labels, np.full(len(scored.rows), -1)
+        labels = own and _read_labels(scored.table, own.column)
+        verdicts, warnings = {}, []
+        if own is not None and labels is not None:
+            find = Lookup([own.ordinary])
+            codes = labels[scored.rows].map(lambda text: find(text) >= 0, -1, np.intp)
+            verdicts["correct"] = np.select(
+                [codes < 0, codes == scored.outputs.predicted], ["", "true"], "false"
+            )
+            if (codes == 0).any() and not (codes == 1).any():
+                warnings.append(f"No row has the label {quoted(own.ordinary)}, so all were taken as novel.")
+        known = np.flatnonzero(codes >= 0)
+        measured = metrics.evaluate(scored.outputs, codes, own and own.ordinary)
+        return Evaluation(scored, known, codes[known], measured, verdicts, warnings)
+
+
+def _read_labels(table: Table, column: str) -> Coded | None:
+    name = table.names[0] if table.indices else match_names([column], table.names).get(column)
+    return (
+        None if name is None else words_of(table.column(name), table.read_as.missing or ()).without(is_mark)
+    )

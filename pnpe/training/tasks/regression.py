@@ -98,11 +98,11 @@ class Regression(Task):
     def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         return model.schema.read_numbers(table, where, warnings)
 
-    def evaluate(self, scored: Scored, truth: Values) -> Evaluation:
+    def evaluate(self, scored: Scored, truth: Values, groups: np.ndarray | None = None) -> Evaluation:
         assert isinstance(truth, np.ndarray)
         known, predicted = np.flatnonzero(~np.isnan(truth)), scored.outputs.predicted
         warnings = unlabelled_warnings(len(known), len(truth))
-        measured = metrics.evaluate(truth[known], predicted[known])
+        measured = metrics.evaluate(truth[known], predicted[known], None if groups is None else groups[known])
         residuals = np.full(len(truth), "", dtype=object)
         residuals[known] = truth[known] - predicted[known]
         return Evaluation(scored, known, truth[known], measured, {"residual": residuals}, warnings)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.pnpe.helpers import train
-from tests.pnpe.samples import houses
+from tests.pnpe.samples import houses, normal
 from tests.service.samples import as_csv, customers
 
 
@@ -46,3 +46,24 @@ def test_the_typical_values_make_an_ordinary_row(customer_model):
 
 def test_a_model_records_its_release(house_model):
     assert house_model.report.release == version("pnpe")
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "rare flag"])
+def test_every_one_of_many_columns_is_ranked(kind):
+    frame, random = normal(400, [f"c{place}" for place in range(1, 901)])
+    if kind != "dense":
+        frame = 1.0 * (frame > (1.3 if kind == "sparse" else 1.6))
+    frame["y"] = 10 * frame.c900 + random.normal(0, 0.1, 400)
+    data = frame
+    if kind == "sparse":
+        cells = (
+            " ".join(f"{place + 1}:1" for place in np.flatnonzero(row)) for row in frame.to_numpy()[:, :-1]
+        )
+        data = "".join(f"{y:.3f} {line}\n" for y, line in zip(frame.y, cells, strict=True))
+    target = None if kind == "sparse" else "y"
+    importance = train(data, target=target, params={"kernel": "linear"}, refit=False).metrics.importance
+    first, second, *others = importance.columns
+    assert (importance.complete, len(others)) == (True, 898)
+    assert (first.name.removeprefix("c"), first.estimated) == ("900", False)
+    assert first.importance > 5 * second.importance
+    assert any(each.estimated for each in others)

@@ -62,3 +62,19 @@ def test_decision_by_probability_gives_the_likeliest_of_many_classes():
     assert probabilities.sum(axis=1).to_numpy() == pytest.approx(1)
     assert model.predict(rows).tolist() == probabilities.idxmax(axis=1).tolist()
     assert model.evaluate(table(IRIS)).log_loss < 0.3
+
+
+@pytest.mark.parametrize("labels", [("bad", "good"), (1, 2), ("f", "m"), ("normal", "fraud")])
+def test_a_threshold_needs_its_class_named(labels):
+    with refusal("invalid_request", "`positive_class`"):
+        train(two_clusters(*labels), target="y", threshold=0.3)
+    model = train(two_clusters(*labels), target="y", threshold=0.3, positive_class=labels[0])
+    assert model.report.cut.label == model.classes[1] == labels[0]
+
+
+@pytest.mark.parametrize(
+    "labels", [("no", "yes"), ("no", "Yes"), (0, 1), (-1, 1), ("False", "True"), ("not_fraud", "fraud")]
+)
+def test_a_threshold_is_for_the_yes_of_yes_and_no(labels):
+    model = train(two_clusters(*labels), target="y", threshold=0.3)
+    assert (model.classes, model.report.cut.threshold) == (list(labels), 0.3)

@@ -66,3 +66,28 @@ def test_a_report_of_the_first_release_loads(flower_model):
         "request": {"dataset_id": "ds"},
     }
     assert Report.model_validate(stored).metrics.validation.accuracy == validation["accuracy"]
+
+
+@pytest.fixture(scope="module")
+def tuned():
+    return train(patients(), target="state", positive_class="ill", threshold=0.3)
+
+
+def test_a_threshold_that_is_kept_for_other_probabilities_is_told(tuned):
+    kept = "`threshold` of 0.3 was kept"
+    assert warns_of(train(patients(), from_model=tuned, params={"C": 50}), kept)
+    assert warns_of(train([patients(), patients(50, seed=1)], from_model=tuned), kept)
+    assert train(patients(), from_model=tuned).warnings == []
+    assert train(patients(), from_model=tuned, params={"C": 50}, threshold=0.4).warnings == []
+
+
+def test_old_rows_that_are_left_out_are_counted(parent):
+    assert warns_of(train(patients(seed=1), from_model=parent), "300 of the 300", "not in this data")
+    assert warns_of(train(patients()[:200], from_model=parent, ignore=["luck"]), "100 of the 300")
+    assert not warns_of(train([patients(), patients(seed=1)], from_model=parent), "not in this data")
+
+
+def test_an_earlier_releases_threshold_keeps_its_class():
+    parent = train(patients(), target="state", positive_class="well", threshold=0.3)
+    parent.report.request.positive_class = None
+    assert train(patients(), from_model=parent).classes == ["ill", "well"]

@@ -19,7 +19,7 @@ def model(reports):
 
 def test_every_candidate_is_stored_and_the_best_is_served(model, reports):
     search, params = model.describe().search, model.report.params
-    assert (search.metric, search.folds, search.complete) == ("accuracy", 3, True)
+    assert (search.metric, search.folds, search.complete) == ("roc_auc", 3, True)
     by_params = {(each.params.C, each.params.gamma): each for each in search.candidates}
     assert set(by_params) == {(C, gamma) for C in GRID["C"] for gamma in GRID["gamma"]}
     served = by_params[params.C, params.gamma]
