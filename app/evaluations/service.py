@@ -17,6 +17,7 @@ from app.processes.orders import Context, Order, Receipt
 class EvaluationOrder(Order):
     model: str
     dataset_id: str
+    target: str | None = None
 
     def run(self, context: Context) -> Receipt:
         evaluation = _create(context.database, self)

@@ -137,3 +137,14 @@ def test_retraining_inherits_the_name_and_the_data_but_not_promotion(server):
     tested = send(server, from_model="parent", test_dataset_id=more["id"])
     assert tested["metrics"]["validation"]["rows"] == 25
     assert send(server, from_model=tested["id"], validation=0.1)["metrics"]["validation"]["rows"] == 30
+
+
+def test_novelty_is_evaluated_against_labels(server):
+    frame = patients().assign(marker=lambda rows: rows.marker + 9 * (rows.state == "ill"))
+    well = upload(server, frame[frame.state == "well"].drop(columns="state"))
+    model = server.train(well, task="novelty", params={"nu": 0.1})
+    path, request = f"/models/{model['id']}/evaluations", {"dataset_id": upload(server, frame)["id"]}
+    evaluation = ok(server.post(path, json=request | {"target": "state"}), 201)
+    assert (evaluation["ordinary_label"], evaluation["recall"], evaluation["roc_auc"]) == ("well", 1, 1)
+    assert ok(server.get(path))["items"] == [evaluation]
+    refused(server.post(path, json=request | {"target": "stat"}), 422, "unknown_column", "'stat'")
