@@ -64,7 +64,7 @@ def _controller() -> ThreadpoolController:
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """The limit is process-wide, and only the thread that set it can lift it, so one fit at a time holds it."""
+    """The limit is process-wide, and only the thread that set it can lift it, so one fit holds it."""
     if not _blas_limit.acquire(blocking=False):
         yield
         return
