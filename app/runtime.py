@@ -10,7 +10,8 @@ from app.db import blobs
 from app.db.engine import Database
 from app.db.outages import OUTAGES
 from app.jobs.queue import JobQueue
-from app.monitoring.metrics import Monitor
+from app.jobs.watching import JobWatcher
+from app.monitoring.metrics import ServiceMetrics
 from app.monitoring.readiness import COMPILING, Readiness
 from app.predictions.service import RowScorer
 from app.processes.pool import Pool
@@ -26,9 +27,10 @@ class Runtime:
     settings: Settings
     database: Database
     queue: JobQueue
+    watcher: JobWatcher
     scorer: RowScorer
     pool: Pool
-    metrics: Monitor
+    metrics: ServiceMetrics
     readiness: Readiness
 
 
@@ -55,8 +57,9 @@ def running(
             settings,
             database,
             queue,
+            JobWatcher(database),
             scorer,
             pool,
-            Monitor(database, scorer.cache),
+            ServiceMetrics(database, scorer.cache),
             Readiness(database, warmed, worker),
         )

@@ -35,6 +35,11 @@ class TrainRequest(Specification):
         return [self.dataset_id] if isinstance(self.dataset_id, str) else self.dataset_id or []
 
     @property
+    def scored_ids(self) -> list[str]:
+        """The datasets that the held-out rows come from."""
+        return self.training_ids if self.test_dataset_id is None else [self.test_dataset_id]
+
+    @property
     def dataset_ids(self) -> list[str]:
         """Every dataset that the job needs."""
         return self.training_ids + ([] if self.test_dataset_id is None else [self.test_dataset_id])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pydantic_core import to_json
 from sqlalchemy.exc import IntegrityError
 
+from app.abridging import abridge
 from app.datasets import service
 from app.datasets.schemas import Dataset
 from app.datasets.tables import DatasetRow
@@ -82,6 +83,7 @@ def _add(database: Database, name: str, file: _StoredFile, table: Table, profile
         **file._asdict(),
     )
     dataset = service.describe(row, profile)
+    row.abridged = abridge(dataset)
     with _staged_table(database, table) as row.parsed_blob_id, database.transaction() as session:
         blobs.keep(session, row.blob_id, row.parsed_blob_id)
         session.add(row)

@@ -1,12 +1,13 @@
 from datetime import datetime
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
+from app.abridging import Listed
 from pnpe.tables.options import ReadAs
 from pnpe.tables.profile import ColumnProfile
 
 
-class Dataset(BaseModel):
+class Dataset(Listed):
     id: str
     name: str
     created_at: datetime

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from app.abridging import for_list
 from app.datasets.schemas import Dataset
 from app.datasets.tables import DatasetRow
 from app.db import blobs
@@ -26,7 +27,10 @@ def get(database: Database, dataset_id: str) -> Dataset:
 
 
 def list_page(database: Database, request: PageRequest) -> Page[Dataset]:
-    return read_page(database, DatasetRow, request, describe)
+    def listed(row: DatasetRow) -> Dataset:
+        return for_list(describe(row)) if row.abridged is None else Dataset.model_validate(row.abridged)
+
+    return read_page(database, DatasetRow, request, listed, unread=[DatasetRow.profile])
 
 
 def load_profile(database: Database, dataset_id: str) -> tuple[str, Profile]:

@@ -23,3 +23,4 @@ class DatasetRow(Resource):
     warnings: Mapped[list[str]]
     blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id"))
     parsed_blob_id: Mapped[str | None] = mapped_column(ForeignKey("blobs.id"))
+    abridged: Mapped[dict[str, Any] | None]  # what a list shows, so that it need not read a large profile

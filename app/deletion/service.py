@@ -5,6 +5,7 @@ from app.datasets import service as datasets
 from app.db import blobs
 from app.db.engine import Database
 from app.jobs.tables import UNFINISHED, JobRow
+from app.models import held_out
 from app.specification import TrainRequest
 from pnpe.errors import Conflict
 
@@ -13,6 +14,7 @@ def remove_dataset(database: Database, dataset_id: str) -> None:
     with database.transaction() as session:
         datasets.remove(session, dataset_id)  # first, to wait for any `hold`
         _check_unneeded(session, dataset_id)
+        held_out.remove_cells_from(session, dataset_id)  # last, when no job can add any
     blobs.give_space_back(database)
 
 

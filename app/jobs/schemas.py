@@ -3,12 +3,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.abridging import Listed
 from app.errors import Problem
 from app.specification import TrainRequest
 from pnpe.training.progress import JobProgress
 
 
-class Job(BaseModel):
+class Job(Listed):
     model_config = ConfigDict(from_attributes=True)
 
     id: str

@@ -3,29 +3,30 @@
 import asyncio
 import json
 import logging
-import time
 from hashlib import sha256
 
+from anyio import to_thread
 from sqlalchemy import delete, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from app.abridging import for_list
 from app.datasets import service as datasets
 from app.db.engine import Database
 from app.db.pages import Page, PageRequest, read_page
-from app.ids import is_id, new_id
+from app.ids import new_id
 from app.jobs import lifecycle, planning
 from app.jobs.queue import JobQueue
 from app.jobs.schemas import Job
 from app.jobs.tables import UNFINISHED, JobRow
+from app.jobs.watching import JobWatcher
+from app.models import promotion
 from app.models import service as models
 from app.settings import Settings
 from app.specification import TrainRequest
 from pnpe.errors import Conflict, TooMany
 
 logger = logging.getLogger(__name__)
-
-_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.05, 0.25
 
 
 def submit(
@@ -52,7 +53,9 @@ def submit(
             _check_room(session, settings.max_queued_jobs)
             datasets.hold(session, resolved.dataset_ids)
             if resolved.promote:
-                models.check_features_kept(session, str(resolved.name), schema.features)
+                versions = promotion.lock(session, str(resolved.name))
+                promotion.check_replaces(session, versions, resolved.task, schema.features, None)
+                row.promotion_turn = promotion.take_turn(versions)
             queue.enqueue(session, row.id)
     except IntegrityError:
         if job := _submitted_before(database, settings, request, idempotency_key):
@@ -102,28 +105,19 @@ def get(database: Database, job_id: str) -> Job:
         return Job.model_validate(JobRow.get(session, job_id))
 
 
-async def wait_for(database: Database, job_id: str, seconds: float) -> Job:
-    """The job as soon as it ends, or as it stands after `seconds`. Waiting holds no thread."""
-    began = time.monotonic()
-    while (waited := time.monotonic() - began) < seconds and await asyncio.to_thread(
-        _goes_on, database, job_id
-    ):
-        await asyncio.sleep(min(max(waited / 20, _FIRST_POLL_SECONDS), _LAST_POLL_SECONDS, seconds - waited))
-    job = await asyncio.to_thread(get, database, job_id)
+async def wait_for(watcher: JobWatcher, job_id: str, seconds: float) -> Job:
+    """The job as soon as it ends, or as it stands after `seconds` or when the service stops."""
+    job = await to_thread.run_sync(get, watcher.database, job_id)
+    if seconds and job.status in UNFINISHED:
+        await watcher.await_end(job_id, seconds)
+        job = await to_thread.run_sync(get, watcher.database, job_id)
     if job.status == "succeeded" and job.request.promote:
         await asyncio.sleep(models.NAME_SECONDS)  # by then every API process follows the promotion
     return job
 
 
-def _goes_on(database: Database, job_id: str) -> bool:
-    with database.transaction() as session:
-        return (
-            is_id(job_id) and session.scalar(select(JobRow.status).where(JobRow.id == job_id)) in UNFINISHED
-        )
-
-
 def list_page(database: Database, request: PageRequest) -> Page[Job]:
-    return read_page(database, JobRow, request, Job.model_validate)
+    return read_page(database, JobRow, request, lambda row: for_list(Job.model_validate(row)))
 
 
 def cancel(database: Database, queue: JobQueue, job_id: str) -> Job:

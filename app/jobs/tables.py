@@ -27,6 +27,7 @@ class JobRow(Resource):
     finished_at: Mapped[datetime | None]
     run_id: Mapped[str | None] = mapped_column(String(40))  # the trainer that took it last
     last_event: Mapped[int] = mapped_column(server_default="0")
+    promotion_turn: Mapped[int] = mapped_column(server_default="0")  # see `app.models.promotion`
 
 
 class EventRow(Base):

@@ -42,7 +42,7 @@ class ImportOrder(Order):
         model.report = report = _as_stored(model.describe(), self.name)
         database, model_id = context.database, new_id("mdl")
         with blobs.staged(database, model.export()) as blob_id, database.transaction() as session:
-            models.register(session, model_id, blob_id, None, report)
+            models.register(session, model_id, report, blob_id)
         context.output.write_bytes(to_json(models.get(database, model_id)))
         return Receipt(id=model_id)
 

@@ -25,7 +25,7 @@ def get_model(database: CurrentDatabase, model: str) -> Model:
 
 @router.get("/{model}/validation", response_class=StreamingResponse, responses=CSV_ANSWER)
 def get_validation_rows(database: CurrentDatabase, model: str) -> StreamingResponse:
-    """The held-out rows, with the predictions that the metrics come from."""
+    """The held-out rows, with the predictions that the metrics come from. Their cells go with the dataset."""
     rows = service.validation_rows(database, model)
     return StreamingResponse(rows, media_type=CSV, headers=download_headers("validation.csv"))
 

@@ -1,23 +1,24 @@
 """Finds, registers, promotes and deletes models."""
 
-import gzip
-import io
 import re
 import time
 from collections.abc import Iterator
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 import pnpe
+from app.abridging import abridge, for_list
 from app.db import blobs
-from app.db.engine import Database, insert
+from app.db.base import now
+from app.db.engine import Database
 from app.db.pages import Page, read_page
 from app.ids import is_id, is_model_name
+from app.models import held_out, promotion
 from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
 from app.specification import StoredReport
-from pnpe.errors import Conflict, NotFound, quoted
+from pnpe.errors import Conflict, quoted
 from pnpe.model_file import archive
 
 # How long a predictor may remember what a reference means. A change waits as long before it answers,
@@ -50,7 +51,7 @@ def get(database: Database, reference: str) -> Model:
 
 def list_page(database: Database, request: ModelPageRequest) -> Page[Model]:
     named = [] if request.name is None else [ModelRow.name == request.name]
-    return read_page(database, ModelRow, request, _describe, *named)
+    return read_page(database, ModelRow, request, _listed, *named)
 
 
 def versions_of(database: Database, name: str) -> list[int]:
@@ -79,63 +80,45 @@ def load_file(database: Database, model_id: str) -> tuple[bytes, Model]:
 
 
 def validation_rows(database: Database, reference: str) -> Iterator[bytes]:
-    """The held-out rows as CSV, in pieces."""
     with database.transaction() as session:
-        blob_id = find(session, reference).validation_blob_id
-        if blob_id is None:
-            raise NotFound(
-                "no_validation", "No rows were held out from this model. Train with `validation` above 0."
-            )
-        stream = gzip.GzipFile(fileobj=io.BytesIO(blobs.read(session, blob_id)))
-    return iter(lambda: stream.read(blobs.CHUNK_BYTES), b"")
+        return held_out.read(session, find(session, reference))
 
 
 def register(
-    session: Session, model_id: str, blob_id: str, validation_blob_id: str | None, report: StoredReport
+    session: Session,
+    model_id: str,
+    report: StoredReport,
+    blob_id: str,
+    validation_blob_id: str | None = None,
+    promotion_turn: int = 0,
 ) -> None:
     """Adds the next version of the requested name, in the caller's transaction."""
-    name = str(report.request.name)
-    session.execute(insert(session, NameRow).values(name=name, last_version=0).on_conflict_do_nothing())
-    versions = _lock(session, name)
+    versions = promotion.lock(session, str(report.request.name))
     versions.last_version += 1
-    if versions.live_version is None or report.request.promote:
-        try:
-            check_features_kept(session, name, report.features)
-            versions.live_version = versions.last_version
-        except Conflict as conflict:
-            report = report.model_copy(update={"warnings": [*report.warnings, f"Not promoted. {conflict}"]})
-    blobs.keep(session, blob_id, validation_blob_id)
-    session.add(
-        ModelRow(
-            id=model_id,
-            name=name,
-            version=versions.last_version,
-            blob_id=blob_id,
-            validation_blob_id=validation_blob_id,
-            report=report.model_dump(),
-        )
+    warnings = report.warnings + promotion.settle(session, versions, report, promotion_turn)
+    row = ModelRow(
+        id=model_id,
+        created_at=now(),
+        name=versions.name,
+        version=versions.last_version,
+        blob_id=blob_id,
+        validation_blob_id=validation_blob_id,
+        report=report.model_dump() | {"warnings": warnings},
     )
-
-
-def check_features_kept(session: Session, name: str, features: list[str]) -> None:
-    """Callers send values by position, so a change of features would silently misread them."""
-    live = _version(session, name, None)
-    if live is not None and live.report["features"] != features:
-        raise Conflict(
-            "features_differ",
-            f"The features differ from those of the live version of {quoted(name)}. To switch anyway, "
-            "train without `promote`, then PUT /models/{name}/live with `force` set to true.",
-        )
+    row.abridged = abridge(_describe(row, versions))
+    blobs.keep(session, blob_id, validation_blob_id)
+    session.add(row)
 
 
 def make_live(database: Database, name: str, request: LiveRequest) -> Model:
     with database.transaction() as session:
         reference = f"{name}@{request.version}"
-        versions = _lock(session, find(session, reference).name)
+        versions = promotion.lock(session, find(session, reference).name)
         row = find(session, reference)  # again, now that nobody can delete it
         if not request.force:
-            check_features_kept(session, name, row.report["features"])
-        versions.live_version = row.version
+            report = row.report
+            promotion.check_replaces(session, versions, report["task"], report["features"], report["classes"])
+        versions.live_version, versions.live_turn = row.version, promotion.take_turn(versions)
         model = _describe(row)
     time.sleep(NAME_SECONDS)
     return model
@@ -144,7 +127,7 @@ def make_live(database: Database, name: str, request: LiveRequest) -> Model:
 def remove(database: Database, reference: str) -> None:
     with database.transaction() as session:
         row = find(session, reference)
-        versions = _lock(session, row.name)
+        versions = promotion.lock(session, row.name)
         session.execute(delete(ModelRow).where(ModelRow.id == row.id))
         if versions.live_version == row.version:
             if session.scalar(select(ModelRow.id).where(ModelRow.name == row.name).limit(1)):
@@ -154,7 +137,8 @@ def remove(database: Database, reference: str) -> None:
                     "Make another live, or delete the others first.",
                 )
             versions.live_version = None
-        blobs.remove(session, row.blob_id, row.validation_blob_id)
+        blobs.remove(session, row.blob_id)
+        held_out.remove(session, row)
     blobs.give_space_back(database)
     time.sleep(NAME_SECONDS)
 
@@ -167,14 +151,19 @@ def _version(session: Session, name: str, version: int | None) -> ModelRow | Non
     )
 
 
-def _lock(session: Session, name: str) -> NameRow:
-    """An UPDATE takes the lock on every database; SQLite has no SELECT FOR UPDATE."""
-    session.execute(update(NameRow).where(NameRow.name == name).values(last_version=NameRow.last_version))
-    return session.get_one(NameRow, name, populate_existing=True)
-
-
-def _describe(row: ModelRow) -> Model:
-    live = row.versions.live_version == row.version
+def _describe(row: ModelRow, versions: NameRow | None = None) -> Model:
     return Model(
-        id=row.id, name=row.name, version=row.version, live=live, created_at=row.created_at, **row.report
+        id=row.id,
+        name=row.name,
+        version=row.version,
+        live=(versions or row.versions).live_version == row.version,
+        created_at=row.created_at,
+        feature_count=len(row.report["features"]),
+        **row.report,
     )
+
+
+def _listed(row: ModelRow) -> Model:
+    if row.abridged is None:
+        return for_list(_describe(row))
+    return Model.model_validate(row.abridged | {"live": row.versions.live_version == row.version})

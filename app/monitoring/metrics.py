@@ -16,7 +16,7 @@ from app.worker import heartbeats
 _REQUEST_BOUNDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
-class Monitor:
+class ServiceMetrics:
     def __init__(self, database: Database, models: ModelCache) -> None:
         self._database, self._models = database, models
         self._registry = registry = CollectorRegistry()

@@ -7,14 +7,14 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from app.monitoring.metrics import Monitor
+from app.monitoring.metrics import ServiceMetrics
 from app.monitoring.readiness import Readiness
 from app.web.dependencies import from_runtime
 
 router = APIRouter(tags=["health"])
 
 CurrentReadiness = Annotated[Readiness, from_runtime("readiness")]
-CurrentMetrics = Annotated[Monitor, from_runtime("metrics")]
+CurrentMetrics = Annotated[ServiceMetrics, from_runtime("metrics")]
 
 
 class Status(BaseModel):

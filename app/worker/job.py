@@ -4,6 +4,7 @@ import gzip
 import io
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO, NamedTuple, cast
 
 import pnpe
@@ -12,21 +13,20 @@ from app.db.engine import Database
 from app.models import service as models
 from app.settings import Settings
 from app.specification import DatasetUsed, StoredReport, TrainRequest
-from pnpe.analysis.evaluation import Evaluation
 from pnpe.errors import NotFound
 from pnpe.training.progress import JobProgress
 from pnpe.training.specification import Params, Specification
 
 
-class Trained(NamedTuple):
+class JobResult(NamedTuple):
     model_file: bytes
-    validation: bytes | None  # gzipped CSV
+    held_out: tuple[bytes, bytes] | None  # gzipped CSV, without the rows' cells and with them
     report: StoredReport
 
 
 def train_job(
     database: Database, settings: Settings, request: TrainRequest, on_progress: Callable[[JobProgress], None]
-) -> Trained:
+) -> JobResult:
     started = time.monotonic()
     parent, warnings = None, []
     try:
@@ -48,13 +48,18 @@ def train_job(
     ]
     own = {"request": request, "datasets": used, "warnings": model.warnings + warnings}
     model.report = StoredReport(**dict(model.report) | own)
-    return Trained(model.export(), model.held_out and _packed_csv(model.held_out), model.report)
+    rows = model.held_out
+    held_out = rows and (
+        _packed(partial(rows.write_outcomes, target=request.target)),
+        _packed(rows.write_csv),
+    )
+    return JobResult(model.export(), held_out, model.report)
 
 
-def _packed_csv(evaluation: Evaluation) -> bytes:
+def _packed(write: Callable[[BinaryIO], None]) -> bytes:
     packed = io.BytesIO()
     with gzip.open(packed, "wb", compresslevel=1) as output:
-        evaluation.write_csv(cast(BinaryIO, output))
+        write(cast(BinaryIO, output))
     return packed.getvalue()
 
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
 
 from structlog.contextvars import bound_contextvars
@@ -15,9 +15,11 @@ from app.errors import NO_DATABASE, Problem, problem_of
 from app.ids import new_id
 from app.jobs import lifecycle, statistics
 from app.jobs import service as jobs
+from app.jobs.tables import JobRow
+from app.models import held_out
 from app.models import service as models
 from app.settings import MEGABYTE, Settings
-from app.worker.job import Trained, train_job
+from app.worker.job import JobResult, train_job
 from app.worker.progress import ProgressWriter
 from pnpe.errors import Error
 from pnpe.training.progress import JobProgress
@@ -74,7 +76,7 @@ class Runner:
                 outages.patiently(lifecycle.fail, self._database, job_id, problem)
                 logger.warning("The job has failed.", extra={"code": problem.code})
 
-    def _train(self, job_id: str) -> tuple[Trained, float]:
+    def _train(self, job_id: str) -> tuple[JobResult, float]:
         request = jobs.get(self._database, job_id).request
         began = time.monotonic()
         writer = ProgressWriter(partial(lifecycle.record_progress, self._database, job_id, self._trainer_id))
@@ -88,17 +90,20 @@ class Runner:
             outcome = train_job(self._database, self._settings, request, on_progress)
             return outcome, time.monotonic() - began
 
-    def _store(self, job_id: str, outcome: Trained, seconds: float) -> None:
+    def _store(self, job_id: str, outcome: JobResult, seconds: float) -> None:
         """The model and the job's success commit together, or not at all."""
-        database, validation, model_id = self._database, outcome.validation, new_id("mdl")
-        with (
-            blobs.staged(database, outcome.model_file) as blob_id,
-            nullcontext() if validation is None else blobs.staged(database, validation) as validation_id,
-            database.transaction() as session,
-        ):
+        database, model_id = self._database, new_id("mdl")
+        with ExitStack() as stack:
+            files = outcome.model_file, *(outcome.held_out or ())
+            blob_id, *held_out_ids = [stack.enter_context(blobs.staged(database, file)) for file in files]
+            outcomes_id, cells_id = held_out_ids or (None, None)
+            session = stack.enter_context(database.transaction())
             if not lifecycle.succeed(session, job_id, model_id):
                 return
-            models.register(session, model_id, blob_id, validation_id, outcome.report)
+            turn = JobRow.get(session, job_id).promotion_turn
+            models.register(session, model_id, outcome.report, blob_id, outcomes_id, turn)
+            if cells_id is not None:
+                held_out.keep_cells(session, model_id, cells_id, outcome.report.request.scored_ids)
             statistics.count_fit(session, seconds)
         logger.info("The job has succeeded.", extra={"model_id": model_id, "seconds": round(seconds, 3)})
 

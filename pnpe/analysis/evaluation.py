@@ -7,7 +7,7 @@ import numpy as np
 
 from pnpe.analysis.schemas import TaskMetrics
 from pnpe.errors import Invalid
-from pnpe.scoring.output import write_predictions
+from pnpe.scoring.output import write_outcomes, write_predictions
 from pnpe.scoring.scored import Scored
 from pnpe.tables.form import Form
 
@@ -27,6 +27,10 @@ class Evaluation:
         """`row` gives each row's place, so no empty row has to keep it."""
         scored = replace(self.scored, table=replace(self.scored.table, form=Form()))
         write_predictions(output, scored, {**self.verdicts, "row": scored.rows + 1}, standard=True)
+
+    def write_outcomes(self, output: BinaryIO, target: str | None) -> None:
+        """As `write_csv`, without what tells of the rows' features: their cells, scores and warnings."""
+        write_outcomes(output, self.scored, target, {**self.verdicts, "row": self.scored.rows + 1})
 
 
 def unlabelled_warnings(labelled: int, rows: int) -> list[str]:

@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-# Longer than the minute for which proxies keep an idle connection. One that we closed first gives a 502.
-_KEEP_ALIVE_SECONDS = 75
-
 commands = typer.Typer()
 
 
@@ -46,24 +43,11 @@ def serve(
         Worker(settings, database, workers) if workers else nullcontext() as slots,
     ):
         gc.disable()  # importing makes no garbage, and looking for it takes a tenth of the time
-        import uvicorn
-
-        from app.main import create_app
+        from app import serving
         from app.runtime import running
 
         with running(settings, database, queue, slots) as runtime:
-            application = create_app(settings, runtime)
-            gc.freeze()  # or each full collection would stall the requests, to look through the libraries
-            gc.enable()
-            uvicorn.run(
-                application,
-                host=host,
-                port=port,
-                log_config=None,
-                access_log=False,  # it would hold each query
-                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=3,  # requests that wait for a job would hold up a shutdown
-            )
+            serving.serve(runtime, host, port)
 
 
 @commands.command()

@@ -50,6 +50,18 @@ def write_predictions(
     return form.encoding.removesuffix("-sig")
 
 
+def write_outcomes(
+    output: BinaryIO, scored: Scored, target: str | None, extra: dict[str, np.ndarray]
+) -> None:
+    """Only each row's target, its prediction and `extra`, as standard CSV."""
+    names: list[str] = []
+    with suppress(Invalid):  # novelty needs no target
+        found = scored.model.schema.locate([target] if target else [], scored.table.names, "The file")
+        names = [name for name in found.values() if name in scored.table.columns]
+    added = {"prediction": _output_columns(scored)["prediction"], **extra}
+    _write(output, _side_by_side(scored, names, added, "."), Form())
+
+
 def _has_decimal_commas(scored: Scored) -> bool:
     table, schema = scored.table, scored.model.schema
     if table.read_as.format != "csv":
@@ -87,12 +99,18 @@ def _write(output: BinaryIO, rows: Iterator[Sequence[Any]], form: Form) -> None:
 
 
 def _rows(scored: Scored, extra: dict[str, np.ndarray] | None, decimal: str) -> Iterator[Sequence[Any]]:
-    """The header, and then each row's cells."""
     warnings = np.full(len(scored.rows), "", dtype=object)
     for row, facts in by_row(scored.remarks).items():
         warnings[row] = as_text(". ".join(facts))
     added = {**_output_columns(scored), **(extra or {}), "warnings": warnings}
-    columns = scored.table.columns
+    return _side_by_side(scored, list(scored.table.columns), added, decimal)
+
+
+def _side_by_side(
+    scored: Scored, names: list[str], added: dict[str, np.ndarray], decimal: str
+) -> Iterator[Sequence[Any]]:
+    """The header, and then each row's cells."""
+    columns = {name: scored.table.columns[name] for name in names}
     yield list(map(as_text, [*_apart_from(list(columns), list(added)), *added]))
     step = _BATCH_CELLS // (len(columns) + len(added)) + 1
     for start in range(0, len(scored.rows), step):

@@ -135,7 +135,7 @@ class Specification(BaseModel):
     target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
     name: str | None = Field(default=None, description="By default, the dataset's name.")
     task: Literal["auto", TaskName] = "auto"
-    ignore: list[str] = []
+    ignore: list[str] = Field(default=[], fail_fast=True)
     weight: str | None = Field(default=None, description="A column of row weights.")
     scale: Scale = "auto"
     validation: float = Field(default=0.2, ge=0, lt=1, description="The share of rows to hold out.")

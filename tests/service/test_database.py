@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -12,23 +11,13 @@ from sqlalchemy import select, text
 
 import app.main  # noqa: F401  (defines every table)
 from app.db.base import Base, now
-from app.db.engine import Database
 from app.db.migrate import migrate
 from app.jobs.tables import JobRow
-from app.settings import Settings
 from app.worker import heartbeats
 from pnpe.errors import Unavailable
-from tests.service.server import Server, ok, until
+from tests.service.server import ok, until
 
 pytestmark = pytest.mark.database
-
-
-@pytest.fixture
-def database(tmp_path):
-    url = Server.cluster and Server.cluster.create_database()
-    with closing(Database(Settings(data_dir=tmp_path, database_url=url))) as database:
-        migrate(database)
-        yield database
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(database):

@@ -1,8 +1,10 @@
 """Jobs and models outlive dying processes and a full disk."""
 
+import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -74,7 +76,11 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     starts = (name for _, name, _ in mortal.events(running) if name == "status")
     next(starts), next(starts)
     starts.close()
-    mortal.stop()
+    with closing(HTTPConnection("127.0.0.1", mortal.port)) as waiting:
+        waiting.request("GET", f"/jobs/{queued['id']}?wait=600")
+        ok(mortal.get("/health"))  # by now the service has that request
+        mortal.stop()
+        assert json.load(waiting.getresponse())["status"] == "queued"
     assert mortal.process.returncode == 0
 
     mortal.start()  # the third start of a job that has two attempts: handing it back cost none

@@ -137,7 +137,7 @@ def test_scoring_stops_when_its_caller_hangs_up(server, iris_model):
         return server.metric("pnpe_http_requests_total", route="/models/{model}/predictions", status="499")
 
     before = hung_up()
-    file = b"sepal_length,sepal_width,petal_length,petal_width\n" + b"5,3,1,0\n" * 600_000
+    file = b"sepal_length,sepal_width,petal_length,petal_width\n" + b"5,3,1,0\n" * 300_000
     url = server.base_url.join(f"/models/{iris_model['id']}/predictions")
     with sent(server, httpx.Request("POST", url, files={"file": file})):
         [output] = until(lambda: scratch_files(server, "output"))

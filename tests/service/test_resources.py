@@ -1,8 +1,9 @@
 """Lists, versions and deletion."""
 
+import numpy as np
 import pytest
 
-from tests.service.samples import IRIS, SETOSA
+from tests.service.samples import IRIS, SETOSA, as_csv
 from tests.service.server import ok, refused
 
 pytestmark = pytest.mark.database
@@ -59,3 +60,23 @@ def test_a_model_outlives_its_dataset_and_job_until_it_is_deleted(server):
         assert server.delete(path).status_code == 204
         assert server.get(path).status_code == 404
     refused(server.predict(model, [SETOSA]), 404, "model_not_found")
+
+
+def test_lists_stay_small_however_wide_the_table(server, iris_model):
+    wide = as_csv(np.random.default_rng(0).normal(size=(12, 1200)).round(2), [0, 1] * 6)
+    dataset = server.dataset(wide.replace("x", "x" * 90))
+    names = [column["name"] for column in dataset["columns"]]
+    request = {"target": "y", "name": "wide", "ignore": names[30:-1], "validation": 0, "params": {"C": 1}}
+    job = server.ended(ok(server.submit(dataset, **request), 202))
+    newest = {}
+    for kind, whole in {"datasets": dataset, "jobs": job, "models": server.model_of(job)}.items():
+        response = server.get(f"/{kind}?limit=1")
+        [newest[kind]] = ok(response)["items"]
+        assert (newest[kind]["id"], newest[kind]["abridged"], whole["abridged"]) == (whole["id"], True, False)
+        assert len(response.content) < 30_000
+    assert (newest["datasets"]["columns"], newest["datasets"]["column_count"]) == (
+        dataset["columns"][:20],
+        1201,
+    )
+    assert (newest["models"]["feature_count"], newest["models"]["live"]) == (30, True)
+    assert ok(server.get("/models?name=iris-fixture"))["items"] == [iris_model]

@@ -1,0 +1,40 @@
+"""Keeps lists small, however many columns or classes their items have."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+
+_MOST_BYTES = 100_000
+_KEPT_ENTRIES, _KEPT_CHARACTERS = 20, 1000
+_MOST_FIELDS = 100  # an object with more keys is a map, by column or by class
+
+
+class Listed(BaseModel):
+    abridged: bool = Field(
+        default=False, description="In a list, an item over 100 kB has only the first 20 of its own lists."
+    )
+
+
+Item = TypeVar("Item", bound=Listed)
+
+
+def abridge(item: Listed) -> dict[str, Any] | None:
+    """The fields that a list shows of it; None if it is small enough as it is."""
+    if len(to_json(item)) <= _MOST_BYTES:
+        return None
+    return _cut(item.model_dump(mode="json")) | {"abridged": True}
+
+
+def _cut(value: Any) -> Any:
+    if isinstance(value, dict):
+        names = list(value)[:_KEPT_ENTRIES] if len(value) > _MOST_FIELDS else value
+        return {name: _cut(value[name]) for name in names}
+    if isinstance(value, list):
+        return list(map(_cut, value[:_KEPT_ENTRIES]))
+    return value[:_KEPT_CHARACTERS] if isinstance(value, str) else value
+
+
+def for_list(item: Item) -> Item:
+    fields = abridge(item)
+    return item if fields is None else item.model_validate(fields)
