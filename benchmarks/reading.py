@@ -2,6 +2,8 @@
 
 Run as `python -m benchmarks.reading`. Both sides store through the same blob code, on SQLite. Our time
 is that of the whole request to a running service, and includes the profile of every column.
+
+With `--parquet`, it measures instead the memory in which a new process reads and profiles a Parquet file.
 """
 
 import argparse
@@ -10,7 +12,9 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from multiprocessing import get_context
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 from tempfile import TemporaryDirectory
@@ -23,6 +27,9 @@ from app.db import blobs
 from app.db.engine import Database
 from app.db.migrate import migrate
 from app.settings import MEGABYTE, Settings
+from pnpe.tables.options import Limits, ReadOptions
+from pnpe.tables.profile import parse_table
+from pnpe.tables.reading import read_file
 
 Block = Callable[[np.random.Generator], pd.DataFrame]
 
@@ -102,7 +109,7 @@ def _read_and_store(database: Database, path: Path) -> None:
         blobs.keep(session, blob_id)
 
 
-def _seconds(action: Callable[..., None], *arguments: object) -> float:
+def _seconds(action: Callable[..., object], *arguments: object) -> float:
     started = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - started
@@ -127,11 +134,49 @@ def _measure(block: Block, megabytes: float, repeats: int) -> str:
     return f"{size:6.0f} {timing} {memory:11.0f}"
 
 
+def _peak_bytes() -> int:
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+
+
+def _read_alone(path: Path, small: Path, is_ours: bool) -> tuple[int, float]:
+    """What reading adds to the process's peak, and its time. `small` first loads the libraries' code."""
+
+    def read(path: Path) -> object:
+        return parse_table(read_file(path, ReadOptions(), Limits())) if is_ours else pd.read_parquet(path)
+
+    read(small)
+    before = _peak_bytes()
+    seconds = _seconds(read, path)
+    return _peak_bytes() - before, seconds
+
+
+def _measure_parquet(megabytes: float, columns: int, kind: str) -> str:
+    rows = int(megabytes * MEGABYTE / columns / np.dtype(kind).itemsize)
+    frame = pd.DataFrame(
+        np.random.default_rng(0).standard_normal((columns, rows), np.dtype(kind)).T
+    ).add_prefix("x")
+    figures = []
+    with TemporaryDirectory() as name:
+        frame.to_parquet(path := Path(name) / "data.parquet")
+        frame.iloc[:100, :5].to_parquet(small := Path(name) / "small.parquet")
+        for is_ours in (True, False):
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                peak, seconds = process.submit(_read_alone, path, small, is_ours).result()
+            figures.append(f"{peak / MEGABYTE / megabytes:14.2f} {seconds:6.2f}")
+    return f"{megabytes:11.0f} {columns:7} {kind:8} {' '.join(figures)}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, nargs="+", default=[20, 200])
     parser.add_argument("--repeats", type=int, default=3, help="the quickest counts")
+    parser.add_argument("--parquet", action="store_true", help="measure memory on Parquet (Linux only)")
     arguments = parser.parse_args()
+    if arguments.parquet:
+        print("numbers, MB columns type     pnpe / numbers      s  pandas / numbers    s")
+        for columns, kind in ((10, "float64"), (1000, "float64"), (50, "float32")):
+            print(_measure_parquet(max(arguments.megabytes), columns, kind), flush=True)
+        return
     print("table        MB  pnpe, s  pandas, s ratio  ms/MB  memory, MB")
     for name, block in (("numbers", _numbers), ("mixed", _mixed)):
         for megabytes in arguments.megabytes:

@@ -103,7 +103,7 @@ def _from_polars(cells: Any) -> tuple[pa.Field, pa.Array]:
     """Polars would export objects as their addresses, and has wider integers than Arrow."""
     if str(cells.dtype) in ("Object", "Int128", "UInt128"):
         return _from_objects(cells.name, cells.to_list())
-    values = pa.chunked_array(cells)
+    values = cells.to_arrow()  # its stream has string views, which Parquet cannot hold in a category
     return pa.field(cells.name, values.type), values
 
 

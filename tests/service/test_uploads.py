@@ -5,8 +5,9 @@ import gzip
 import io
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
+from app.datasets.tables import DatasetRow
 from app.db.blobs import ChunkRow
 from tests.service.samples import IRIS, csv_rows, two_clusters
 from tests.service.server import Server, ok, refused
@@ -98,3 +99,24 @@ def test_an_evaluation_has_the_rows_that_the_upload_guessed_away(server):
     model = server.train(server.dataset(two_clusters("a", "b")), target="y")
     dataset = server.dataset("name,x,z,y\nA,lost,lost,c\nB,0.1,1,a\nC,10,2,b\nD,0.2,3,a\n")
     assert (dataset["rows"], ok(server.evaluate(model, dataset), 201)["rows"]) == (3, 4)
+
+
+@pytest.mark.database
+def test_a_dataset_is_parsed_once_and_leaves_nothing_behind(server):
+    first, second = (server.dataset(two_clusters("a", "b", rows)) for rows in (20, 30))
+    with server.database() as database:
+        with database.transaction() as session:
+            row = DatasetRow.get(session, first["id"])
+            # Were the upload itself read again, this would fail the job.
+            session.execute(update(ChunkRow).where(ChunkRow.blob_id == row.blob_id).values(data=b"\0"))
+        model = server.train({"id": [first["id"], second["id"]]}, target="y", params={"C": 1})
+        assert (model["training_rows"], [each["sha256"] for each in model["datasets"]]) == (
+            50,
+            [first["sha256"], second["sha256"]],
+        )
+        assert ok(server.evaluate(model, first), 201)["metrics"]["accuracy"] == 1
+        refused(server.submit({"id": [first["id"]] * 2}, target="y"), 422, "invalid_request", "twice")
+        assert server.delete(f"/datasets/{first['id']}").status_code == 204
+        with database.transaction() as session:
+            left = select(func.count()).where(ChunkRow.blob_id.in_([row.blob_id, row.parsed_blob_id]))
+            assert session.scalar(left) == 0

@@ -6,8 +6,10 @@ SECONDS = "s"  # the unit of a column of durations
 
 _AMOUNT = r"(-?[0-9]{1,12}(?:\.[0-9]{1,9})?)"
 _CLOCK = re.compile(rf"(?:(-?[0-9]{{1,9}}) days?(?:,? \+?|$))?(?:([0-9]{{1,9}}):([0-9]{{2}}):{_AMOUNT})?")
-_ISO = re.compile(rf"(-?)P(?=.*[0-9])(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?")
-_UNITS = (86_400, 3600, 60, 1)
+_ISO = re.compile(
+    rf"(-?)P(?=.*[0-9])(?:{_AMOUNT}Y)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
+)
+_UNITS = (365 * 86_400, 86_400, 3600, 60, 1)
 
 
 def parse_duration(text: str) -> float | None:
@@ -15,7 +17,7 @@ def parse_duration(text: str) -> float | None:
     if match := _ISO.fullmatch(text):
         sign, *amounts = match.groups()
     elif text and (match := _CLOCK.fullmatch(text)):
-        sign, amounts = "", list(match.groups())
+        sign, amounts = "", [None, *match.groups()]
     else:
         return None
     seconds = sum(float(amount or 0) * unit for amount, unit in zip(amounts, _UNITS, strict=True))

@@ -6,16 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.service.samples import csv_rows, customers, two_clusters
-from tests.service.server import ok
+from tests.pnpe.helpers import scores, table, train, warns_of
+from tests.service.samples import customers, two_clusters
 
 
-def trained(server, frame, **request):
-    return server.train(server.dataset(frame.to_csv(index=False)), **{"target": "y", **request})
-
-
-def warned(model, *words):
-    return any(all(word in warning for word in words) for warning in model["warnings"])
+def trained(frame, **fields):
+    return train(frame.to_csv(index=False), **{"target": "y", **fields})
 
 
 @pytest.mark.parametrize(
@@ -30,44 +26,44 @@ def warned(model, *words):
         (("1.0", "2.0"), [1.0, 2.0]),
     ],
 )
-def test_labels_come_back_as_written(server, written, returned):
-    model = server.train(server.dataset(two_clusters(*written) + f"NA,{written[0]}\n"), target="y")
-    assert json.dumps(ok(server.predict(model, [[0], [10]]))["predictions"]) == json.dumps(returned)
+def test_labels_come_back_as_written(written, returned):
+    model = train(two_clusters(*written) + f"NA,{written[0]}\n", target="y")
+    assert json.dumps(model.predict([[0], [10]]).tolist()) == json.dumps(returned)
 
 
 @pytest.mark.parametrize("labels", [["1", "2"], [1, 2], [False, True]])
-def test_labels_keep_their_json_type(server, labels):
+def test_labels_keep_their_json_type(labels):
     records = [{"x": i % 2 * 10 + i / 100, "y": labels[i % 2]} for i in range(20)]
-    model = server.train(server.dataset(json.dumps(records)), target="y")
-    assert json.dumps(ok(server.predict(model, [[0], [10]]))["predictions"]) == json.dumps(labels)
+    model = train(json.dumps(records), target="y")
+    assert json.dumps(model.predict([[0], [10]]).tolist()) == json.dumps(labels)
 
 
 @pytest.mark.parametrize("labels", [("a", "b"), ("0", "1")])
-def test_rows_without_a_label_are_skipped_and_counted(server, labels):
-    model = server.train(server.dataset(two_clusters(*labels) + "1,\n2,?\n3,N/A\n"), target="y")
-    assert (len(model["classes"]), model["training_rows"]) == (2, 40)
-    assert warned(model, "Skipped 3 of 43 rows")
+def test_rows_without_a_label_are_skipped_and_counted(labels):
+    model = train(two_clusters(*labels) + "1,\n2,?\n3,N/A\n", target="y")
+    assert (len(model.classes), model.report.training_rows) == (2, 40)
+    assert warns_of(model, "Skipped 3 of 43 rows")
 
 
-def test_identifiers_and_constants_are_left_out_but_measurements_are_not(server):
-    table = customers().assign(serial=range(1, 81), site="main", code=[f"K{i}x" for i in range(80)])
-    table["grams"] = np.random.default_rng(0).choice(10**6, 80, replace=False)
-    model = trained(server, table, target="churned")
-    assert model["features"] == [name for name in table if name != "churned"]
-    assert set(model["features"]) - set(model["columns"]) == {"customer id", "serial", "site", "code"}
-    assert warned(model, "identifier", "'customer id', 'serial', 'code'")
-    assert warned(model, "constant", "'site'")
-    kept = server.dataset(table.to_csv(index=False), types='{"serial": "numeric"}')
-    assert "serial" in server.train(kept, target="churned")["columns"]
+def test_identifiers_and_constants_are_left_out_but_measurements_are_not():
+    frame = customers().assign(serial=range(1, 81), site="main", code=[f"K{i}x" for i in range(80)])
+    frame["grams"] = np.random.default_rng(0).choice(10**6, 80, replace=False)
+    model = trained(frame, target="churned")
+    assert model.features == [name for name in frame if name != "churned"]
+    assert set(model.features) - set(model.report.columns) == {"customer id", "serial", "site", "code"}
+    assert warns_of(model, "identifier", "'customer id', 'serial', 'code'")
+    assert warns_of(model, "constant", "'site'")
+    kept = table(frame.to_csv(index=False), types={"serial": "numeric"})
+    assert "serial" in train(kept, target="churned").report.columns
 
 
-def test_a_column_that_gives_the_target_away_is_named(server, churn_model):
-    table = customers()
-    left = table.churned == "yes"
-    table = table.assign(reason=np.where(left, table.city, "staying"), refund=left * 5 + table.visits / 3000)
-    model = trained(server, table, target="churned")
-    assert [text.split("'")[1] for text in model["warnings"] if "away" in text] == ["reason", "refund"]
-    assert not warned(churn_model, "away")
+def test_a_column_that_gives_the_target_away_is_named(customer_model):
+    frame = customers()
+    left = frame.churned == "yes"
+    frame = frame.assign(reason=np.where(left, frame.city, "staying"), refund=left * 5 + frame.visits / 3000)
+    model = trained(frame, target="churned")
+    assert [text.split("'")[1] for text in model.warnings if "away" in text] == ["reason", "refund"]
+    assert not warns_of(customer_model, "away")
 
 
 RANDOM = np.random.default_rng(0)
@@ -88,46 +84,43 @@ GAPS = RANDOM.random(300) < 0.4
     ],
     ids=["weekday", "text", "category", "gap"],
 )
-def test_each_kind_of_column_is_learned_from(server, cells, labels):
-    table = pd.DataFrame({"x": cells, "noise": np.random.default_rng(1).normal(size=300), "y": labels})
-    assert trained(server, table, params={"C": 10})["metrics"]["validation"]["accuracy"] >= 0.9
+def test_each_kind_of_column_is_learned_from(cells, labels):
+    frame = pd.DataFrame({"x": cells, "noise": np.random.default_rng(1).normal(size=300), "y": labels})
+    assert trained(frame, params={"C": 10}).metrics.validation.accuracy >= 0.9
 
 
-def test_rare_levels_are_pooled(server):
+def test_rare_levels_are_pooled():
     levels = [f"common-{i % 4}" for i in range(80)] + [f"rare-{i}" for i in range(20)]
-    model = trained(server, pd.DataFrame({"x": levels, "y": ["a"] * 80 + ["b"] * 20}), validation=0)
-    answer = ok(server.predict(model, [["rare-1"], ["rare-2"], ["new"], ["common-1"]]))
-    assert answer["predictions"] == ["b", "b", "b", "a"]
-    assert answer["scores"][:3] == pytest.approx([answer["scores"][0]] * 3)
-    [warning] = answer["warnings"]
+    model = trained(pd.DataFrame({"x": levels, "y": ["a"] * 80 + ["b"] * 20}), validation=0)
+    outputs, [warning] = model.score_rows([["rare-1"], ["rare-2"], ["new"], ["common-1"]])
+    assert [model.classes[code] for code in outputs.predicted] == ["b", "b", "b", "a"]
+    assert outputs.scores[:3] == pytest.approx([outputs.scores[0]] * 3)
     assert "row 3 ('new'): not seen" in warning
 
 
-def test_the_pipeline_learns_nothing_from_held_out_rows(server):
-    table = pd.DataFrame(
+def test_the_pipeline_learns_nothing_from_held_out_rows():
+    frame = pd.DataFrame(
         {"day": range(0, 200, 2), "kind": ["old"] * 40 + ["older"] * 40 + ["new"] * 20, "y": [0, 1] * 50}
     )
-    table.loc[80:, "day"] += 10**6
-    model = trained(server, table, split={"time": "day"}, refit=False)
-    warnings = " ".join(ok(server.predict(model, [[10**6, "new"]]))["warnings"])
+    frame.loc[80:, "day"] += 10**6
+    model = trained(frame, split={"time": "day"}, refit=False)
+    warnings = " ".join(model.score_rows([[10**6, "new"]])[1])
     assert "range of 0 to 158" in warnings
     assert "not seen" in warnings
 
 
-def test_sparse_arff_predicts_alike_from_any_format(server):
+def test_sparse_arff_predicts_alike_from_any_format():
     head = (
         "@relation r\n"
         + "".join(f"@attribute w{i} integer\n" for i in range(12))
         + "@attribute c {p,q}\n@data\n"
     )
     lines = [f"{{{i % 2} {1 + i % 3},{2 + i % 9} 1{',12 q' if i % 2 else ''}}}\n" for i in range(40)]
-    model = server.train(server.dataset(head + "".join(lines)))
-    assert (model["request"]["target"], model["classes"], len(model["features"])) == ("c", ["p", "q"], 12)
+    model = train(head + "".join(lines))
+    assert (model.report.request.target, model.classes, len(model.features)) == ("c", ["p", "q"], 12)
     row = [0, 2, 0, 1, *[0] * 8]
-    answer = ok(server.predict(model, [row, [5 * count for count in row]]))
-    assert answer["predictions"] == ["q", "q"]
+    rows = [row, [5 * count for count in row]]
+    assert model.predict(rows).tolist() == ["q", "q"]
     as_csv = pd.DataFrame([row]).add_prefix("w").to_csv(index=False)
-    in_files = [
-        float(csv_rows(server.predict_file(model, text))[0]["score"]) for text in (head + lines[1], as_csv)
-    ]
-    assert [*in_files, answer["scores"][1]] == pytest.approx([answer["scores"][0]] * 3)
+    in_files = [scores(model, table(text))[0] for text in (head + lines[1], as_csv)]
+    assert [*in_files, scores(model, rows)[1]] == pytest.approx([scores(model, rows)[0]] * 3)
