@@ -10,6 +10,8 @@ from pnpe.tables.cells.words import fold
 from pnpe.tables.table import Coded
 
 _BLOCK_CELLS = 100_000
+_STEP, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
+_ROUNDS = ((np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)), (np.uint64(27), np.uint64(0x94D049BB133111EB)))
 
 
 def row_digests(inputs: Inputs) -> np.ndarray:
@@ -49,7 +51,9 @@ def _float_bits(values: np.ndarray) -> np.ndarray:
 
 def _mix(bits: np.ndarray) -> np.ndarray:
     """One step of the SplitMix64 generator."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits = bits + _STEP
+    for shift, factor in _ROUNDS:
+        bits ^= bits >> shift
+        bits *= factor
+    bits ^= bits >> _LAST_SHIFT
+    return bits

@@ -40,7 +40,7 @@ class Numbers(BaseModel):
         missing = np.isnan(values)
         gaps = missing.sum(axis=0)
         values[:, gaps == len(values)] = 0
-        fill = np.array([np.nanmedian(column) for column in values.T])
+        fill = np.nanmedian(values, axis=0)
         np.copyto(values, fill, where=missing)
         return cls(
             names=names,

@@ -26,7 +26,7 @@ class Field(Reading):
 
     @classmethod
     def of(cls, name: str, reading: Reading) -> "Field":
-        return cls(name=name, **{key: getattr(reading, key) for key in Reading.model_fields})
+        return cls.model_validate(vars(reading) | {"name": name})
 
     @property
     def noun(self) -> str:

@@ -53,7 +53,7 @@ def to_parquet(frame: Any) -> bytes:
 def _as_arrow(frame: Any) -> pa.Table:
     notes = None
     if isinstance(frame, pd.DataFrame):
-        columns = [_from_pandas(_name(label), cells) for label, cells in frame.items()]
+        columns = _from_frame(frame)
     elif hasattr(frame, "get_columns") and is_frame(frame):
         columns = list(map(_from_polars, frame.get_columns()))
     else:
@@ -80,6 +80,25 @@ def _as_arrow(frame: Any) -> pa.Table:
 def _name(label: object) -> str:
     """The levels of a column's name are joined as the keys of nested objects are."""
     return ".".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+
+
+def _from_frame(frame: pd.DataFrame) -> list[tuple[pa.Field, pa.Array]]:
+    """Pandas is slow to hand out a column, so a wide frame gives those of each type of number at once."""
+    numbers: dict[int, np.ndarray] = {}
+    if frame.shape[1] > len(frame):
+        kinds = frame.dtypes.to_numpy()
+        for kind in set(kinds):
+            if isinstance(kind, np.dtype) and kind.kind in "iuf":
+                places = np.flatnonzero([each == kind for each in kinds])
+                numbers.update(zip(places.tolist(), frame.iloc[:, places].to_numpy().T, strict=True))
+    columns = []
+    for place, name in enumerate(map(_name, frame.columns)):
+        if place in numbers:
+            values = pa.array(numbers[place], from_pandas=True)
+            columns.append((pa.field(name, values.type), values))
+        else:
+            columns.append(_from_pandas(name, frame.iloc[:, place]))
+    return columns
 
 
 def _from_pandas(name: str, cells: pd.Series) -> tuple[pa.Field, pa.Array]:

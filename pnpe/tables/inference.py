@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -18,7 +18,7 @@ from pnpe.tables.cells.scripts import count_words
 from pnpe.tables.notation import Notation, sample_cells
 from pnpe.tables.options import ColumnType, Decimal, unreadable
 from pnpe.tables.table import Coded, Column, Table
-from pnpe.tables.typed import is_number, is_vector
+from pnpe.tables.typed import is_number, is_single, is_vector
 from pnpe.tables.values import Reading, Values, clock_times_of, gaps_of, numbers_of, vectors_of
 from pnpe.tables.zones import MIXED_ZONES, spell_offset, to_utc
 
@@ -52,7 +52,13 @@ def infer(table: Table, name: str, declared: ColumnType | None, notation: Notati
     if kind == "numeric":
         reading.decimal = notation.decimal(name)
         reading.unit = column.unit or _unit(sample, reading.decimal)
-        values = numbers_of(column, reading.decimal, reading.unit, marks)
+        # A summary needs the decimal digits of only the two ends of a float32 column.
+        summed = (
+            replace(column, typed=column.typed.cast("float64"))
+            if column.typed and is_single(column.typed) and not marks
+            else column
+        )
+        values = numbers_of(summed, reading.decimal, reading.unit, marks)
         if len(values.bounds):
             if not declared and _are_bins(values):
                 return Inferred(Reading(type="categorical"))

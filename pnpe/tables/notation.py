@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -55,6 +55,9 @@ class _Evidence(NamedTuple, Generic[Choice]):
     clash: list[str] | None = None  # a cell for each way, if both are in use
 
 
+_NONE: _Evidence[Any] = _Evidence(None, None)
+
+
 def _written(column: Column) -> Column | None:
     """The cells that have a notation, which a typed value does not."""
     if column.text is None or column.is_parsed:
@@ -63,7 +66,9 @@ def _written(column: Column) -> Column | None:
 
 
 def _weigh_decimals(column: Column | None) -> _Evidence[Decimal]:
-    sample = sample_cells(column) if column else []
+    if not column:
+        return _NONE
+    sample = sample_cells(column)
     if are_plain(sample) and any("." in text and parse_quantity(text, ",") is None for text in sample):
         return _Evidence(".", None)
     marks: tuple[Decimal, Decimal] = (".", ",")
@@ -72,12 +77,11 @@ def _weigh_decimals(column: Column | None) -> _Evidence[Decimal]:
 
 def _weigh_orders(column: Column | None) -> _Evidence[DateOrder]:
     orders: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
-    sample = sample_cells(column) if column else []
-    return _weigh(column, sample, parse_date, orders, "/-")
+    return _weigh(column, sample_cells(column), parse_date, orders, "/-") if column else _NONE
 
 
 def _weigh(
-    column: Column | None,
+    column: Column,
     sample: list[str],
     parse: Callable[[str, Choice], object],
     choices: tuple[Choice, Choice],
@@ -101,14 +105,12 @@ def _weigh(
             return _Evidence(None, doubt, list(examples.values())), readable
         return _Evidence(max(choices, key=votes.__getitem__) if votes else None, doubt), readable
 
-    if not column:
-        return _Evidence(None, None)
     is_whole = len(column) <= _SAMPLE_CELLS
     if is_whole and not any(map("".join(sample).__contains__, signs)):
-        return _Evidence(None, None)
+        return _NONE
     evidence, readable = vote(sample)
     if 5 * readable < len(sample):
-        return _Evidence(None, None)
+        return _NONE
     cells = column.text.dictionary if isinstance(column.text, pa.DictionaryArray) else column.words
     if not (evidence.choice or evidence.clash or is_whole) and _holds_any(cells, signs):
         signed = cells.filter(pc.match_substring_regex(cells, f"[{signs}]"))

@@ -19,16 +19,16 @@ from pnpe.tables.notation import Notation
 from pnpe.tables.options import ColumnType, ReadAs
 from pnpe.tables.spelling import spell_array
 from pnpe.tables.table import WEIGHT_COLUMN, Coded, Column, SparseColumns, Table
-from pnpe.tables.typed import EXACT_INTEGERS
+from pnpe.tables.typed import EXACT_INTEGERS, as_floats, is_single
 from pnpe.tables.values import Reading, Values, gaps_of, group_codes, with_values
+from pnpe.tables.wide import PREVIEW_ROWS, plain_columns
 
 MAX_LISTED_VALUES = 20
-_PREVIEW_ROWS = 5
 _PREVIEW_CHARACTERS = 200
 _MOST_COMPARED_SPELLINGS = 5000
 _MOST_WARNINGS = 100
 _MOST_CLASSES = 1000
-_WIDEST_WITH_TOP_NUMBERS = 1000  # beyond it, the commonest numbers of a short table would outweigh the table
+_MOST_COLUMNS_WITH_TOP = 1000  # beyond, the commonest numbers of a short table would outweigh the table
 _ROWS_FOR_THREADS = 20_000
 _USUAL_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _SAMPLE_TITLES = 2000
@@ -111,6 +111,7 @@ def parse_table(table: Table) -> tuple[Table, Profile]:
 
 def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
     declared, notation = _declared_types(table), Notation(table)
+    is_wide = len(table.columns) > _MOST_COLUMNS_WITH_TOP
     cells = [table.rows * len(table.columns)]
 
     def begin(name: str) -> ColumnProfile:
@@ -124,7 +125,7 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
         if profile.width:
             cells.append(table.rows * (profile.width - 1))
             table.limits.check_cells(sum(cells))
-        _summarise_values(profile, column, inferred.values, len(table.columns) <= _WIDEST_WITH_TOP_NUMBERS)
+        _summarise_values(profile, column, inferred.values, not is_wide)
         if name not in declared and _are_long_codes(profile, inferred.values.values):
             warning = f"Column {quoted(name)} has too many digits for numbers, so it was read as categories."
             return ColumnProfile(name=name, type="categorical", preview=profile.preview, warnings=[warning])
@@ -134,15 +135,20 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
             )
         return profile
 
+    profiles = {}
+    for name, column, facts in plain_columns(table, declared) if is_wide else ():
+        profiles[name] = profile = ColumnProfile(name=name, **facts)
+        _mark_ids(profile, table.rows)
+        if parsed is not None:
+            parsed[name] = column
+    rest = [name for name in table.columns if name not in profiles]
     # Arrow and NumPy release the interpreter's lock, but on short columns threads only contend for it.
-    # Each thread holds a few copies of a column, which in a narrow table is much of the whole.
+    # Typed columns gain too little to be worth a second thread's copies.
+    in_threads = table.rows >= _ROWS_FOR_THREADS and any(
+        table.columns[name].text is not None for name in rest
+    )
     with ThreadPoolExecutor(2) as threads:
-        in_threads = table.rows >= _ROWS_FOR_THREADS and any(
-            each.text is not None for each in table.columns.values()
-        )
-        profiles = {
-            profile.name: profile for profile in (threads.map if in_threads else map)(begin, table.columns)
-        }
+        profiles.update(zip(rest, (threads.map if in_threads else map)(begin, rest), strict=True))
     marks = {mark for profile in profiles.values() for mark in profile.missing_marks}
     for name, column in table.columns.items():
         profile = profiles[name]
@@ -170,7 +176,7 @@ def _profile(table: Table, parsed: dict[str, Column] | None) -> Profile:
 
 
 def _preview(column: Column) -> list[str]:
-    return [cell[:_PREVIEW_CHARACTERS] for cell in column.take(slice(_PREVIEW_ROWS)).cells.to_pylist()]
+    return [cell[:_PREVIEW_CHARACTERS] for cell in column.take(slice(PREVIEW_ROWS)).cells.to_pylist()]
 
 
 def _are_long_codes(profile: ColumnProfile, values: np.ndarray) -> bool:
@@ -223,28 +229,33 @@ def _summarise_values(profile: ColumnProfile, column: Column, found: Values, wit
     if profile.type == "datetime":
         profile.min, profile.max = spell_date(present[0]), spell_date(present[-1])
         return
-    profile.min, profile.max, profile.mean = float(present[0]), float(present[-1]), float(present.mean())
+    ends = as_floats(pa.array(present[[0, -1]], pa.float32())) if is_single(column.typed) else present
+    profile.min, profile.max, profile.mean = float(ends[0]), float(ends[-1]), float(present.mean())
     profile.integers = profile.min.is_integer() and bool((present == np.rint(present)).all())
     if profile.has_long_integers:
         profile.distinct = int(group_codes(column, values).max()) + 1
     profile.zero_one = profile.integers and profile.min >= 0 and profile.max <= 1
-    if profile.integers and _are_ids(profile, values, present):
-        profile.identifier = ROWS_PER_CODE * profile.distinct > len(present)
-        profile.codes = not profile.identifier and not is_sequence_name(profile.name)
+    _mark_ids(profile, len(values))
     if with_top and profile.distinct <= MAX_LISTED_VALUES:
         stored = column.typed if column.text is None else column.words
         spellings, counts = pc.value_counts(stored.filter(~gaps)).flatten()
         profile.top = _top(spell_array(spellings) if column.text is None else spellings, counts.to_numpy())
 
 
-def _are_ids(profile: ColumnProfile, values: np.ndarray, ordered: np.ndarray) -> bool:
+def _mark_ids(profile: ColumnProfile, rows: int) -> None:
+    if profile.integers and _are_ids(profile, rows):
+        profile.identifier = ROWS_PER_CODE * profile.distinct > rows - profile.missing
+        profile.codes = not profile.identifier and not is_sequence_name(profile.name)
+
+
+def _are_ids(profile: ColumnProfile, rows: int) -> bool:
     """Measurements are nearly unique too, so it takes a name like an id's, or counting the rows."""
-    distinct = profile.distinct
+    distinct, low, high = profile.distinct, float(profile.min or 0), float(profile.max or 0)
     if is_id_name(profile.name):
-        return distinct > MAX_LISTED_VALUES or distinct == len(values) > 2
-    consecutive = distinct == len(values) and ordered[-1] - ordered[0] == distinct - 1
-    counts_rows = consecutive and (distinct > 200 or (distinct > 10 and ordered[0] in (0, 1)))
-    return bool(counts_rows) and not is_sequence_name(profile.name)
+        return distinct > MAX_LISTED_VALUES or distinct == rows > 2
+    consecutive = distinct == rows and high - low == distinct - 1
+    counts_rows = consecutive and (distinct > 200 or (distinct > 10 and low in (0, 1)))
+    return counts_rows and not is_sequence_name(profile.name)
 
 
 def spell_date(seconds: float) -> str | None:

@@ -22,6 +22,10 @@ def is_vector(kind: pa.DataType) -> bool:
     return pa.types.is_list(kind) and is_number(kind.value_type)
 
 
+def is_single(numbers: pa.Array | None) -> bool:
+    return numbers is not None and pa.types.is_float32(numbers.type)
+
+
 def as_floats(numbers: pa.Array) -> np.ndarray:
     """A new array, with NaN for none."""
     values = numbers.to_numpy(zero_copy_only=False)
@@ -37,11 +41,15 @@ def _shortest_decimals(singles: np.ndarray) -> np.ndarray:
     """A float32 of 5.1 is the 5.1 that it was meant to be, and that a CSV file of the same rows holds."""
     with np.errstate(all="ignore"):
         exact = shortest = singles.astype(float)
-        exponents = np.nan_to_num(np.floor(np.log10(np.abs(exact))), posinf=0, neginf=0).astype(np.intp)
-        for digits in (9, 8, 7, 6):  # nine always do, and six find any shorter form
-            places = digits - 1 - exponents
-            up, down = _POWERS[np.maximum(places, 0)], _POWERS[np.maximum(-places, 0)]
-            rounded = np.rint(exact * up / down) * down / up
+        places = 5 - np.nan_to_num(np.floor(np.log10(np.abs(exact))), copy=False, posinf=0, neginf=0).astype(
+            np.intp
+        )
+        up, down = _POWERS[np.maximum(places, 0)], _POWERS[np.maximum(-places, 0)]
+        for more in (1000, 100, 10, 1):  # nine digits always do, and six find any shorter form
+            scale = up * more
+            rounded = np.rint(exact * scale / down)
+            rounded *= down
+            rounded /= scale
             shortest = np.where(rounded.astype(np.float32) == singles, rounded, shortest)
     return shortest
 

@@ -114,7 +114,7 @@ def test_a_dataset_is_parsed_once_and_leaves_nothing_behind(server):
             50,
             [first["sha256"], second["sha256"]],
         )
-        assert ok(server.evaluate(model, first), 201)["metrics"]["accuracy"] == 1
+        assert ok(server.evaluate(model, first), 201)["accuracy"] == 1
         refused(server.submit({"id": [first["id"]] * 2}, target="y"), 422, "invalid_request", "twice")
         assert server.delete(f"/datasets/{first['id']}").status_code == 204
         with database.transaction() as session:

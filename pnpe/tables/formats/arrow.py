@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from uuid import UUID
 
@@ -26,6 +27,7 @@ INTERVAL = {b"pnpe": b"interval"}
 
 _TRUTHS = pa.array(["false", "true", ""])
 _MONTH_SECONDS = 2_629_746  # on average
+_LONGEST_KEY = 64
 _BYTES = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view)
 _STRINGS = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
 _LISTS = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
@@ -137,7 +139,11 @@ class _Converter:
             digits = values.cast(pa.string())
             return Column(digits.fill_null(""), typed=digits.cast(pa.float64()))
         if pa.types.is_fixed_size_binary(kind):
-            return self._fixed_bytes(values, field)
+            return (
+                _intervals(values)
+                if field.metadata == INTERVAL
+                else self._text(values.cast(pa.binary()), field)
+            )
         if _is_any(kind, _LISTS):
             return self._lists(values)
         if pa.types.is_null(kind):
@@ -148,13 +154,12 @@ class _Converter:
         self._count_bytes(values)
         is_coded = pa.types.is_dictionary(values.type)
         stored = values.dictionary if is_coded else values
-        try:
+        if _is_any(stored.type, _BYTES):
+            if (text := _decoded(stored.cast(pa.binary()), field)) is None:
+                return None
+        else:
             text = stored.cast(pa.string())
             text.validate(full=True)
-        except pa.ArrowInvalid:
-            if _is_any(stored.type, _BYTES):
-                return None
-            raise
         text = pc.utf8_trim_whitespace(text).fill_null("")
         if is_coded:
             levels = pc.dictionary_encode(
@@ -163,18 +168,6 @@ class _Converter:
             codes = levels.indices.take(values.indices.cast(pa.int32()).fill_null(len(text)))
             text = pa.DictionaryArray.from_arrays(codes, levels.dictionary)
         return Column(text, None if field.metadata == MIXED else "text")
-
-    def _fixed_bytes(self, values: pa.Array, field: pa.Field) -> Column | None:
-        cells = values.to_pylist()
-        if field.metadata == INTERVAL:
-            parts = np.frombuffer(b"".join(cell or bytes(12) for cell in cells), "<u4").reshape(-1, 3)
-            seconds = parts @ np.array([_MONTH_SECONDS, 86_400, 0]) + parts[:, 2] / 1000
-            return Column(typed=pa.array(seconds, mask=values.is_null().to_numpy(False)), unit=SECONDS)
-        is_uuid = getattr(field.type, "extension_name", None) == "arrow.uuid"
-        if not is_uuid and (column := self._text(values.cast(pa.binary()), field)) is not None:
-            return column
-        words = [cell and (str(UUID(bytes=cell)) if len(cell) == 16 else cell.hex()) for cell in cells]
-        return self._text(pa.array(words, pa.string()), field)
 
     def _lists(self, values: pa.Array) -> Column:
         """Lists of other things than numbers are words, spelled as in JSON."""
@@ -193,6 +186,29 @@ class _Converter:
 
 def _is_any(kind: pa.DataType, tests: Iterable) -> bool:
     return any(test(kind) for test in tests)
+
+
+def _decoded(values: pa.Array, field: pa.Field) -> pa.Array | None:
+    """Text, or else UUIDs or other short keys. Polars and Spark keep UUIDs as plain bytes."""
+    if (
+        getattr(field.type, "extension_name", None) != "arrow.uuid"
+        and not pc.match_substring(values, "\0").true_count
+    ):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.string())
+    if (pc.max(pc.binary_length(values)).as_py() or 0) > _LONGEST_KEY:
+        return None
+    keys = values.to_pylist()
+    return pa.array(
+        [key and (str(UUID(bytes=key)) if len(key) == 16 else key.hex()) for key in keys], pa.string()
+    )
+
+
+def _intervals(values: pa.Array) -> Column:
+    """Parquet's are months, days and milliseconds."""
+    parts = np.frombuffer(b"".join(cell or bytes(12) for cell in values.to_pylist()), "<u4").reshape(-1, 3)
+    seconds = parts @ np.array([_MONTH_SECONDS, 86_400, 0]) + parts[:, 2] / 1000
+    return Column(typed=pa.array(seconds, mask=values.is_null().to_numpy(zero_copy_only=False)), unit=SECONDS)
 
 
 def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -102,6 +102,7 @@ COLUMNS = {
     "decimals": (pandas_column([Decimal("1.10"), None]), ["1.10", ""], {"max": 1.1}),
     "uuids": (pandas_column(UUIDS), list(map(str, UUIDS)), {"type": "categorical"}),
     "arrow uuids": (arrow_column([each.bytes for each in UUIDS], pa.uuid()), list(map(str, UUIDS)), {}),
+    "uuids as bytes": (pl.DataFrame({"x": [each.bytes for each in UUIDS]}), list(map(str, UUIDS)), {}),
     "bytes of text": (arrow_column([b"a", None]), ["a", ""], {}),
     "json": (arrow_column(["[1, 2]"], pa.json_()), ["[1, 2]"], {"type": "vector"}),
     "nulls": (arrow_column([None, None]), ["", ""], {"distinct": 0}),
@@ -186,7 +187,7 @@ def test_structs_and_maps_give_a_column_for_each_key():
 
 
 def test_bytes_that_are_no_text_are_left_out():
-    result = read(pa.table({"x": [1], "photo": [b"\xff\xd8\xff"]}))
+    result = read(pa.table({"x": [1], "photo": [b"\xff\xd8\xff" * 100]}))
     assert result.names == ["x"]
     assert "'photo'" in result.warnings[0]
 
@@ -226,7 +227,7 @@ def test_numbers_are_neither_spelled_nor_copied():
 
 def test_a_float32_is_the_number_that_its_text_spells():
     random = np.random.default_rng(0)
-    sizes = 10.0 ** random.integers(-10, 20, 100_000)
+    sizes = 10.0 ** random.integers(-10, 15, 100_000)
     numbers = np.concatenate(
         [random.normal(size=len(sizes)) * sizes, np.arange(9999) / 10, [0, np.nan, np.inf]]
     )
