@@ -14,6 +14,7 @@ TRUTH_WORDS = ("true", "false", "yes", "no", "1", "0", "t", "f", "y", "n")
 
 _TRUTHS = dict(zip(TRUTH_WORDS, cycle((True, False))))
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]{1,3})?")
+_MIDNIGHT = re.compile(r"(?<=-[0-9]{2})[ t]00:00:00$")
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]00?")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -64,9 +65,9 @@ def truth_of(text: str) -> bool | None:
     return _TRUTHS.get(fold(text))
 
 
-def _number_of(text: str) -> Decimal | None:
-    """Exact, since the ids in a column may differ only in their nineteenth digit."""
-    return Decimal(text) if _NUMBER.fullmatch(text) else None
+def _value_of(text: str) -> Decimal | str:
+    """A number is exact, since ids may differ only in their nineteenth digit. A day is its midnight."""
+    return Decimal(text) if _NUMBER.fullmatch(text) else _MIDNIGHT.sub("", text)
 
 
 class Lookup:
@@ -90,7 +91,7 @@ class Lookup:
     @cached_property
     def _by_value(self) -> tuple[Callable[[str], object], dict[object, int]]:
         """Without the values that have several spellings here, such as 01 and 1, which are two words."""
-        meaning = _TRUTHS.get if self._folded.keys() <= _TRUTHS.keys() else _number_of
+        meaning = _TRUTHS.get if self._folded.keys() <= _TRUTHS.keys() else _value_of
         values = {position: meaning(text) for text, position in self._folded.items()}
         counts = Counter(values.values())
         return meaning, {

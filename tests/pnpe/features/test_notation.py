@@ -32,6 +32,7 @@ def scored(model, *cells):
         (("Yes", "No"), [(True, False), ("Y", "N"), (1, 0)]),
         ((1, 0), [(True, False), ("True", "false")]),
         (("01234", "00501"), [(1234, 501)]),
+        (pd.Categorical(["2024-01-01 00:00:00", "other"]), [("2024-01-01", "other")]),
         (pd.Categorical(["1.50", "2.00"]), [(1.5, 2)]),
     ],
 )

@@ -68,7 +68,9 @@ def records():
     yield pd.DataFrame({"vector": list(frame.to_numpy())})
 
 
-@pytest.mark.parametrize("frame", [*records()], ids=["numbers", "one", "counts", "answers", "text", "vectors"])
+@pytest.mark.parametrize(
+    "frame", [*records()], ids=["numbers", "one", "counts", "answers", "text", "vectors"]
+)
 @pytest.mark.parametrize("copies", [[3], [1, 1, 1, 25]], ids=["all", "oversampled"])
 def test_copies_of_a_record_stay_on_one_side(frame, copies):
     origins = np.repeat(np.arange(120), np.resize(copies, 120))
