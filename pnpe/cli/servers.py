@@ -46,6 +46,8 @@ def serve(
         from app import serving
         from app.runtime import running
 
+        gc.freeze()
+        gc.enable()
         with running(settings, database, queue, slots) as runtime:
             serving.serve(runtime, host, port)
 
