@@ -1,5 +1,7 @@
 """Keys, foreign pages and limits."""
 
+import gzip
+
 import pytest
 from typer.testing import CliRunner
 
@@ -18,6 +20,7 @@ def bearing(key):
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
     limits = {"max_upload_mb": 0.01, "max_queued_jobs": 2, "max_predict_rows": 3}
+    limits |= {"max_rows": 200, "max_columns": 10, "max_cells": 1000, "max_cell_bytes": 50}
     with Server(
         tmp_path_factory.mktemp("guarded"), 0, api_key=KEY, predict_key=PREDICT_KEY, **limits
     ) as server:
@@ -87,6 +90,19 @@ def test_a_file_over_the_limit_is_refused(guarded):
         refused(guarded.upload(IRIS * copies), 413, "too_large", "PNPE_MAX_UPLOAD_MB")
     assert ok(guarded.get("/datasets")) == before
     assert guarded.dataset(IRIS)["rows"] == 150
+
+
+def test_each_limit_of_a_table_is_named_by_its_setting(guarded):
+    too_much = {
+        "PNPE_MAX_ROWS": "a,b\n" + "1,2\n" * 201,
+        "PNPE_MAX_COLUMNS": "1,2,3,4,5,6,7,8,9,10,11\n" * 2,
+        "PNPE_MAX_CELLS": "1,2,3,4,5,6,7,8,9,10\n" * 101,
+        "PNPE_MAX_CELL_BYTES": "a,b\n1," + "x" * 51,
+        "PNPE_MAX_UPLOAD_MB": gzip.compress(b"1,2\n" * 1_000_000),
+    }
+    for setting, content in too_much.items():
+        refused(guarded.upload(content), 413, "too_large", setting)
+    assert guarded.dataset("a,b\n" + "1,2\n" * 200)["rows"] == 200
 
 
 def test_too_many_rows_are_refused(guarded):

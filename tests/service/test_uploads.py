@@ -1,7 +1,6 @@
 """What is particular to a file that comes over HTTP. How files are read is in tests/pnpe/tables."""
 
 import csv
-import gzip
 import io
 
 import pytest
@@ -10,7 +9,7 @@ from sqlalchemy import func, select, update
 from app.datasets.tables import DatasetRow
 from app.db.blobs import ChunkRow
 from tests.service.samples import IRIS, csv_rows, two_clusters
-from tests.service.server import Server, ok, refused
+from tests.service.server import ok, refused
 
 
 @pytest.mark.database
@@ -43,27 +42,6 @@ def test_nothing_that_comes_with_an_upload_is_ignored(server):
     refused(server.post("/datasets?delimiter=;", files=[file]), 422, "invalid_request", "delimiter")
     for request in ({"files": [file, file]}, {"content": IRIS}, {"data": {"file": "iris.csv"}}):
         refused(server.post("/datasets", **request), 422, "invalid_request", "file=@")
-
-
-def test_each_limit_is_named_by_its_setting(tmp_path):
-    limits = {
-        "max_upload_mb": 0.1,
-        "max_rows": 100,
-        "max_columns": 10,
-        "max_cells": 500,
-        "max_cell_bytes": 50,
-    }
-    too_much = {
-        "PNPE_MAX_ROWS": "a,b\n" + "1,2\n" * 101,
-        "PNPE_MAX_COLUMNS": "1,2,3,4,5,6,7,8,9,10,11\n" * 2,
-        "PNPE_MAX_CELLS": "1,2,3,4,5,6,7,8,9,10\n" * 51,
-        "PNPE_MAX_CELL_BYTES": "a,b\n1," + "x" * 51,
-        "PNPE_MAX_UPLOAD_MB": gzip.compress(b"1,2\n" * 1_000_000),
-    }
-    with Server(tmp_path, workers=0, **limits) as server:
-        for setting, content in too_much.items():
-            refused(server.upload(content), 413, "too_large", setting)
-        assert server.dataset("a,b\n" + "1,2\n" * 100)["rows"] == 100
 
 
 @pytest.mark.database
