@@ -104,14 +104,14 @@ def _work(
     few = np.random.default_rng(0).permutation(len(data.y))[:_WARMING_ROWS]
     make(**every[0]).fit(given.X[few], given.y[few])
     for settings in every:
-        Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-        before = _megabytes("VmRSS")
+        forget_peak()
+        before = megabytes("VmRSS")
         parent.send(None)
         seconds, model = best_time(
             lambda: make(**settings).fit(given.X, given.y),  # noqa: B023
             after_each=lambda: parent.send(None),
         )
-        peak = _megabytes("VmHWM")
+        peak = megabytes("VmHWM")
         result = _judged(Result(seconds), model, data, settings)
         if trainer != "SVMlight":
             result = replace(result, peak_mb=peak, added_mb=peak - before)
@@ -150,6 +150,10 @@ def _with_prediction(result: Result, model: Any, data: Data) -> Result:
     return replace(result, accuracy=accuracy, batch_seconds=batch, row_seconds=singles / len(rows))
 
 
-def _megabytes(name: str) -> float:
+def forget_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
+
+
+def megabytes(name: str) -> float:
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(status[name].split()[0]) / 1024

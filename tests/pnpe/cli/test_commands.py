@@ -97,6 +97,14 @@ def test_standard_input_and_params(pnpe, tmp_path):
     assert pnpe("--version").stdout == f"pnpe {__version__}\n"
 
 
+def test_novelty_is_evaluated_against_labels(pnpe):
+    setosas = "".join(line.rpartition(",")[0] + "\n" for line in IRIS.splitlines()[:51])
+    pnpe("train", "-", "--task=novelty", "--name=setosas", "--param=nu=0.1", input=setosas)
+    labelled = IRIS.replace("setosa", "normal")
+    printed = pnpe("evaluate", "setosas", "-", "--target=species", input=labelled).stdout
+    assert "recall 100.0% on 150 rows; 95% range: ROC AUC" in " ".join(printed.split())
+
+
 def test_export_import_promote_and_delete(pnpe, iris_model, tmp_path):
     pnpe("export", iris_model["id"], tmp_path / "m.pnpe")
     assert load(tmp_path / "m.pnpe").classes == iris_model["classes"]
