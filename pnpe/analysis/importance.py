@@ -17,8 +17,7 @@ from pnpe.features.inputs import Inputs
 from pnpe.scoring.predictor import Outputs, TablePredictor
 from pnpe.tables.table import Coded
 
-MOST_COLUMNS = 5000
-
+_MOST_COLUMNS = 5000
 _FEWEST_ROWS, _LEAST_SAMPLE, _LARGEST_SAMPLE = 5, 50, 2000
 _FEWEST_REPEATS, _MOST_REPEATS = 2, 5
 _ALWAYS_MEASURED = 20
@@ -45,13 +44,17 @@ class _Effort(NamedTuple):
         return self.measured * self.rows * self.repeats + columns * self.screening_rows
 
 
+def can_rank(evaluation: Evaluation) -> bool:
+    return len(evaluation.scored.model.schema.used) <= _MOST_COLUMNS and len(evaluation.truth) >= _FEWEST_ROWS
+
+
 def permutation_importance(
     evaluation: Evaluation, measure: Measure, seed: int, most_rows: float = np.inf
 ) -> Importance | None:
     """`most_rows` is how many rows there is time to score. None if they are too few for every column."""
     model, available = evaluation.scored.model, len(evaluation.truth)
     names = model.schema.used
-    if len(names) > MOST_COLUMNS or available < _FEWEST_ROWS:
+    if not can_rank(evaluation):
         return None
     if (effort := _effort(len(names), available, _affordable_rows(model), most_rows)) is None:
         return None

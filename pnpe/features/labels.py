@@ -63,10 +63,14 @@ def affirmative(labels: list[str]) -> str | None:
     return None
 
 
+def is_called_ordinary(label: str) -> bool:
+    return fold(label) in _ORDINARY
+
+
 def ordinary_label(counts: Mapping[str, int], mostly_ordinary: bool) -> str:
     """The label of the rows that are not novel. -1 beside 1 is novel, as in the predictions."""
     by_count = sorted(counts, key=lambda label: (-counts[label], _order(label)))
-    if named := [label for label in by_count if fold(label) in _ORDINARY]:
+    if named := [label for label in by_count if is_called_ordinary(label)]:
         return named[0]
     if mostly_ordinary or (yes := affirmative(by_count)) is None:
         return by_count[0]

@@ -23,6 +23,8 @@ class Budget:
 
     def allowance(self, share: float, least: float = _LEAST_SHARE, most: float = 1.0) -> float:
         """That share of the time that is left, between the shares `least` and `most` of the whole."""
+        if math.isinf(self.total):
+            return math.inf
         left = self._deadline - time.monotonic()
         return min(max(share * left, least * self.total), most * self.total)
 

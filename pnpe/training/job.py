@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe.analysis.evaluation import Evaluation
-from pnpe.analysis.importance import MOST_COLUMNS, permutation_importance
+from pnpe.analysis.importance import can_rank, permutation_importance
 from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.analysis.thresholds import describe_cut
 from pnpe.analysis.verdict import judge
@@ -133,19 +133,22 @@ class TrainingJob:
         schema, warnings = choose_schema(spec, profile)
         about_rows: list[str] = []
         targets = self.task.read_targets(schema, table, spec, about_rows)
-        # A test set shows for itself whether the model has to work for new individuals.
-        grouping = find_grouping(spec, table, profile, targets) if self.data.test_table is None else None
-        if grouping:
-            is_dropped = not grouping.is_feature and grouping.column in schema.used and len(schema.used) > 1
-            if is_dropped:
+        group = None
+        if grouping := find_grouping(spec, table, profile, targets):
+            is_ours = (
+                spec.split is None and self.data.test_table is None
+            )  # else the user has said what is new
+            is_code = profile.by_name()[grouping.column].codes
+            is_used = grouping.column in schema.used and len(schema.used) > 1
+            if is_dropped := is_used and not grouping.is_feature and (is_ours or is_code):
                 schema, warnings = choose_schema(spec, profile, unused=grouping.column)
-            self.spec = spec = spec.model_copy(update={"split": Split(group=grouping.column)})
-            warnings += grouping.warnings(spec.validation > 0, is_dropped)
+            if is_ours:
+                group = grouping.column
+                self.spec = spec = spec.model_copy(update={"split": Split(group=group)})
+            warnings += grouping.warnings(is_ours and spec.validation > 0, is_dropped)
         self.warnings += warnings + about_rows
         examples = Examples.read(spec, schema, targets, table, profile, self.warnings)
-        self.warnings += leak_warnings(
-            schema, examples.inputs, examples.targets.strata, grouping.column if grouping else None
-        )
+        self.warnings += leak_warnings(schema, examples.inputs, examples.targets.strata, group)
         return examples
 
     def _fit(self, examples: Examples, phase: Phase, start: TablePredictor | None, seconds: float) -> Fitted:
@@ -194,7 +197,7 @@ class TrainingJob:
                 self.budget.allowance(_IMPORTANCE, most=_MOST_FOR_IMPORTANCE), self._row_seconds
             )
             importance = permutation_importance(evaluation, measure, self.spec.seed, most)
-            if importance is None and math.isfinite(most) and len(training.schema.used) <= MOST_COLUMNS:
+            if importance is None and math.isfinite(most) and can_rank(evaluation):
                 self.warnings.append("`max_seconds` left no time to rank the columns by importance.")
         beats_baseline, warnings = judge(evaluation.metrics, baseline)
         metrics = Metrics(

@@ -1,4 +1,4 @@
-"""Finds the column whose rows belong together, such as a patient's, when the request names none."""
+"""Finds the column whose rows belong together, such as a patient's."""
 
 from typing import NamedTuple
 
@@ -24,16 +24,19 @@ class Grouping(NamedTuple):
     is_feature: bool
 
     def warnings(self, holds_out: bool, is_dropped: bool) -> list[str]:
-        steps = ["rows were held out by it, and the metrics are for values not seen before"] * holds_out
-        steps += ["it was left out of the features"] * is_dropped
+        steps = {
+            "rows were held out by it, and the metrics are for values not seen before (if they will recur, "
+            "give a test set)": holds_out,
+            "it was left out of the features (to keep it, set its type in `types`)": is_dropped,
+        }
+        taken = ", and ".join(step for step, is_taken in steps.items() if is_taken)
         fact = f"Each value of {quoted(self.column)} has several rows and one target"
-        advice = "If its values will recur in the rows to predict, give a test set or another `split`."
-        return [f"{fact}, so {'; '.join(steps)}. {advice}"] if steps else []
+        return [f"{fact}, so {taken}."] if taken else []
 
 
 def find_grouping(spec: Specification, table: Table, profile: Profile, targets: Targets) -> Grouping | None:
     """An identifier that repeats, with one target for each value. Of several, that of the largest groups."""
-    if spec.split is not None or spec.task == "novelty":
+    if spec.task == "novelty":
         return None
     rows = np.flatnonzero(targets.strata >= 0)
     fewest = max(_FEWEST_GROUPS, 2 * len(targets.classes))  # with one for each class, none could be held out

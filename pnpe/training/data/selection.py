@@ -4,7 +4,7 @@ import numpy as np
 
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Inputs
-from pnpe.features.labels import ordinary_label
+from pnpe.features.labels import is_called_ordinary, ordinary_label
 from pnpe.features.schema import Field, IndexedSparse, NamedSparse, NoveltyLabels, Schema
 from pnpe.tables.profile import ColumnProfile, Profile
 from pnpe.tables.table import Coded
@@ -27,7 +27,14 @@ def choose_schema(
             columns=[], named_features=[], fields=[], sparse=indexed, target=target, labels=labels
         ), []
     unwanted = {spec.target, spec.weight, *spec.ignore}
-    features = [column for column in profile.columns if column.name not in unwanted]
+    # Every id would be novel once, and no held-out row has a known one of the ids that it is split by.
+    features = [
+        column.model_copy(update={"identifier": True})
+        if column.codes and (is_novelty or (spec.split and spec.split.group == column.name))
+        else column
+        for column in profile.columns
+        if column.name not in unwanted
+    ]
     if not features:
         raise Invalid("no_features", "No column is left to learn from. Take one out of `ignore`.")
     sparse_names = [column.name for column in features if column.sparse]
@@ -61,7 +68,9 @@ def _novelty_labels(column: ColumnProfile) -> NoveltyLabels | None:
     counts = {each.value: each.count for each in column.top}
     if not 0 < column.distinct <= len(counts) or sum(counts.values()) < 2 * len(counts):
         return None
-    return NoveltyLabels(column=column.name, ordinary=ordinary_label(counts, mostly_ordinary=True))
+    ordinary = ordinary_label(counts, mostly_ordinary=True)
+    is_sure = is_called_ordinary(ordinary) or 2 * counts[ordinary] > sum(counts.values())
+    return NoveltyLabels(column=column.name, ordinary=ordinary) if is_sure else None
 
 
 def _informative(

@@ -39,6 +39,11 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     if (target := _new_target(spec, parent.request, data)) and parent.task != "novelty":
         _drop(fields, *_OF_THE_TARGET)
         _drop(params, "class_weight")
+    search, column = fields.get("search"), data.by_name().get(target or parent.request.target or "")
+    if (
+        search and search.metric == "roc_auc" and column and column.distinct > 2
+    ):  # the default for two classes
+        fields["search"] = search.model_copy(update={"metric": None})
     _drop_other_tasks(fields, params, spec, parent, data, target or parent.request.target)
     params_given = spec.params.model_validate(params | given_params)
     return spec.model_validate(fields | given | {"params": params_given})

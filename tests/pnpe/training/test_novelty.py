@@ -110,3 +110,8 @@ def test_the_bins_below_zero_hold_the_flagged_rows(model):
     metrics = model.evaluate(patients(seed=3))
     edges, counts = (np.array(metrics.score_histogram[name]) for name in ("edges", "counts"))
     assert counts[edges[1:] <= 0].sum() == metrics.novel_rows > 0
+
+
+def test_classes_of_which_none_is_the_usual_one_are_no_labels():
+    frame = normal(90, "ab")[0].assign(kind=list("xyz") * 30)
+    assert train(frame, task="novelty", target="kind").metrics.validation.ordinary_label is None

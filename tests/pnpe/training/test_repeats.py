@@ -123,3 +123,11 @@ def test_no_group_is_assumed_if_targets_vary_or_a_split_is_given():
     rare = frame.assign(customer_id=np.arange(1000) // 2, y=random.random(1000) < 0.03)
     assert train(rare, target="y").report.split is None
     assert train(visits(), target="y", split={"time": "a"}).report.split.time == "a"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"split": {"group": "patient_id"}}, {"test": visits()[:50]}, {"validation": 0}, {"task": "novelty"}],
+)
+def test_such_an_identifier_is_no_feature_however_the_model_is_scored(fields):
+    assert list(train(visits(), target="y", **fields).report.columns) == list("abcdef")

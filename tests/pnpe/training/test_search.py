@@ -95,3 +95,14 @@ def test_a_search_that_runs_out_of_time_says_so():
     model = train(patients(), target="state", search={**GRID, "max_seconds": 1e-6})
     assert (model.report.search.complete, model.certificate.converged) == (False, True)
     assert warns_of(model, "max_seconds")
+
+
+def test_the_default_metric_follows_the_number_of_classes(model):
+    three = patients().assign(state=lambda rows: rows.state.where(rows.luck < 0.8, "away"))
+    assert train(three, from_model=model).report.search.metric == "accuracy"
+
+
+def test_roc_auc_is_found_though_some_folds_lack_the_rare_class():
+    frame = patients(60).assign(state=lambda rows: rows.marker.rank() > 57)
+    search = train(frame, target="state", search={"C": [0.1, 10]}, validation=0).report.search
+    assert (search.metric, search.candidates[0].score > 0.5) == ("roc_auc", True)
