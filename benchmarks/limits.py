@@ -40,7 +40,9 @@ def excesses(client: httpx.Client, dataset_id: str) -> Iterator[Excess]:
     yield Excess("50,001 columns", "MAX_COLUMNS", upload(_header(50_001) + _line(50_001) * 12))
     yield Excess("210 million cells", "MAX_CELLS", upload(_packed(_header(1000), _line(1000) * 1000, 210)))
     yield Excess("a cell of 2 MB", "MAX_CELL_BYTES", upload(b"a,b\n1,2\n3," + b"x" * 2 * _MEGABYTE))
-    yield Excess("a line of 20 MB", "16,777,216", upload(_header(40) + b",".join([b"x" * (_MEGABYTE // 2)] * 40)))
+    yield Excess(
+        "a line of 20 MB", "16,777,216", upload(_header(40) + b",".join([b"x" * (_MEGABYTE // 2)] * 40))
+    )
     yield Excess("a name of 1,001 characters", "1,000", upload(b"a" * 1001 + b",b\n1,2\n3,4\n"))
     yield Excess("a LIBSVM index of 3 million", "2,000,000", upload(b"1 1:1 3000000:1\n0 1:2\n"))
     yield Excess("objects 20 deep", "16 levels", upload(b"[" + b'{"a":' * 20 + b"1" + b"}" * 20 + b"]"))

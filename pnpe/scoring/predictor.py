@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
@@ -16,7 +16,7 @@ from pnpe_core import KernelMachine
 
 TaskName = Literal["classification", "regression", "novelty"]
 
-_BATCH_ROWS = 20_000
+_BATCH_ROWS, _BATCH_SCORES = 20_000, 2_000_000
 
 
 class Manifest(BaseModel):
@@ -82,11 +82,18 @@ class TablePredictor:
         return Outputs(predicted, scores, probabilities)
 
     def _svm_outputs(self, inputs: Inputs) -> Outputs:
-        if inputs.rows <= _BATCH_ROWS:
+        """In batches, so that only the answer itself grows with the rows."""
+        most = min(_BATCH_ROWS, _BATCH_SCORES // max(len(self.manifest.classes), 1))
+        if inputs.rows <= most:
             return Outputs(*self.deciding.outputs(self.manifest.pipeline.encode(inputs)))
-        batches = np.array_split(np.arange(inputs.rows), inputs.rows // _BATCH_ROWS + 1)
-        labels, scores, probabilities = zip(
-            *(self._svm_outputs(inputs[rows]) for rows in batches), strict=True
-        )
-        joined = None if probabilities[0] is None else np.concatenate(probabilities)
-        return Outputs(np.concatenate(labels), np.concatenate(scores), joined)
+        arrays: list[Any] = []
+        for rows in np.array_split(np.arange(inputs.rows), inputs.rows // most + 1):
+            parts = self._svm_outputs(inputs[rows])
+            arrays = arrays or [
+                None if part is None else np.empty((inputs.rows, *part.shape[1:]), part.dtype)
+                for part in parts
+            ]
+            for array, part in zip(arrays, parts, strict=True):
+                if part is not None:
+                    array[rows] = part
+        return Outputs(*arrays)
