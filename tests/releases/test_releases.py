@@ -36,6 +36,9 @@ def test_a_database_and_a_model_file_of_an_earlier_release(release, tmp_path):
     (tmp_path / "pnpe.sqlite").write_bytes(gzip.decompress((release / "pnpe.sqlite.gz").read_bytes()))
     with Server(tmp_path, database_url=f"sqlite:///{tmp_path}/pnpe.sqlite") as server:
         for path, answer in expected["answers"].items():
+            for summary in answer.get("feature_summaries", ()):
+                if not summary["used"]:  # no model keeps the values of a column that it does not use
+                    summary.update(typical=None, levels=[], min=None, max=None)
             assert within(ok(server.get(path)), answer) == answer, path
         assert server.get("/models/iris/validation").text == expected["validation"]
         for case in expected["predictions"]:
