@@ -5,15 +5,16 @@ Needs Linux. Everything runs on loopback.
 
 import argparse
 import json
+import re
 import socket
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -21,7 +22,9 @@ import psutil
 from benchmarks.deployment import Deployment, until
 from benchmarks.faults import ENDLESS, noise
 from benchmarks.limits import MOST_QUEUED_JOBS, excesses
-from benchmarks.processes import family, trainers
+from benchmarks.processes import family
+
+Result = TypeVar("Result")
 
 _MEGABYTE = 2**20
 _PROBE_SECONDS, _QUIET_SECONDS = 0.005, 6
@@ -49,12 +52,11 @@ class Bench:
                 _ask(connection, "POST", "/predict", body)
 
         def three_at_once() -> None:
-            began = time.perf_counter()
-            with self._memory_growth() as growth, ThreadPoolExecutor(3) as threads:
+            with ThreadPoolExecutor(3) as threads:
                 list(threads.map(send, range(3)))
-            print(f"they took {time.perf_counter() - began:.1f} s and {max(growth):.0f} MB more")
 
-        self._compare(f"three requests of {len(body) / _MEGABYTE:.0f} MB", self._latencies(), three_at_once)
+        name, idle = f"three requests of {len(body) / _MEGABYTE:.0f} MB", self._latencies()
+        print(f"they took {self._measured(lambda: self._compare(name, idle, three_at_once))[1]}")
 
     def streams(self) -> None:
         idle = self._latencies()
@@ -72,19 +74,14 @@ class Bench:
     def limits(self) -> None:
         """Each process but the trainer may map a gigabyte more than it has now."""
         missed = []
-        with self._fitting():
+        with self._fitting():  # which keeps the queue full
             for _ in range(MOST_QUEUED_JOBS):
                 self._service.ask("POST", "/train", json={"dataset_id": self._dataset_id, "target": "y"})
-            for trainer in trainers(self._service.processes["api-0"]):
-                trainer.suspend()  # it keeps the queue full, and leaves the cores to the refusals
             for process in self._serving():
                 process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + _CAP_BYTES,) * 2)
             for name, words, send in excesses(self._client, self._dataset_id):
-                with self._memory_growth() as growth:
-                    began = time.perf_counter()
-                    answer = send()
-                    seconds = time.perf_counter() - began
-                print(f"{name}: {answer.status_code} after {seconds:.2f} s and {max(growth):.0f} MB more")
+                answer, cost = self._measured(send)
+                print(f"{name}: {answer.status_code} after {cost}")
                 if not (answer.is_client_error and words in answer.text):
                     missed.append(f"{name}: {answer.text[:300]}")
         if missed:
@@ -123,25 +120,18 @@ class Bench:
         if self._service.ask("POST", f"/jobs/{job_id}/cancel")["status"] != "cancelled":
             raise RuntimeError("the fit ended too soon")
 
-    @contextmanager
-    def _memory_growth(self) -> Iterator[list[float]]:
-        """Samples of the megabytes that the API and its pool hold beyond those at the start."""
+    def _measured(self, work: Callable[[], Result]) -> tuple[Result, str]:
+        """With its time, and how far the peaks of the API and its pool add up beyond what they held."""
+        for process in self._serving():
+            Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # resets the peak
+        before, began = self._peak_megabytes(), time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - began
+        return result, f"{seconds:.2f} s and {self._peak_megabytes() - before:.0f} MB more"
 
-        def held() -> float:
-            with suppress(psutil.NoSuchProcess):
-                return sum(each.memory_info().rss for each in self._serving()) / _MEGABYTE
-            return 0
-
-        def sample() -> None:
-            while not done.wait(0.1):
-                growth.append(held() - before)
-
-        before, growth, done = held(), [0.0], threading.Event()
-        threading.Thread(target=sample, daemon=True).start()
-        try:
-            yield growth
-        finally:
-            done.set()
+    def _peak_megabytes(self) -> float:
+        statuses = "".join(Path(f"/proc/{process.pid}/status").read_text() for process in self._serving())
+        return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
     def _serving(self) -> list[psutil.Process]:
         api = self._service.processes["api-0"]

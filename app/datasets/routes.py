@@ -27,12 +27,12 @@ async def upload_dataset(
 ) -> Response:
     """Store a table, or read a stored one with other overrides, and say how it was read."""
     order = DatasetOrder(
-        name=form.name or (form.file and form.file.filename),
+        name=form.name or (form.file.filename if form.file else None),
         options=form.options(),
         source_id=form.from_dataset,
         keeps_encoding=not (await request.form()).get("encoding"),
     )
-    return (await delegate(request, order, form.file and chunks_of(form.file))).created("/datasets")
+    return (await delegate(request, order, chunks_of(form.file) if form.file else None)).created("/datasets")
 
 
 @router.get("")

@@ -61,6 +61,6 @@ class ItemCounter:
             signs = np.frombuffer(text, np.uint8)
             is_plain = np.logical_xor.accumulate(signs == ord('"')) == self._in_string
             depths = self._depth + np.cumsum(_DEPTH_STEPS[signs] * is_plain, dtype=np.int32)
-            self._items += np.count_nonzero(is_plain & (signs == ord(",")) & (depths == 2))
+            self._items += int(np.count_nonzero(is_plain & (signs == ord(",")) & (depths == 2)))
             self._depth, self._in_string = int(depths[-1]), not is_plain[-1]
-        return int(self._items) if self._first_sign == b"{" else 0
+        return self._items if self._first_sign == b"{" else 0

@@ -5,7 +5,7 @@ import io
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import pnpe
 from app.datasets import service as datasets
@@ -34,25 +34,24 @@ def train_job(
     except NotFound:  # its request was inherited when the job was queued
         warnings.append("`from_model` was deleted meanwhile, so training started afresh.")
     fields = request.model_dump(include=set(Specification.model_fields))
+    fields["params"] = _within_limits(request.params, settings).model_dump()
     model = pnpe.train(
         [datasets.load(database, each) for each in request.training_ids],
         test=request.test_dataset_id and datasets.load(database, request.test_dataset_id),
         from_model=parent,
         progress=on_progress,
         started=started,
-        **fields | {"params": _within_limits(request.params, settings).model_dump()},
+        **fields,
     )
     used = [
         DatasetUsed.model_validate(datasets.get(database, each), from_attributes=True)
         for each in request.dataset_ids
     ]
-    own = {"request": request, "datasets": used, "warnings": model.warnings + warnings}
+    own: dict[str, Any] = {"request": request, "datasets": used, "warnings": model.warnings + warnings}
     model.report = StoredReport(**dict(model.report) | own)
-    rows = model.held_out
-    held_out = rows and (
-        _packed(partial(rows.write_outcomes, target=request.target)),
-        _packed(rows.write_csv),
-    )
+    held_out = None
+    if (rows := model.held_out) is not None:
+        held_out = _packed(partial(rows.write_outcomes, target=request.target)), _packed(rows.write_csv)
     return JobResult(model.export(), held_out, model.report)
 
 
