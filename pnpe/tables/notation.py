@@ -76,8 +76,11 @@ def _weigh_decimals(column: Column | None) -> _Evidence[Decimal]:
 
 
 def _weigh_orders(column: Column | None) -> _Evidence[DateOrder]:
+    sample = sample_cells(column) if column else []
+    if not column or (len(column) <= _SAMPLE_CELLS and all(text[:4].isdigit() for text in sample)):
+        return _NONE  # the year comes first
     orders: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
-    return _weigh(column, sample_cells(column), parse_date, orders, "/-") if column else _NONE
+    return _weigh(column, sample, parse_date, orders, "/-")
 
 
 def _weigh(

@@ -133,7 +133,7 @@ def clock_times_of(
         offsets = np.full(len(column), 0.0 if getattr(typed.type, "tz", None) else np.nan)
         return _finish(column, as_seconds(typed), None, marks), offsets
     values, offsets = _plain_dates(column.words, order, marks)
-    rest = np.flatnonzero(np.isnan(values))
+    rest = np.isnan(values).nonzero()[0]
 
     def parse(text: str) -> float | None:
         moment = dates.parse_date(text, order)
@@ -142,14 +142,16 @@ def clock_times_of(
     found = _finish(column, values, parse, marks)
     if len(rest):
         offsets[rest] = _words_at(column, rest).map(_offset_in, None, float)
-    values += np.where(np.isnan(offsets), 0, offsets)
+    np.add(values, offsets, out=values, where=~np.isnan(offsets))
     return found, offsets
 
 
 def _plain_dates(words: pa.Array, order: DateOrder, marks: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
     """Seconds in UTC, and the offsets."""
     if len(words) <= SHORT:
-        return np.full(len(words), np.nan), np.full(len(words), np.nan)
+        texts = ["" if text in marks else text for text in words.to_pylist()]
+        moments = np.array([dates.parse_date(text, order) for text in texts], float)
+        return moments, np.array(list(map(_offset_in, texts)), float)
     if isinstance(words, pa.DictionaryArray):
         values, offsets = _plain_dates(words.dictionary, order, marks)
         return values[words.indices.to_numpy()], offsets[words.indices.to_numpy()]

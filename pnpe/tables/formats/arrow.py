@@ -174,8 +174,8 @@ class _Converter:
         element = values.type.value_type
         if is_number(element) or pa.types.is_decimal(element):
             self._cells += max(len(values.flatten()) - len(values), 0)
-            is_kept = is_number(element) and not pa.types.is_float16(element)
-            return Column(typed=values.cast(pa.list_(element if is_kept else pa.float64())))
+            wider = pa.float32() if pa.types.is_float16(element) else element
+            return Column(typed=values.cast(pa.list_(wider if is_number(wider) else pa.float64())))
         self._count_bytes(values)
         return Column(spell_array(values), "text")
 
