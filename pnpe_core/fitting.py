@@ -1,6 +1,7 @@
 """The fit, beneath the estimators and the search: checked rows in, a certified model out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -84,7 +85,7 @@ class Fitter:
         model, onward = train(formulation, resources, starts, frequencies)
         return Fit(model, settings.C, Trace(copies.hashes, onward) if model.kernel.is_compiled else None)
 
-    def _starts(self, formulation: Formulation, earlier: Fit, support_rows: Any) -> list[Start] | None:
+    def _starts(self, formulation: Formulation, earlier: Fit, support_rows: Any) -> Sequence[Start] | None:
         """None if the earlier model is of no use here."""
         model, kernel, stretch = earlier.model, self.engine.kernel, formulation.settings.C / earlier.C
         if type(model.kernel) is not type(kernel) or len(model.intercepts) != len(formulation.sizes):
@@ -97,7 +98,7 @@ class Fitter:
             return starts
         rows = find_rows(model.vectors, model.support, self._rows.X, support_rows)
         leaders = np.append(self._copies.first, -1)[rows]
-        return [start.moved(leaders) for start in formulation.starts(model, stretch)]
+        return formulation.starts(model, stretch, leaders)
 
 
 def check_bounds(bounds: Floats) -> None:

@@ -24,15 +24,24 @@ from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Numba lets a function inherit what is not stated from whichever caller compiles it first.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": False,
+    "forceinline": False,
+    "_nrt": True,
+    "no_cfunc_wrapper": True,
+}
+
 
 def compiled(function: Function) -> Function:
     """Compile on first use, cache on disk and release the GIL. Sums keep their written order."""
-    return _cached(numba.njit(nogil=True, error_model="numpy")(function))
+    return _cached(numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def reassociated(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets LLVM vectorise them."""
-    return _cached(numba.njit(nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})(function))
+    return _cached(numba.njit(nogil=True, **_OPTIONS | {"fastmath": {"reassoc", "contract"}})(function))
 
 
 def inlined(function: Function) -> Function:
@@ -40,8 +49,12 @@ def inlined(function: Function) -> Function:
 
     They count no references, which would cost more than their work.
     """
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(forceinline=True, error_model="numpy", **options)(function)
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS | {"forceinline": True, "_nrt": False})(function)
+
+
+def subroutine(function: Function) -> Function:
+    """As `inlined`, for a helper that is too long to copy into each caller."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS | {"_nrt": False})(function)
 
 
 def _cached(dispatcher: Any) -> Any:
@@ -80,6 +93,8 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[Any]:
         elif hasattr(value, "_fields"):  # a NamedTuple class
             yield value.__module__, value.__name__, value._fields
             yield from _ingredients(tuple(value.__annotations__.values()), seen)
+        elif inspect.isfunction(value):  # `register_jitable`
+            yield from _code_ingredients(value.__code__, value.__globals__, seen)
         elif hasattr(value, "_defn"):  # an intrinsic: plain Python that may use anything in its file
             yield hashlib.sha256(Path(inspect.getfile(value._defn)).read_bytes()).digest()
 

@@ -1,6 +1,5 @@
 """The fitted model: all that prediction, the model file and the exporters need."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 from pnpe_core.arrays import Floats, Indices, Matrix
 from pnpe_core.certificate import Certificate
 from pnpe_core.kernels.functions import Kernel
-from pnpe_core.pair_scores import PairScorer, class_scores, pair_sums
-from pnpe_core.probabilities import probabilities
+from pnpe_core.pair_layout import pair_sums
+from pnpe_core.pair_scores import PairScorer
+from pnpe_core.probabilities import Coupling
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,9 +53,12 @@ class KernelModel:
     def pair_scores(self, X: Matrix, threads: int = 1) -> Floats:
         """A column for each pair. X is a C-ordered float64 array or a canonical CSR matrix."""
         scores = np.empty((X.shape[0], len(self.intercepts)))
-        for rows, part in self._batches(X, threads):
-            scores[rows] = part
-        return scores
+
+        def receive(rows: slice, by_pair: Floats, _: Floats) -> None:
+            scores[rows] = by_pair[:, : rows.stop - rows.start].T
+
+        self._scorer.score(X, threads, receive, np.float64)
+        return _finite(scores)
 
     def class_outputs(
         self, X: Matrix, threads: int = 1, calibrated: bool = False
@@ -69,23 +72,30 @@ class KernelModel:
         height, classes = X.shape[0], len(self.counts)
         scores = np.empty((height, classes) if classes > 2 else height)
         chances = np.empty((height, classes)) if calibrated else None
-        for rows, part in self._batches(X, threads):
-            scores[rows] = class_scores(part, classes) if classes > 2 else part[:, 0]
-            if chances is not None:
-                chances[rows] = probabilities(part, self.sigmoids, self.is_trained_class)
-        return scores, chances
+        coupling = self._coupling if calibrated else None
 
-    def _batches(self, X: Matrix, threads: int) -> Iterator[tuple[slice, Floats]]:
-        for rows, scores in self._scorer.batches(X, threads):
-            if not np.isfinite(scores).all():
-                row = rows.start + np.isfinite(scores).all(axis=1).argmin()
-                raise ValueError(
-                    f"Row {row + 1} overflows the kernel. Scale it as the training rows were scaled."
-                )
-            yield rows, scores
+        def receive(rows: slice, by_pair: Floats, by_class: Floats) -> None:
+            scores[rows] = by_class if classes > 2 else by_pair[0, : rows.stop - rows.start]
+            if coupling and chances is not None:
+                coupling.fill(by_pair, chances[rows])
+
+        needed = np.float64 if classes == 2 else coupling.precision if coupling else None
+        self._scorer.score(X, threads, receive, needed)
+        return _finite(scores), chances
+
+    @cached_property
+    def _coupling(self) -> Coupling:
+        return Coupling(self.sigmoids, self.is_trained_class)
 
     @cached_property
     def _scorer(self) -> PairScorer:
         return PairScorer(
             self.kernel, self.vectors, self.support, self.coefficients, self.counts, self.intercepts
         )
+
+
+def _finite(scores: Floats) -> Floats:
+    if not (is_finite := np.isfinite(scores)).all():
+        row = is_finite.reshape(len(scores), -1).all(axis=1).argmin()
+        raise ValueError(f"Row {row + 1} overflows the kernel. Scale it as the training rows were scaled.")
+    return scores

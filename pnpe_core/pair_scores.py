@@ -1,43 +1,36 @@
 """Scores rows for every pair of classes, evaluating each support vector once, in float64."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from pnpe_core.arrays import Floats, Indices, Matrix
-from pnpe_core.jit import compiled
+from pnpe_core import votes
+from pnpe_core.arrays import Floats, Indices, Matrix, Precision
 from pnpe_core.kernels import linear
 from pnpe_core.kernels.engine import KernelEngine, Meter
 from pnpe_core.kernels.functions import Kernel, Precomputed
 from pnpe_core.kernels.gram import checked_values
 from pnpe_core.kernels.rows import Rows
-from pnpe_core.kernels.tiles import TILE, Columns, Weights
+from pnpe_core.kernels.tiles import Columns, Weights
+from pnpe_core.pair_layout import pair_numbers
+from pnpe_core.simd import REGISTER, TILE, padded
+from pnpe_core.threads import for_each
+
+# Takes some rows, their scores with a line for each pair (which it may overwrite), and the classes' scores.
+Receiver: TypeAlias = Callable[[slice, Floats, Floats], None]
 
 _FEW_ROWS = 6  # up to here, a row at a time beats a vector of rows that is mostly empty
+_FEW_CLASSES = 8  # up to here, the tiles' own sums beat storing the kernel values and reading them back
 _BATCH_VALUES = 1 << 22  # of scores and converted rows, so that a batch takes some tens of megabytes
-_NO_BLOCK = np.empty((0, 0))
-
-
-def pair_numbers(classes: int) -> Indices:
-    """For each class, the numbers of its pairs, in the order of the other classes."""
-    numbers = np.zeros((classes, classes), np.int64)
-    numbers[np.triu_indices(classes, 1)] = np.arange(classes * (classes - 1) // 2)
-    return (numbers + numbers.T)[~np.eye(classes, dtype=bool)].reshape(classes, classes - 1)
-
-
-def pair_sums(values: Matrix, coefficients: Floats, counts: Indices) -> Matrix:
-    """For each pair, the sum of its coefficients times `values`, which has a row for each support vector."""
-    numbers = pair_numbers(max(len(counts), 2))[np.repeat(np.arange(len(counts)), counts)].T
-    places = numbers.ravel(), np.tile(np.arange(coefficients.shape[1]), len(coefficients))
-    shape = len(coefficients) * (len(coefficients) + 1) // 2, coefficients.shape[1]
-    return sparse.csr_matrix((coefficients.ravel(), places), shape) @ values
+_PIECE_VALUES = 1 << 17  # of the kernel or of scores, so that they stay in the second-level cache
+_NOTHING = np.empty((0, 0))
+_NO_WEIGHTS = Weights(_NOTHING, np.empty((0, 0), np.int64))
 
 
 class PairScorer:
-    """Takes scikit-learn's layout: vectors grouped by class, with a coefficient for each other class."""
-
     def __init__(
         self,
         kernel: Kernel,
@@ -48,30 +41,63 @@ class PairScorer:
         intercepts: Floats,
     ) -> None:
         self._kernel, self._vectors, self._support = kernel, vectors, support
-        self._coefficients, self._intercepts = coefficients, intercepts
+        self._coefficients, self._intercepts = coefficients, intercepts.copy()
         self._counts = np.append(counts, 0) if len(counts) == 1 else counts  # no classes are like one pair
 
-    def batches(self, matrix: Matrix, threads: int) -> Iterator[tuple[slice, Floats]]:
-        """Some rows at a time, and their scores, with a column for each pair."""
-        height, pairs = matrix.shape[0], len(self._intercepts)
+    def score(self, matrix: Matrix, threads: int, receive: Receiver, precision: Precision | None) -> None:
+        """Pass all rows to `receive`, some at a time and on any thread.
+
+        The pairs' scores need only `precision`, and may be left empty if that is None.
+        """
+        height, classes = matrix.shape[0], len(self._counts)
         if isinstance(self._kernel, Precomputed):
-            values = checked_values(
-                self._kernel.values(matrix, self._vectors, self._support), (height, len(self._support))
-            )
-            yield slice(0, height), pair_sums(values.T, self._coefficients, self._counts).T + self._intercepts
+            given = self._kernel.values(matrix, self._vectors, self._support)
+            matrix = checked_values(given, (height, len(self._support)))
+        elif classes <= _FEW_CLASSES or self._weight_vectors is not None:
+            is_thin = sparse.issparse(matrix) and self._engine.takes_sparse
+            stored = matrix.nnz // max(height, 1) if is_thin else matrix.shape[1]
+            step = padded(_BATCH_VALUES // (len(self._intercepts) + stored) + 1, np.float64)
+            for start in range(0, height, step):
+                rows = self._engine.adopt(matrix if height <= step else matrix[start : start + step])
+                by_pair = self._products(rows, threads) + self._intercepts[:, None]
+                by_class = votes.class_scores(by_pair, classes) if classes > 2 else _NOTHING
+                receive(slice(start, start + rows.height), by_pair, by_class)
             return
-        stored = (
-            matrix.nnz // max(height, 1)
-            if sparse.issparse(matrix) and self._engine.rows.is_sparse
-            else matrix.shape[1]
-        )
-        step = max(_BATCH_VALUES // (pairs + stored), 64)
-        for start in range(0, height, step):
-            rows = self._engine.adopt(matrix if height <= step else matrix[start : start + step])
-            yield (
-                slice(start, start + step),
-                np.add(self._products(rows, threads).T, self._intercepts, order="C"),
-            )
+        step = padded(_PIECE_VALUES // (len(self._support) + classes) + 1, np.float64)
+        _ = self._by_class_blocks, self._kernel.is_compiled and self._columns  # before the threads need them
+
+        def score_piece(start: int) -> None:
+            part = matrix if height <= step else matrix[start : start + step]
+            self._score_values(self._values(part), start, part.shape[0], receive, precision)
+
+        for_each(score_piece, range(0, height, step), threads)
+
+    def _values(self, part: Matrix) -> Floats:
+        """The kernel, with a line for each vector, padded to whole vectors of rows."""
+        height = part.shape[0]
+        if not self._kernel.is_compiled or height <= _FEW_ROWS:
+            values = np.zeros((len(self._support), -(-height // REGISTER) * REGISTER))
+            if self._kernel.is_compiled:
+                self._engine.evaluate_few(
+                    self._engine.adopt(part), self._columns, _NO_WEIGHTS, _NOTHING, values
+                )
+            else:
+                values[:, :height] = part.T
+            return values
+        values, rows = np.empty((len(self._support), padded(height, np.float64))), self._engine.adopt(part)
+        self._engine.evaluate(rows, np.arange(height), self._columns, _NO_WEIGHTS, _NOTHING, values, Meter())
+        return values
+
+    def _score_values(
+        self, values: Floats, first: int, height: int, receive: Receiver, precision: Precision | None
+    ) -> None:
+        pairs, classes = len(self._intercepts) if precision else 0, len(self._counts)
+        step = min(_PIECE_VALUES // (pairs + 1) // REGISTER + 1, -(-height // REGISTER)) * REGISTER
+        by_pair = np.empty((pairs, step), precision or np.float64)
+        for begin in range(0, height, step):
+            by_class = np.empty((min(step, height - begin), classes))
+            votes.score_pairs(values, begin, *self._by_class_blocks, self._intercepts, by_pair, by_class)
+            receive(slice(first + begin, first + begin + len(by_class)), by_pair, by_class)
 
     def _products(self, rows: Rows, threads: int) -> Floats:
         if self._weight_vectors is not None:
@@ -79,16 +105,24 @@ class PairScorer:
             return np.array([linear.project(rows, everything, vector) for vector in self._weight_vectors])
         products = np.zeros((len(self._intercepts), rows.height))
         if rows.height <= _FEW_ROWS:
-            self._engine.evaluate_few(rows, *self._tiles, products)
+            self._engine.evaluate_few(rows, *self._tiles, products, _NOTHING)
         else:
             self._engine.evaluate(
-                rows, np.arange(rows.height), *self._tiles, products, _NO_BLOCK, Meter(threads)
+                rows, np.arange(rows.height), *self._tiles, products, _NOTHING, Meter(threads)
             )
         return products
 
     @cached_property
     def _engine(self) -> KernelEngine:
         return KernelEngine(self._kernel, self._vectors)
+
+    @cached_property
+    def _columns(self) -> Columns:
+        return self._engine.prepare(np.arange(len(self._support)), np.float64)
+
+    @cached_property
+    def _by_class_blocks(self) -> tuple[Floats, Indices]:
+        return votes.blocked(self._coefficients, edges := np.append(0, np.cumsum(self._counts))), edges
 
     @cached_property
     def _tiles(self) -> tuple[Columns, Weights]:
@@ -115,22 +149,3 @@ class PairScorer:
             for number, weights in zip(numbers, self._coefficients[:, start:end], strict=True):
                 vectors[number] += linear.weight_vector(rows, np.arange(start, end), weights.copy())
         return vectors
-
-
-@compiled
-def class_scores(pair_scores: Floats, classes: int) -> Floats:
-    """Each class's votes, plus its summed scores squeezed into (-1/3, 1/3) so that they only break ties."""
-    scores, sums = np.zeros((len(pair_scores), classes)), np.empty(classes)
-    for row in range(len(pair_scores)):
-        sums[:], pair = 0.0, 0
-        for first in range(classes):
-            for second in range(first + 1, classes):
-                score = pair_scores[row, pair]
-                scores[row, first] += score >= 0
-                scores[row, second] += score < 0
-                sums[first] += score
-                sums[second] -= score
-                pair += 1
-        for label in range(classes):
-            scores[row, label] += sums[label] / (3 * (abs(sums[label]) + 1))
-    return scores

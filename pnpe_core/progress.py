@@ -12,6 +12,8 @@ from pnpe_core.arrays import Floats
 from pnpe_core.certificate import relative_gap
 
 SILENCE_SECONDS = 0.2  # a stop then seems immediate to a person
+# How long a fit may go on past its time limit, to certify what it has: a share of the limit, and seconds.
+_GRACE_SHARE, _GRACE_SECONDS = 0.12, 0.8
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Monitor:
     def __init__(self, callback: Callback | None, max_seconds: float | None, began: float) -> None:
         self.problems, self._callback, self._began = 1, callback, began
         self._deadline = math.inf if max_seconds is None else began + max_seconds
+        self._grace = _GRACE_SHARE * (max_seconds or 0.0) + _GRACE_SECONDS
         self._lock = threading.Lock()
         self._latest: Progress | None = None
         self._repeat_at = math.inf
@@ -57,6 +60,13 @@ class Monitor:
         if time.monotonic() > self._deadline:
             self.stop("max_seconds")
         return self.reason is not None
+
+    def is_overdue(self) -> bool:
+        """Whether a pass that is under way has used up its quarter of the grace."""
+        return self.stopped() and time.monotonic() > self._deadline + self._grace / 4
+
+    def seconds_to_finish(self) -> float:
+        return self._deadline + self._grace - time.monotonic()
 
     def report(self, stage: str, problem: int, dual: float, gap: float, beta: Floats) -> None:
         if self._callback is None:

@@ -14,14 +14,14 @@ from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
 from pnpe_core.arrays import Floats, Precision
-from pnpe_core.jit import compiled
 
 # Four values must fit in half of the register file: 4 x 4 of AVX-512's 32, or 4 x 2 of AVX2's 16.
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 VECTOR_BYTES = 256 if "+avx512f" in _FEATURES else 64
+REGISTER = 8 if "+avx512f" in _FEATURES else 4  # float64 values in one
 TILE = 16  # columns that pass a panel together: their values fill 4 KB of the first-level cache at most
 _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
@@ -56,7 +56,7 @@ def padded(count: int, precision: Precision) -> int:
     return -(-count // lanes) * lanes
 
 
-@compiled
+@register_jitable
 def aligned(buffer: Floats) -> Floats:
     """Drop up to a cache line from the front of a buffer, so that no vector straddles two."""
     return buffer[(-np.int64(buffer.ctypes.data)) % _CACHE_LINE // buffer.itemsize :]
@@ -114,9 +114,77 @@ def load_tile(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+def load_register(_: Any, array: Any, offset: Any) -> Any:
+    """`load`, for one register of float64, from an array of either precision."""
+    lanes = Lanes(types.float64, REGISTER)
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, signature, values, vector), align=4)
+        vector = builder.load(
+            _address(context, builder, signature, values, Lanes(array.dtype, REGISTER)), align=4
+        )
+        return (
+            vector if array.dtype == types.float64 else builder.fpext(vector, context.get_value_type(lanes))
+        )
+
+    return lanes(array, offset), generate
+
+
+@intrinsic
+def row_starts(_: Any, chosen: Any, first: Any, width: Any) -> Any:
+    """For `load_across`: the offsets of the rows from `chosen[first]` on. The last row fills spare lanes."""
+    lanes = Lanes(types.int64, REGISTER)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, starts = (
+            context.make_array(chosen)(context, builder, values[0]),
+            context.get_value_type(lanes)(None),
+        )
+        last = builder.sub(array.nitems, array.nitems.type(1))
+        for lane in range(REGISTER):
+            place = builder.add(values[1], last.type(lane))
+            row = builder.load(
+                builder.gep(array.data, [builder.select(builder.icmp_signed("<", place, last), place, last)])
+            )
+            starts = builder.insert_element(starts, builder.mul(row, values[2]), _INDEX(lane))
+        return starts
+
+    return lanes(chosen, types.int64, types.int64), generate
+
+
+@intrinsic
+def load_across(_: Any, array: Any, starts: Any, shift: Any) -> Any:
+    """One value from each of some rows. Plain loads, since the gather instruction is slow on many cores."""
+    lanes = Lanes(array.dtype, REGISTER)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data, vector = (
+            context.make_array(array)(context, builder, values[0]).data,
+            context.get_value_type(lanes)(None),
+        )
+        for lane in map(_INDEX, range(REGISTER)):
+            row = builder.gep(data, [builder.extract_element(values[1], lane)])
+            vector = builder.insert_element(vector, builder.load(builder.gep(row, [values[2]])), lane)
+        return vector
+
+    return lanes(array, starts, types.int64), generate
+
+
+@intrinsic
+def register_of(_: Any, value: Any) -> Any:
+    lanes = Lanes(types.float64, REGISTER)
+    return lanes(value), lambda context, builder, _, values: _broadcast(
+        context, builder, lanes, values[0], value
+    )
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector at a flat offset, unchecked, rounding it to the array's precision."""
+    lanes = Lanes(array.dtype, vector.count)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value = values[2] if lanes == vector else builder.fptrunc(values[2], context.get_value_type(lanes))
+        builder.store(value, _address(context, builder, signature, values, lanes), align=4)
 
     return types.void(array, offset, vector), generate
 
@@ -245,16 +313,20 @@ def largest(_: Any, vector: Any) -> Any:
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
-    @intrinsic
-    def apply(_: Any, a: Any, b: Any) -> Any:
-        return _lanewise(lambda builder, x, y: getattr(builder, instruction)(x, y), a, b)
+    """Typed and lowered directly: an overload would be compiled as a function for each pair of types."""
 
-    def implementation(a: Any, b: Any) -> Any:
-        return apply(a, b)
+    def result(a: Any, b: Any) -> Any:
+        return a if isinstance(a, Lanes) else b if isinstance(b, Lanes) else None
 
-    @overload(symbol, jit_options={"forceinline": True})
-    def choose(a: Any, b: Any) -> Any:
-        return implementation if isinstance(a, Lanes) or isinstance(b, Lanes) else None
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        typed = zip(values, signature.args, strict=True)
+        return getattr(builder, instruction)(
+            *(_broadcast(context, builder, signature.return_type, *pair) for pair in typed)
+        )
+
+    type_callable(symbol)(lambda _: result)
+    for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(symbol, *operands)(generate)
 
 
 _define_operator(operator.add, "fadd")

@@ -7,50 +7,93 @@ from queue import SimpleQueue
 import numpy as np
 
 from pnpe_core import calibration
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.model import KernelModel
+from pnpe_core.problems.classification import OneVsOne
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.solvers.choice import solve
+from pnpe_core.solvers.hurried import solve_in_a_hurry
 from pnpe_core.solvers.interface import Resources, SolverContext
 from pnpe_core.solvers.memory import ScratchMemory
-from pnpe_core.solvers.solution import Start
+from pnpe_core.solvers.pair_solutions import PairSolutions
+from pnpe_core.solvers.pairs import Calibration, solve_small_pairs
+from pnpe_core.solvers.solution import Solution, Start
 from pnpe_core.threads import for_each
 
 _LEAST_MEMORY = 16 << 20  # for a lane: with less, its subproblems are too small to be quick
 _MOST_PROBLEMS_A_ROW = 10  # beyond it, kernel products kept for a later fit would outweigh the data
 _LEAST_WORK_FOR_THREADS = 2e7  # in a problem: below it the interpreter's lock makes threads a loss
+_FEW_PAIRS = 10  # after a stop, so many can each still have their first sample solved
 
 
 def train(
     formulation: Formulation, resources: Resources, starts: Sequence[Start] | None, frequencies: Floats | None
 ) -> tuple[KernelModel, list[Start]]:
-    """The model, and where a later fit can start. `frequencies` calibrate it."""
-    sizes, engine = formulation.sizes, formulation.engine
-    resources.monitor.problems = len(sizes)
-    lanes, shares = share_out(resources, sizes**2 * engine.row_work)
+    """The model and, if each problem was solved by itself, where a later fit can start.
+
+    `frequencies` calibrate it.
+    """
+    count, context = (
+        len(formulation.sizes),
+        SolverContext(formulation.engine, formulation.settings, resources),
+    )
+    resources.monitor.problems, sigmoids = count, np.zeros((0 if frequencies is None else count, 2))
+    if not (isinstance(formulation, OneVsOne) and formulation.POSES_PLAIN_PAIRS):
+        solved = _solve_each(formulation, context, np.arange(count), starts, frequencies, sigmoids)
+        model = formulation.assemble([solved[number] for number in range(count)])
+    else:
+        pairs, folds = PairSolutions(classes := formulation.class_rows), None
+        if frequencies is not None:
+            dealt = calibration.deal_folds(np.diff(classes.edges), context.settings.seed)
+            folds = Calibration(dealt, frequencies[classes.rows], sigmoids)
+        solve_small_pairs(pairs, context, starts, folds)
+        solved, left = {}, (~pairs.is_solved).nonzero()[0]
+        if len(left):
+            resources.memory.cache_for(None)  # the factor needs that memory
+            solved = _solve_each(formulation, context, left, starts, frequencies, sigmoids, pairs)
+        if not pairs.is_solved.all():
+            solve_in_a_hurry(pairs, context, folds)
+        model = formulation.assemble_pairs(pairs)
+    onward = [solved[number].as_start() for number in range(count)] if len(solved) == count else []
+    return replace(model, sigmoids=sigmoids), onward
+
+
+def _solve_each(
+    formulation: Formulation,
+    context: SolverContext,
+    numbers: Indices,
+    starts: Sequence[Start] | None,
+    frequencies: Floats | None,
+    sigmoids: Floats,
+    pairs: PairSolutions | None = None,
+) -> dict[int, Solution]:
+    """Solve these problems one by one, filling in `sigmoids` and `pairs`. A stop may leave many pairs out."""
+    sizes, engine, monitor = formulation.sizes[numbers], context.engine, context.resources.monitor
+    lanes, shares = share_out(context.resources, sizes**2 * engine.row_work)
     keeps_products = sizes.sum() <= _MOST_PROBLEMS_A_ROW * engine.rows.height
-    solved, sigmoids = {}, np.zeros((0 if frequencies is None else len(sizes), 2))
+    may_leave, solved = pairs is not None and len(numbers) > _FEW_PAIRS, {}
 
     def solve_one(number: int) -> None:
-        problem, context = (
-            formulation.problem(number),
-            SolverContext(engine, formulation.settings, shares.get(), number),
-        )
+        if may_leave and monitor.stopped():
+            return
+        is_stiff = pairs is not None and bool(pairs.records["newton_steps"][number])
+        start = pairs.as_starts()[number] if pairs and is_stiff else starts[number] if starts else None
+        problem, own = formulation.problem(number), replace(context, resources=shares.get(), number=number)
         try:
-            solution = solve(problem, context, starts[number] if starts else None)
+            solution = solve(problem, own, start, is_stiff)
             solved[number] = solution if keeps_products else replace(solution, products=None)
+            if pairs:
+                pairs.put(number, solution)
             if frequencies is not None:
                 sigmoids[number] = calibration.calibrate(
-                    problem, solution.as_start(), frequencies[problem.rows], context
+                    problem, solution.as_start(), frequencies[problem.rows], own
                 )
         finally:
-            shares.put(context.resources)
+            shares.put(own.resources)
 
-    for_each(solve_one, np.argsort(-sizes, kind="stable").tolist(), lanes)
-    solutions = [solved[number] for number in sorted(solved)]
-    return replace(formulation.assemble(solutions), sigmoids=sigmoids), [
-        each.as_start() for each in solutions
-    ]
+    if not (may_leave and monitor.stopped()):
+        for_each(solve_one, numbers[np.argsort(-sizes, kind="stable")].tolist(), lanes)
+    return solved
 
 
 def share_out(resources: Resources, work: Floats) -> tuple[int, SimpleQueue[Resources]]:

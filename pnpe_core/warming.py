@@ -3,6 +3,7 @@
 import numpy as np
 
 from pnpe_core.certificate import Certificate
+from pnpe_core.estimators.searching import SVCCV
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.kernels.functions import Linear, Rbf
 from pnpe_core.model import KernelModel
@@ -14,23 +15,24 @@ def warm_up(training: bool = True) -> None:
     >>> warm_up(training=False)
     """
     random, certificate = np.random.default_rng(0), Certificate(0, 0, 0, 0, False, False, 0, 0, 0)
-    dense, thin = np.eye(12) + random.random((12, 12)), np.eye(12)
+    dense, thin = np.eye(18) + random.random((18, 18)), np.eye(18)
     for kernel, vectors in ((Rbf(), dense), (Rbf(), thin), (Linear(), dense)):
-        for classes in (2, 3):
+        for classes in (2, 3, 9):
             pairs = classes * (classes - 1) // 2
-            layout = (
-                np.arange(12),
-                np.full(classes, 12 // classes),
-                np.ones((classes - 1, 12)),
-                np.zeros(pairs),
-            )
+            counts, coefficients = np.full(classes, 18 // classes), np.ones((classes - 1, 18))
+            layout = np.arange(18), counts, coefficients, np.zeros(pairs)
             model = KernelModel(kernel, vectors, *layout, certificate, np.ones((pairs, 2)))
             for rows in (dense[:1], dense):
                 model.class_outputs(rows, calibrated=True)
     if training:
         X = random.normal(size=(1700, 3))
-        y = X[:, 0] + random.normal(size=len(X)) > 0
+        y, wide = X[:, 0] + random.normal(size=len(X)) > 0, random.normal(size=(40, 100))
         for name in ("rbf", "linear", "poly"):
             SVC(kernel=name, n_jobs=1).fit(X, y)
             small = SVC(kernel=name, n_jobs=1, pre_extraction="none").fit(X[:400], y[:400])
             SVC(kernel=name, n_jobs=1, probability=True).fit(X[:420], y[:420], from_model=small)
+            SVC(kernel=name, n_jobs=1, pre_extraction="none", probability=True).fit(
+                wide, y[:40], from_model=small
+            )
+        SVC(n_jobs=1, pre_extraction="none").fit(thin, y[:18])
+        SVCCV(C=[1], gamma=1, folds=2, n_jobs=1).select(X[:40], y[:40])

@@ -1,9 +1,10 @@
 """The one door to kernel values, for training and prediction alike."""
 
 import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -13,7 +14,8 @@ from pnpe_core.kernels import few_rows, linear, neighbours, tiles
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.neighbours import EVERYWHERE, Reach
 from pnpe_core.kernels.rows import Rows, as_rows, narrowed, norms, without_zeros
-from pnpe_core.simd import LEAST_EXPONENT, TILE, padded
+from pnpe_core.kernels.tiles import RECTANGLE, Triangle
+from pnpe_core.simd import LEAST_EXPONENT, TILE, aligned, padded
 from pnpe_core.threads import for_each
 
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
@@ -32,6 +34,11 @@ _PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = (
 )  # kernel values, for each row and in all, that repay a map
 _WIDEST_TO_MAP = 256  # in more dimensions, boxes all overlap
 _MAP_CELLS, _LEAST_CELL_ROWS = 800, 256  # the map is quadratic in its cells, and a cell must fill some tiles
+_WORK_TO_MIRROR = 96  # multiply-adds for a value, above which copying it across the diagonal is the cheaper
+_LEAST_TRIANGLE = 512  # rows: with fewer, the tiles on the diagonal are much of it
+_ALIGNMENT = 64  # the widest vector, at whose multiples a triangle may be cut
+_LEAST_CHUNK = 256  # columns: with fewer, packing the rows again for each chunk outweighs the products
+_LEAST_TIMED = 1 << 22  # values: a smaller product tells more of Python's speed than of the tiles'
 _NO_CENTRE = np.zeros(0)
 
 
@@ -42,6 +49,7 @@ class Meter:
     threads: int = 1
     evaluations: int = 0
     between_pieces: Callable[[], None] = lambda: None
+    seconds_a_value: float = 0.0  # in the latest large product, as if in float64; only a time limit reads it
 
 
 class KernelEngine:
@@ -51,6 +59,7 @@ class KernelEngine:
         self.kernel, self.definite = kernel, kernel.definite
         self._form, self._centre, self.copied_bytes = kernel.form, _NO_CENTRE, 0
         self._kept_columns: Indices | None = None
+        self._origin = _NO_CENTRE  # taken from dense rows as they are made sparse
         if sparse.issparse(matrix) and matrix.shape[1] > max(_WIDE, matrix.nnz // 16):
             self._kept_columns = np.unique(matrix.indices).astype(np.int64)
             matrix = narrowed(matrix, self._kept_columns, self._form.is_manhattan)
@@ -59,23 +68,26 @@ class KernelEngine:
         if sparse.issparse(matrix):
             return
         sample = matrix[:: max(1, len(matrix) // _SAMPLE_ROWS)]
-        copy_bytes = _BYTES_PER_STORED * np.count_nonzero(sample) * len(matrix) / max(len(sample), 1)
-        if self._is_better_sparse(sample) and copy_bytes <= spare_bytes:
-            self.rows = without_zeros(self.rows)
-            self.copied_bytes = _BYTES_PER_STORED * len(self.rows.values)
-        elif kernel.is_stationary and len(sample):
-            # A median, so that one wild cell does not move every row far from the centre.
-            self._centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
-        else:
-            self._centre = np.zeros(matrix.shape[1])
-
-    def _is_better_sparse(self, sample: Floats) -> bool:
-        if np.count_nonzero(sample) >= _SPARSE_DENSITY * sample.size:
-            return False
-        # Sparse rows cannot be centred.
-        return not self.kernel.is_stationary or bool(
-            np.median(self._norms_of(as_rows(sample))) < tiles.FAR_IN_FLOAT32
+        # A median, so that one wild cell does not move every row far from the centre. In a column of two
+        # values it is the commoner, so scaled one-hot columns are sparse again.
+        is_centred = kernel.is_stationary and len(sample)
+        self._centre = (
+            np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2].copy()
+            if is_centred
+            else np.zeros(matrix.shape[1])
         )
+        stored = np.count_nonzero(sample != self._centre)
+        if stored < _SPARSE_DENSITY * sample.size and _BYTES_PER_STORED * stored * len(
+            matrix
+        ) <= spare_bytes * len(sample):
+            self._origin, self._centre = self._centre, _NO_CENTRE
+            self.rows = without_zeros(self.rows, self._origin)
+            self.copied_bytes = _BYTES_PER_STORED * len(self.rows.values)
+
+    @cached_property
+    def takes_sparse(self) -> bool:
+        """Whether `adopt` keeps a sparse matrix so."""
+        return self.rows.is_sparse and not self._origin.any()
 
     @cached_property
     def fastest_precision(self) -> Precision:
@@ -83,13 +95,10 @@ class KernelEngine:
 
     @cached_property
     def _norms(self) -> Floats:
-        return self._norms_of(self.rows)
-
-    def _norms_of(self, rows: Rows) -> Floats:
         """|z|^2, or sum(|z|), in the coordinates of the kernel's form."""
         scale, is_manhattan = self._form.scale, self._form.is_manhattan
         with np.errstate(over="ignore", invalid="ignore"):
-            return norms(rows, self._centre, is_manhattan) * (scale if is_manhattan else scale**2)
+            return norms(self.rows, self._centre, is_manhattan) * (scale if is_manhattan else scale**2)
 
     @cached_property
     def magnitudes(self) -> Floats:
@@ -100,14 +109,17 @@ class KernelEngine:
     def float32_error(self, rows: Indices, columns: Indices, weights: Floats) -> Floats:
         """A worst-case bound on the error of a float32 `product`, for each row.
 
-        The link's argument is a sum of m terms whose sizes add up to at most the two rows' norms, so with the
-        casts it is off by at most m + 4 roundings of that. The slope of 2**v is at most log(2), and that of
-        Tanimoto's ratio at most 4 over the norms. The link and the sum over a tile add a few roundings more.
+        The link's argument is a sum whose partial sums are at most the two rows' norms. If no term passes
+        through more than m additions, then with the casts it is off by at most m + 4 roundings of that. The
+        slope of 2**v is at most log(2), and that of Tanimoto's ratio at most 4 over the norms. The link and
+        the sum over a tile add a few roundings more.
         """
-        starts, mass = self.rows.starts, np.abs(weights)
-        terms = (
-            starts[rows + 1] - starts[rows] if self.rows.is_sparse else np.full(len(rows), self.rows.width)
-        )
+        starts, width, mass = self.rows.starts, self.rows.width, np.abs(weights)
+        if self.rows.is_sparse:
+            terms = starts[rows + 1] - starts[rows]
+        else:  # the Manhattan form's later parts are not bounded by what the first leaves, but by twice that
+            depth = tiles.DEPTH * (2 if self._form.is_manhattan else 1)
+            terms = np.full(len(rows), min(width, depth) + width // tiles.DEPTH)
         if self.kernel.is_stationary:
             # Beyond this size a kernel value is either negligible or repaired.
             row_sizes, column_sizes = (
@@ -121,26 +133,47 @@ class KernelEngine:
     def product(
         self, rows: Indices, columns: Indices, weights: Floats, precision: Precision, meter: Meter
     ) -> Floats:
-        """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values."""
+        """K[rows, columns] @ weights, in float64 whatever the precision of the kernel values.
+
+        If `rows is columns`, symmetry spares half of them.
+        """
         if self.kernel.is_linear:
             return linear.project(self.rows, rows, linear.weight_vector(self.rows, columns, weights))
         if (is_repeat := rows[1:] == rows[:-1]).any():  # regression names each row twice running
             is_first = np.append(True, ~is_repeat)
-            return self.product(rows[is_first], columns, weights, precision, meter)[np.cumsum(is_first) - 1]
-        is_large = len(rows) * len(columns) > max(_PRODUCT_TO_MAP * self.rows.height, _LEAST_PRODUCT_TO_MAP)
-        reach = self._reach if is_large else EVERYWHERE
+            owners, distinct = np.cumsum(is_first) - 1, rows[is_first]
+            if rows is columns:
+                columns, weights = distinct, np.bincount(owners, weights)
+            return self.product(distinct, columns, weights, precision, meter)[owners]
+        size, is_triangle = len(rows) * len(columns), rows is columns and len(rows) >= _LEAST_TRIANGLE
+        reach = (
+            self._reach
+            if size > max(_PRODUCT_TO_MAP * self.rows.height, _LEAST_PRODUCT_TO_MAP)
+            else EVERYWHERE
+        )
         places: Indices | slice = slice(None)
         if reach is not EVERYWHERE:  # tiles are only skipped if neighbours lie together
             places, order = (
                 np.argsort(reach.cells[part].astype(np.uint16), kind="stable") for part in (rows, columns)
             )
             rows, columns, weights = rows[places], columns[order], weights[order]
-        products, no_block = np.zeros((1, len(rows))), np.empty((0, 0), precision)
+        products, no_block, began = np.zeros((1, len(rows))), np.empty((0, 0), precision), time.monotonic()
         for chunk in self._chunks(len(columns)):
             prepared = self.prepare(columns[chunk], precision)
             outputs = np.zeros((len(prepared.terms) // TILE, 1), np.int64)
             part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
-            self.evaluate(self.rows, rows, prepared, part, products, no_block, meter, reach)
+            triangle = (
+                Triangle(chunk.start, np.append(weights, np.zeros(_ALIGNMENT))) if is_triangle else RECTANGLE
+            )
+            mirrored = self.evaluate(
+                self.rows, rows, prepared, part, products, no_block, meter, reach, triangle
+            )
+            if is_triangle:
+                products[0, chunk] += mirrored[: len(prepared.chosen)]
+        if size >= _LEAST_TIMED:
+            meter.seconds_a_value = (
+                (time.monotonic() - began) / size * (1 + is_triangle) * (8 / no_block.itemsize)
+            )
         products[0, places] = products[0].copy()
         return products[0]
 
@@ -164,12 +197,40 @@ class KernelEngine:
         return neighbours.reach(self.rows, cells, self._form)
 
     def fill_block(self, rows: Indices, block: Floats, meter: Meter) -> None:
-        """Write K[rows, rows] to a contiguous block whose rows are padded to whole vectors."""
-        no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
-        for chunk in self._chunks(len(rows), _MOST_BLOCK_VALUES // block.shape[1]):
-            prepared = self.prepare(rows[chunk], block.dtype.type)
-            self.evaluate(self.rows, rows, prepared, no_weights, np.empty((0, 0)), block[chunk], meter)
+        """Write K[rows, rows] to a contiguous block whose lines are padded to whole vectors."""
+        self._fill(rows, rows, block, meter)
         block[:, len(rows) :] = 0
+
+    def matrix(self, lines: Indices, across: Indices, precision: Precision, meter: Meter) -> Floats:
+        """K[lines, across], with anything in the padding of its lines."""
+        width = padded(len(across), precision)
+        block = aligned(np.empty(len(lines) * width + _ALIGNMENT, precision))[: len(lines) * width]
+        self._fill(lines, across, block := block.reshape(len(lines), width), meter)
+        return block
+
+    def _fill(self, lines: Indices, across: Indices, block: Floats, meter: Meter) -> None:
+        no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
+        mirrors, no_products = lines is across and self.row_work > _WORK_TO_MIRROR, np.empty((0, 0))
+        for chunk in self._chunks(len(lines), _MOST_BLOCK_VALUES // max(block.shape[1], 1)):
+            prepared = self.prepare(lines[chunk], block.dtype.type)
+            triangle = RECTANGLE._replace(offset=chunk.start) if mirrors else RECTANGLE
+            self.evaluate(
+                self.rows,
+                across,
+                prepared,
+                no_weights,
+                no_products,
+                block[chunk],
+                meter,
+                EVERYWHERE,
+                triangle,
+            )
+        if mirrors:
+            strips = range(0, len(lines), _LEAST_CHUNK)[::-1]
+            threads = min(meter.threads, 1 + len(lines) ** 2 * _LINK_WORK // _WORK_PER_THREAD)
+            for_each(
+                lambda top: tiles.mirror(block, top, min(top + _LEAST_CHUNK, len(lines))), strips, threads
+            )
 
     def linear_features(self, rows: Indices, most_bytes: float) -> Floats | None:
         """A matrix Z with K[rows, rows] = Z Z', if the kernel is linear and Z is the far smaller."""
@@ -183,11 +244,17 @@ class KernelEngine:
         if self._kept_columns is not None:
             return as_rows(narrowed(sparse.csr_array(matrix), self._kept_columns, self._form.is_manhattan))
         if sparse.issparse(matrix):
-            return as_rows(matrix if self.rows.is_sparse else matrix.toarray())
-        return without_zeros(as_rows(matrix)) if self.rows.is_sparse else as_rows(matrix)
+            if self.takes_sparse:
+                return as_rows(matrix)
+            matrix = matrix.toarray()
+        if not self.rows.is_sparse:
+            return as_rows(matrix)
+        return without_zeros(
+            as_rows(matrix), self._origin if len(self._origin) else np.zeros(self.rows.width)
+        )
 
     def prepare(self, columns: Indices, precision: Precision) -> tiles.Columns:
-        return tiles.prepare(self.rows, columns, self._centre, self._form, np.empty(0, precision))
+        return tiles.prepare(self.rows, columns, self._centre, self._form, precision)
 
     def evaluate(
         self,
@@ -199,31 +266,41 @@ class KernelEngine:
         block: Floats,
         meter: Meter,
         reach: Reach = EVERYWHERE,
-    ) -> None:
-        """`tiles.evaluate` for some rows of `source`, on as many threads as the work is worth."""
-        if not len(rows):
-            return
-        run = partial(
-            tiles.evaluate, source, rows, self._centre, columns, self._form, weights, products, block, reach
-        )
-        work = len(rows) * len(columns.chosen) * (self.row_work + len(weights.values))
+        triangle: Triangle = RECTANGLE,
+    ) -> Floats:
+        """`tiles.evaluate` for some rows of `source`, on as many threads as the work is worth.
+
+        Return what the mirrored tiles add to each column's product.
+        """
+        begin = max(triangle.offset, 0)
+        work = (len(rows) - begin) * len(columns.chosen) * (self.row_work + len(weights.values))
         threads = min(meter.threads, 1 + work // _WORK_PER_THREAD)
         pieces = threads if threads == 1 else min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_THREAD)
-        share = padded(-(-len(rows) // max(pieces, work // _MOST_WORK_PER_PIECE)), block.dtype.type)
-        counts: list[int] = []
+        share = padded((len(rows) - begin) // max(pieces, work // _MOST_WORK_PER_PIECE) + 1, block.dtype.type)
+        starts, centre = range(begin, len(rows), share), None if source.is_sparse else self._centre
+        counts, sums = [], {}
 
         def run_piece(start: int) -> None:
-            counts.append(run(start, min(start + share, len(rows))))
+            places = np.zeros(source.width, np.uint32) if source.is_sparse else None
+            parts = columns, self._form, weights, products, block, reach, triangle
+            count, mirrored = tiles.evaluate(
+                source, rows, centre, places, *parts, start, min(start + share, len(rows))
+            )
+            counts.append(count)
+            if len(mirrored):
+                sums[start] = mirrored @ np.ones(mirrored.shape[1])
             meter.between_pieces()
 
-        for_each(run_piece, range(0, len(rows), share), threads)
+        for_each(run_piece, starts[::-1], threads)  # a triangle's longest rows first
         meter.evaluations += sum(counts)
+        return sum((sums[start] for start in sorted(sums)), np.zeros(len(columns.terms) if sums else 0))
 
     def evaluate_few(
-        self, source: Rows, columns: tiles.Columns, weights: tiles.Weights, products: Floats
+        self, source: Rows, columns: tiles.Columns, weights: tiles.Weights, products: Floats, block: Floats
     ) -> None:
-        """The very same float64 products as `evaluate` gives, for too few rows to fill a vector."""
-        few_rows.evaluate(source, self._centre, columns, self._form, weights, products)
+        """The very same float64 results as `evaluate` gives, for too few rows to fill a vector."""
+        centre = None if source.is_sparse else self._centre
+        few_rows.evaluate(source, centre, columns.starts, columns, self._form, weights, products, block)
 
     @property
     def row_work(self) -> int:
@@ -235,5 +312,5 @@ class KernelEngine:
         return len(self.rows.values) // max(self.rows.height, 1) + 1
 
     def _chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
-        step = max(min(_CHUNK_VALUES // self._row_length, most) // TILE, 16) * TILE
+        step = max(min(_CHUNK_VALUES // self._row_length, most) // _ALIGNMENT * _ALIGNMENT, _LEAST_CHUNK)
         return [slice(start, start + step) for start in range(0, count, step)]

@@ -4,13 +4,16 @@ Every operation of `tiles.evaluate` happens here in the same order, so a row's s
 bit whether it comes alone or in a batch.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
 from pnpe_core.jit import compiled, inlined
 from pnpe_core.kernels.form import EXPONENTIAL, RATIO, KernelForm, coordinate, ratio, summand, term
-from pnpe_core.kernels.rows import Rows, span
+from pnpe_core.kernels.rows import Rows
 from pnpe_core.kernels.tiles import (
+    DEPTH,
     FAR_IN_FLOAT64,
     Columns,
     Weights,
@@ -18,31 +21,46 @@ from pnpe_core.kernels.tiles import (
     exact_exponent,
     negligible_exponent,
 )
-from pnpe_core.simd import TILE, fma, lane_count, load_tile, minimum, scalar_fma, store
+from pnpe_core.simd import TILE, fma, if_greater, lane_count, load_tile, minimum, scalar_fma, store
 
 
 @inlined
-def _spread(rows: Rows, row: int, centre: Floats, form: KernelForm, z: Floats) -> float:
+def _spread_dense(rows: Rows, row: int, centre: Floats, form: KernelForm, z: Floats) -> float:
     """Write the row's coordinates out in full, and return its term."""
-    start, end = span(rows, row)
-    z[:], norm = 0.0, 0.0
-    for at in range(start, end):
-        feature = rows.features[at] if len(rows.starts) else at - start
-        z[feature] = coordinate(rows.values[at] - (0.0 if len(rows.starts) else centre[feature]), form)
-        norm += summand(z[feature], form, len(rows.starts) > 0)
-    return term(norm, form)
+    total = 0.0
+    for feature in range(rows.width):
+        z[feature] = coordinate(rows.values[row * rows.width + feature] - centre[feature], form)
+        total += summand(z[feature], form, False)
+    return term(total, form)
+
+
+@inlined
+def _spread_sparse(rows: Rows, row: int, form: KernelForm, z: Floats) -> float:
+    total = 0.0
+    for feature in range(rows.width):
+        z[feature] = 0.0
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        z[rows.features[at]] = coordinate(rows.values[at], form)
+        total += summand(z[rows.features[at]], form, True)
+    return term(total, form)
 
 
 @inlined
 def _dense_arguments(z: Floats, own: float, columns: Columns, is_manhattan: bool, arguments: Floats) -> None:
     for first in range(0, len(columns.terms), TILE):
         total, start = load_tile(columns.terms, first) + own, first * len(z)
-        if is_manhattan:
-            for feature in range(len(z)):
-                total = total + minimum(load_tile(columns.values, start + feature * TILE), z[feature])
-        else:
-            for feature in range(len(z)):
-                total = fma(load_tile(columns.values, start + feature * TILE), z[feature], total)
+        for begin in range(0, len(z), DEPTH):
+            part, features = (
+                if_greater(total, total, total, 0.0) if begin else total,
+                range(begin, min(begin + DEPTH, len(z))),
+            )
+            if is_manhattan:
+                for feature in features:
+                    part = part + minimum(load_tile(columns.values, start + feature * TILE), z[feature])
+            else:
+                for feature in features:
+                    part = fma(load_tile(columns.values, start + feature * TILE), z[feature], part)
+            total = part + total if begin else part
         store(arguments, first, total)
 
 
@@ -61,17 +79,27 @@ def _sparse_arguments(z: Floats, own: float, columns: Columns, is_manhattan: boo
 
 @compiled
 def evaluate(
-    rows: Rows, centre: Floats, columns: Columns, form: KernelForm, weights: Weights, products: Floats
+    rows: Rows,
+    centre: Floats | None,
+    starts: Any,
+    columns: Columns,
+    form: KernelForm,
+    weights: Weights,
+    products: Floats,
+    block: Floats,
 ) -> None:
+    """Add to `products` or, if there are none, write K to `block`. Either `centre` or `starts` is None."""
     count = len(columns.chosen)
     z = np.empty(rows.width)
     values = np.zeros(len(columns.terms) + lane_count(z))
     for row in range(rows.height):
-        own = _spread(rows, row, centre, form, z)
-        if len(rows.starts):
-            _sparse_arguments(z, own, columns, form.is_manhattan, values)
-        else:
+        own = 0.0
+        if centre is not None:
+            own = _spread_dense(rows, row, centre, form, z)
             _dense_arguments(z, own, columns, form.is_manhattan, values)
+        if starts is not None:
+            own = _spread_sparse(rows, row, form, z)
+            _sparse_arguments(z, own, columns, form.is_manhattan, values)
         for j in range(count if form.link == EXPONENTIAL else 0):
             size = columns.sizes[j]
             if size > FAR_IN_FLOAT64 and values[j] > negligible_exponent(FLOAT64_ROUNDING, rows.width, size):
@@ -79,6 +107,8 @@ def evaluate(
         for first in range(0, count if form.link == RATIO else 0, TILE):
             store(values, first, ratio(load_tile(values, first), load_tile(columns.terms, first) + own))
         apply_link(form, values, count)
+        for j in range(len(block)):
+            block[j, row] = values[j]
         for first in range(0, count, TILE):
             for line in range(len(weights.values)):
                 total = 0.0

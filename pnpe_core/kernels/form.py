@@ -21,7 +21,7 @@ import math
 from typing import Any, NamedTuple
 
 from pnpe_core.jit import inlined
-from pnpe_core.simd import exp2, if_greater
+from pnpe_core.simd import exp2, if_greater, maximum, minimum
 
 EXPONENTIAL, RATIO, POWER, TANH = range(4)
 _TANH_RATE = 2 / math.log(2)
@@ -41,6 +41,13 @@ class KernelForm(NamedTuple):
 def coordinate(value: float, form: KernelForm) -> float:
     z = value * form.scale
     return min(max(z, -_LARGEST_COORDINATE), _LARGEST_COORDINATE) if form.link == EXPONENTIAL else z
+
+
+@inlined
+def coordinates(values: Any, form: KernelForm) -> Any:
+    """`coordinate`, for a vector."""
+    limit = _LARGEST_COORDINATE if form.link == EXPONENTIAL else math.inf
+    return minimum(maximum(values * form.scale, -limit), limit)
 
 
 @inlined

@@ -55,6 +55,10 @@ class GramEngine:
             line[: len(rows)] = self._gram[row, rows]
         block[:, len(rows) :] = 0
 
+    def matrix(self, lines: Indices, across: Indices, precision: Precision, meter: Meter) -> Floats:
+        meter.evaluations += len(lines) * len(across)
+        return np.ascontiguousarray(self._gram[np.ix_(lines, across)])
+
     def linear_features(self, rows: Indices, most_bytes: float) -> None:
         return None
 

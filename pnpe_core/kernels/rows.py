@@ -42,8 +42,9 @@ def as_rows(matrix: Matrix) -> Rows:
     return _rows(matrix, (), (), *matrix.shape)
 
 
-def without_zeros(dense: Rows) -> Rows:
-    return _rows(*_drop_zeros(dense), dense.height, dense.width)
+def without_zeros(dense: Rows, origin: Floats) -> Rows:
+    """The rows less `origin`, as sparse ones."""
+    return _rows(*_drop_zeros(dense, origin), dense.height, dense.width)
 
 
 def narrowed(matrix: Matrix, kept: Indices, is_manhattan: bool) -> Matrix:
@@ -72,18 +73,21 @@ def span(rows: Rows, row: int) -> tuple[int, int]:
 
 
 @compiled
-def _drop_zeros(dense: Rows) -> tuple[Floats, Any, Indices]:
+def _drop_zeros(dense: Rows, origin: Floats) -> tuple[Floats, Any, Indices]:
     count = 0
-    for value in dense.values:
-        count += value != 0
+    for row in range(dense.height):
+        cells = dense.values[row * dense.width : (row + 1) * dense.width]
+        for feature in range(len(cells)):
+            count += cells[feature] != origin[feature]
     values, features = np.empty(count + 1), np.empty(count + 1, np.int32)
     starts = np.zeros(dense.height + 1, np.int64)
     count = 0
     for row in range(dense.height):
         cells = dense.values[row * dense.width : (row + 1) * dense.width]
         for feature in range(len(cells)):
-            values[count], features[count] = cells[feature], feature  # a zero is written over next
-            count += cells[feature] != 0
+            at = np.uint64(count)  # a zero is written over next
+            values[at], features[at] = cells[feature] - origin[feature], feature
+            count += cells[feature] != origin[feature]
         starts[row + 1] = count
     return values[:count], features[:count], starts
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import FLOAT32_ROUNDING, FLOAT64_ROUNDING, Floats, Indices
+from pnpe_core.arrays import FLOAT32_ROUNDING, FLOAT64_ROUNDING, Floats, Indices, Precision
 from pnpe_core.jit import compiled, inlined
 from pnpe_core.kernels.form import (
     EXPONENTIAL,
@@ -19,6 +19,7 @@ from pnpe_core.kernels.form import (
     TANH,
     KernelForm,
     coordinate,
+    coordinates,
     power,
     ratio,
     summand,
@@ -26,11 +27,11 @@ from pnpe_core.kernels.form import (
     term,
 )
 from pnpe_core.kernels.neighbours import Reach
-from pnpe_core.kernels.rows import Rows, distance, span
+from pnpe_core.kernels.rows import Rows, distance
 from pnpe_core.simd import (
     LEAST_EXPONENT,
+    REGISTER,
     TILE,
-    VECTOR_BYTES,
     aligned,
     exp2,
     filled,
@@ -38,9 +39,13 @@ from pnpe_core.simd import (
     lane_count,
     largest,
     load,
+    load_across,
+    load_register,
     maximum,
     minimum,
     prefetch,
+    register_of,
+    row_starts,
     store,
 )
 
@@ -48,18 +53,20 @@ from pnpe_core.simd import (
 # differences instead.
 FAR_IN_FLOAT32, FAR_IN_FLOAT64 = 512.0, 4096.0
 _SKIPPED_IN_FLOAT32 = -32.0  # an exponent whose value is far below a float32's rounding
-_DEPTH = 16384 // VECTOR_BYTES  # features of a panel that stay in the first-level cache while a tile passes
+# Dense features are summed so many at a time. Their part of the panel then stays in the first-level cache
+# while a tile passes, and the rounding grows with the count of parts, not of features.
+DEPTH = 64
 
 
 class Columns(NamedTuple):
-    """Chosen rows of `source`, scaled and cast, with empty ones added to fill the last tile.
+    """Chosen rows of `source`, scaled and cast, with others added to fill the last tile.
 
     Dense values are laid out by tile, then by feature, then by column.
     """
 
     values: Floats
     features: Any
-    starts: Indices
+    starts: Any  # both None if dense
     terms: Floats
     sizes: Floats  # half of |z|^2, or of sum(|z|)
     source: Rows
@@ -71,43 +78,81 @@ class Weights(NamedTuple):
     outputs: Indices  # for each tile, the product that each row of `values` adds to
 
 
-@compiled
-def prepare(source: Rows, chosen: Indices, centre: Floats, form: KernelForm, like: Floats) -> Columns:
-    count = -(-len(chosen) // TILE) * TILE
-    is_sparse = len(source.starts) > 0
-    starts = np.zeros(count + 1, np.int64)
-    for j in range(count):
-        start, end = span(source, chosen[j]) if j < len(chosen) else (0, 0 if is_sparse else source.width)
-        starts[j + 1] = starts[j] + end - start
-    values, terms = np.zeros(starts[count], like.dtype), np.zeros(count, like.dtype)
-    sizes = np.zeros(count, like.dtype)
-    features = np.empty(starts[count] if is_sparse else 0, np.uint32)
-    for j in range(len(chosen)):
-        start, end = span(source, chosen[j])
-        norm, size = 0.0, 0.0
-        for k in range(end - start):
-            z = coordinate(source.values[start + k] - (0.0 if is_sparse else centre[k]), form)
-            part = summand(z, form, is_sparse)
-            norm, size = norm + part, size + abs(part)
-            if is_sparse:
-                values[starts[j] + k], features[starts[j] + k] = z, source.features[start + k]
-            else:
-                values[(j - j % TILE) * source.width + k * TILE + j % TILE] = z
-        terms[j], sizes[j] = term(norm, form), size / 2
-    return Columns(values, features, starts, terms, sizes, source, chosen)
+class Triangle(NamedTuple):
+    """For a symmetric matrix, of which only the tiles up to the diagonal are evaluated."""
+
+    offset: int  # of the first column among the rows, in whole vectors and tiles; -1 for no triangle
+    weights: Floats  # of the rows, in float64 and padded, to sum the mirrored tiles with; or empty
+
+
+RECTANGLE = Triangle(-1, np.zeros(0))
 
 
 @inlined
-def _pack_dense(
-    rows: Rows, chosen: Indices, centre: Floats, form: KernelForm, panel: Floats, terms: Floats
+def _transpose(
+    rows: Rows,
+    chosen: Indices,
+    first: int,
+    centre: Floats,
+    form: KernelForm,
+    target: Floats,
+    stride: int,
+    terms: Floats,
+    sizes: Floats,
 ) -> None:
-    for lane in range(len(chosen)):
-        cells, norm = rows.values[chosen[lane] * rows.width :], 0.0
-        for feature in range(rows.width):
-            z = coordinate(cells[feature] - centre[feature], form)
-            panel[np.uint64(feature * lane_count(panel) + lane)] = z
-            norm += summand(z, form, False)
-        terms[lane] = term(norm, form)
+    """Write a register's worth of dense rows, from `chosen[first]` on, with `stride` between the features."""
+    starts, total, size = row_starts(chosen, first, rows.width), register_of(0.0), register_of(0.0)
+    for feature in range(rows.width):
+        z = coordinates(load_across(rows.values, starts, feature) - centre[feature], form)
+        store(target, feature * stride, z)
+        part = z if form.is_manhattan else z * z
+        total, size = total + part, size + maximum(part, 0.0 - part)
+    store(terms, first, total * -0.5 if form.link <= RATIO else register_of(form.offset))
+    store(sizes, first, size * 0.5)
+
+
+@compiled
+def _prepare_dense(
+    source: Rows,
+    chosen: Indices,
+    centre: Floats,
+    form: KernelForm,
+    values: Floats,
+    terms: Floats,
+    sizes: Floats,
+) -> None:
+    for j in range(0, len(terms), REGISTER):
+        target = values[(j - j % TILE) * source.width + j % TILE :]
+        _transpose(source, chosen, j, centre, form, target, np.int64(TILE), terms, sizes)
+
+
+@compiled
+def _prepare_sparse(source: Rows, form: KernelForm, columns: Columns) -> None:
+    for j in range(len(columns.chosen)):
+        start, total = source.starts[columns.chosen[j]], 0.0
+        for at in range(columns.starts[j], columns.starts[j + 1]):
+            z = coordinate(source.values[start], form)
+            columns.values[at], columns.features[at] = z, source.features[start]
+            start, total = start + 1, total + summand(z, form, True)
+        columns.terms[j], columns.sizes[j] = term(total, form), total / 2
+
+
+def prepare(source: Rows, chosen: Indices, centre: Floats, form: KernelForm, precision: Precision) -> Columns:
+    count = -(-len(chosen) // TILE) * TILE
+    terms, sizes = np.zeros(count, precision), np.zeros(count, precision)
+    if not source.is_sparse:
+        values = np.empty(count * source.width, precision)
+        _prepare_dense(source, chosen, centre, form, values, terms, sizes)
+        sizes[len(chosen) :] = 0
+        return Columns(values, None, None, terms, sizes, source, chosen)
+    starts = np.zeros(count + 1, np.int64)
+    starts[1 : len(chosen) + 1] = source.starts[chosen + 1] - source.starts[chosen]
+    stored = np.cumsum(starts, out=starts)[-1]
+    columns = Columns(
+        np.empty(stored, precision), np.empty(stored, np.uint32), starts, terms, sizes, source, chosen
+    )
+    _prepare_sparse(source, form, columns)
+    return columns
 
 
 @inlined
@@ -142,13 +187,11 @@ def _dense_arguments(
     panel: Floats, own: Any, columns: Columns, first: int, is_manhattan: bool, tile: Floats
 ) -> None:
     lanes, width, values, terms = lane_count(panel), columns.source.width, columns.values, columns.terms
-    for begin in range(0, width, _DEPTH):
-        features = range(begin, min(begin + _DEPTH, width))
+    for begin in range(0, width, DEPTH):
+        features = range(begin, min(begin + DEPTH, width))
         for p in range(0, TILE, 4):
-            if begin:
-                a, b = load(tile, p * lanes), load(tile, (p + 1) * lanes)
-                c, d = load(tile, (p + 2) * lanes), load(tile, (p + 3) * lanes)
-            else:
+            a = b = c = d = filled(tile, 0.0)
+            if not begin:
                 j = np.uint64(first + p)
                 a, b = own + terms[j], own + terms[j + np.uint64(1)]
                 c, d = own + terms[j + np.uint64(2)], own + terms[j + np.uint64(3)]
@@ -166,6 +209,9 @@ def _dense_arguments(
                     b = fma(vector, values[np.uint64(at + 1)], b)
                     c = fma(vector, values[np.uint64(at + 2)], c)
                     d = fma(vector, values[np.uint64(at + 3)], d)
+            if begin:
+                a, b = a + load(tile, p * lanes), b + load(tile, (p + 1) * lanes)
+                c, d = c + load(tile, (p + 2) * lanes), d + load(tile, (p + 3) * lanes)
             store(tile, p * lanes, a)
             store(tile, (p + 1) * lanes, b)
             store(tile, (p + 2) * lanes, c)
@@ -268,29 +314,44 @@ def _mark_near(reach: Reach, members: Indices, least: float, near: Indices) -> N
         near[cell + 1] += near[cell]
 
 
+@inlined
+def _add_mirrored(tile: Floats, weights: Floats, start: int, first: int, sums: Floats) -> None:
+    """Add each column's values times the rows' weights, leaving a register's worth of partial sums."""
+    lanes = lane_count(tile)
+    for p in range(TILE):
+        total = load_register(sums, (first + p) * REGISTER)
+        for at in range(0, lanes, REGISTER):
+            total = fma(load_register(tile, p * lanes + at), load_register(weights, start + at), total)
+        store(sums, (first + p) * REGISTER, total)
+
+
 @compiled
 def evaluate(
     rows: Rows,
     chosen: Indices,
-    centre: Floats,
+    centre: Floats | None,
+    places: Any,
     columns: Columns,
     form: KernelForm,
     weights: Weights,
     products: Floats,
     block: Floats,
     reach: Reach,
+    triangle: Triangle,
     begin: int,
     end: int,
-) -> int:
+) -> tuple[int, Floats]:
     """Evaluate the kernel between `chosen[begin:end]` and the columns.
 
     Add the weighted sums to `products[:, begin:end]` or, if there are no products, write K to
     `block[:, begin:end]`, in whole vectors. Tiles out of reach are skipped, for which the columns must be in
-    the order of their cells. Return the count of values.
+    the order of their cells. Return the count of values, and the mirrored tiles' partial sums.
+
+    Dense rows come with a `centre`, and sparse ones with `places`, zeros for each feature. The other is None,
+    so that only the loops of one layout are compiled.
     """
-    lanes, is_sparse = lane_count(block), len(rows.starts) > 0
-    depth, evaluated = rows.width, 0
-    if is_sparse:
+    lanes, depth, evaluated = lane_count(block), rows.width, 0
+    if places is not None:
         longest = 0
         for row in chosen[begin:end]:
             longest = max(longest, rows.starts[row + 1] - rows.starts[row])
@@ -298,26 +359,31 @@ def evaluate(
     space = aligned(np.zeros((depth + TILE + 3) * lanes, block.dtype))
     terms, scratch = space[:lanes], space[lanes : 2 * lanes]
     tile, panel = space[2 * lanes : (TILE + 2) * lanes], space[(TILE + 2) * lanes :]
-    places = np.zeros(rows.width if is_sparse else 0, np.uint32)
     sums, near = np.zeros((len(products), lanes)), np.zeros(len(reach.exponents) + 1, np.int64)
-    skipping = len(reach.cells) > 0
-    cells = reach.cells[columns.chosen] if skipping else reach.cells
+    mirrored = np.zeros((len(columns.terms) if len(triangle.weights) else 0, REGISTER))
+    skipping, side = len(reach.cells) > 0, max(lanes, TILE)
     for start in range(begin, end, lanes):
         members = chosen[start : min(start + lanes, end)]
-        if is_sparse:
+        if places is not None:
             _pack_sparse(rows, members, form, panel, terms, places)
-        else:
-            _pack_dense(rows, members, centre, form, panel, terms)
+        if centre is not None:
+            for lane in range(0, len(members), REGISTER):
+                _transpose(rows, members, lane, centre, form, panel[lane:], lanes, terms, scratch)
         if skipping:
             _mark_near(reach, members, _SKIPPED_IN_FLOAT32 if block.itemsize == 4 else LEAST_EXPONENT, near)
-        for first in range(0, len(columns.chosen), TILE):
+        diagonal = start - start % side - triangle.offset if triangle.offset >= 0 else len(columns.chosen)
+        for first in range(0, min(diagonal + side, len(columns.chosen)), TILE):
             count = min(TILE, len(columns.chosen) - first)
-            if skipping and near[cells[first + count - 1] + 1] == near[cells[first]]:
+            if (
+                skipping
+                and near[reach.cells[columns.chosen[first + count - 1]] + 1]
+                == near[reach.cells[columns.chosen[first]]]
+            ):
                 continue
             evaluated += len(members) * count
-            if is_sparse:
+            if places is not None:
                 _sparse_arguments(panel, load(terms, 0), places, columns, first, form.is_manhattan, tile)
-            else:
+            if centre is not None:
                 _dense_arguments(panel, load(terms, 0), columns, first, form.is_manhattan, tile)
             if form.link == EXPONENTIAL:
                 _repair_far(rows, members, columns, first, form, tile)
@@ -331,6 +397,11 @@ def evaluate(
             apply_link(form, tile, TILE * lanes)
             if len(products):
                 _add_weighted(tile, count, weights, first, scratch, sums)
+                if len(mirrored) and first < diagonal:
+                    for lane in range(len(members), lanes):  # spare lanes may hold infinities
+                        for p in range(TILE):
+                            tile[p * lanes + lane] = 0.0
+                    _add_mirrored(tile, triangle.weights, start, first, mirrored)
             else:
                 for p in range(count):
                     at = (first + p) * block.shape[1] + start
@@ -340,6 +411,16 @@ def evaluate(
             for lane in range(len(members)):
                 products[output, start + lane] += sums[output, lane]
                 sums[output, lane] = 0.0
-        if is_sparse:
+        if places is not None:
             _forget_places(rows, members, places)
-    return evaluated
+    return evaluated, mirrored
+
+
+@compiled
+def mirror(block: Floats, begin: int, end: int) -> None:
+    """Fill these lines of a symmetric block up to the diagonal, from the values above it."""
+    for top in range(begin, end, TILE):
+        for left in range(0, top + 1, TILE):
+            for i in range(np.uint64(top), np.uint64(min(top + TILE, end))):
+                for j in range(np.uint64(left), min(np.uint64(left + TILE), i)):
+                    block[i, j] = block[j, i]

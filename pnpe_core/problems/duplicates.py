@@ -26,16 +26,19 @@ class Merged(NamedTuple):
         """Divide the coefficients of the sorted `leaders` among the `members` that they stand for.
 
         The shares are even, or the earliest copies get theirs first. Return the rows with a share, and it.
+        `beta` may have several lines.
         """
         if not len(leaders) or (self.own[leaders] == self.bounds[leaders]).all():
             return leaders, beta
         places = np.minimum(np.searchsorted(leaders, self.first[members]), len(leaders) - 1)
         is_active = leaders[places] == self.first[members]
-        rows, beta = members[is_active], beta[places[is_active]]
+        rows, beta = members[is_active], beta[..., places[is_active]]
         own, whole, size = self.own[rows], self.bounds[self.first[rows]], np.abs(beta)
         shares = size * (own / whole) if evenly else size - self.before[rows]
-        shares = np.where(size >= whole, own, np.minimum(np.maximum(shares, 0.0), own))
-        return rows[shares > 0], np.copysign(shares, beta)[shares > 0]
+        shares = np.where(size >= whole, size * (own / whole), np.minimum(np.maximum(shares, 0.0), own))
+        shares = np.where(size == whole, own, shares)  # to the last bit
+        has_share = np.atleast_2d(shares).any(axis=0)
+        return rows[has_share], np.copysign(shares, beta)[..., has_share]
 
 
 class Copies(NamedTuple):

@@ -1,6 +1,7 @@
 """What every formulation has in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -38,9 +39,9 @@ class Formulation(ABC):
             support, np.array([len(support)]), beta[None], np.array([solution.bias]), solution.certificate
         )
 
-    def starts(self, model: KernelModel, stretch: float) -> list[Start]:
-        """The reverse of `assemble`. The rows are places in the model's own `support`."""
-        return [Start(np.arange(len(model.support)), model.coefficients[0], model.intercepts[0], stretch)]
+    def starts(self, model: KernelModel, stretch: float, places: Indices) -> Sequence[Start]:
+        """The reverse of `assemble`. `places` has our row for each of the model's vectors, or -1."""
+        return [Start(places, model.coefficients[0], model.intercepts[0], stretch)]
 
     def _model(
         self,

@@ -13,11 +13,14 @@ SOLVERS: tuple[Solver, ...] = SmallSolver(), ActiveSetSolver()  # the last suits
 _NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
 
 
-def solve(problem: DualProblem, context: SolverContext, start: Start | None = None) -> Solution:
-    """By the first solver that suits the problem and does not give up."""
+def solve(
+    problem: DualProblem, context: SolverContext, start: Start | None = None, is_stiff: bool = False
+) -> Solution:
+    """By the first solver that suits the problem and does not give up. `is_stiff` if the small one has."""
     if not problem.total and not (problem.lower.any() and problem.upper.any()):
         # Only 0 is feasible. A class with no weight loses to any other.
         bias = float(np.sign(problem.targets.sum()))
         return Solution.of(problem, np.zeros(len(problem)), bias, _NOTHING_TO_SOLVE)
-    suited = (solver for solver in SOLVERS if solver.suits(problem, context))
+    untried = (solver for solver in SOLVERS if not (is_stiff and isinstance(solver, SmallSolver)))
+    suited = (solver for solver in untried if solver.suits(problem, context))
     return next(filter(None, (solver.solve(problem, context, start) for solver in suited)))

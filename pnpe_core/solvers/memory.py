@@ -1,5 +1,7 @@
 """The working memory of one solve."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from pnpe_core.arrays import Floats, Precision
@@ -25,6 +27,23 @@ class _Buffer:
         return self._bytes[:needed].view(precision).reshape(rows, width)
 
 
+class BlockCache:
+    """Blocks of one engine, kept for as long as there is room."""
+
+    def __init__(self, owner: object, most_bytes: float) -> None:
+        self.owner, self._room = owner, most_bytes
+        self._blocks: dict[Hashable, Floats] = {}
+        self.has_room = True
+
+    def get(self, key: Hashable) -> Floats | None:
+        return self._blocks.get(key)
+
+    def offer(self, key: Hashable, block: Floats) -> None:
+        self.has_room = block.nbytes <= self._room
+        if self.has_room:
+            self._blocks[key], self._room = block, self._room - block.nbytes
+
+
 class ScratchMemory:
     """One thread's memory."""
 
@@ -33,6 +52,13 @@ class ScratchMemory:
         self.factor_bytes = _FACTOR_SHARE * budget_bytes
         self._block_bytes = _BLOCK_SHARE * budget_bytes
         self._blocks, self._factors = _Buffer(self._block_bytes), _Buffer(self.factor_bytes)
+        self._cache = BlockCache(None, 0)
+
+    def cache_for(self, engine: object) -> BlockCache:
+        """It has the factor's share, which small problems do not need. Another engine starts it afresh."""
+        if self._cache.owner is not engine:
+            self._cache = BlockCache(engine, self.factor_bytes)
+        return self._cache
 
     def capacity(self, precision: Precision) -> int:
         """The most rows that a subproblem can have."""

@@ -13,7 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pnpe_core.arrays import TINY, Floats
-from pnpe_core.jit import compiled
+from pnpe_core.certificate import Certificate, relative_gap
+from pnpe_core.jit import compiled, subroutine
+from pnpe_core.solvers.problem import DualProblem
 
 
 class Optimality(NamedTuple):
@@ -45,12 +47,42 @@ def assess(
     return Optimality(*_assess(beta, gradient, lower, upper, np.nan if bias is None else bias))
 
 
+def certificate_of(
+    problem: DualProblem,
+    unit: float,
+    beta: Floats,
+    gradient: Floats,
+    optimality: Optimality,
+    converged: bool,
+    is_proof: bool,
+    work: tuple[int, int, int],
+) -> Certificate:
+    """From a point of a problem in margin units. `work` is the Newton steps, SMO steps and kernel values."""
+    gap = optimality.gap
+    if problem.huber:  # the certificate speaks of the true hinge, whatever was solved
+        gradient = gradient + problem.smoothing * beta
+        gap = assess(beta, gradient, problem.lower, problem.upper, optimality.bias).gap
+    # Where a row's two copies cancel, the model holds only their sum, which is nearer the optimum.
+    cancelled = 2 * problem.tube * float(np.minimum(beta[::2], -beta[1::2]).sum()) if problem.tube else 0.0
+    dual, gap = float(beta @ (problem.targets + gradient)) / 2 + cancelled, max(gap - cancelled, 0.0)
+    objectives = (dual + gap) * unit**2, dual * unit**2, relative_gap(dual, gap, problem.floor)
+    return Certificate(*objectives, optimality.violation, converged, converged and is_proof, *work)
+
+
 @compiled
 def _assess(
     beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float
 ) -> tuple[float, float, float, int]:
-    if np.isnan(bias):
-        bias = _best_bias(beta, gradient, lower, upper)
+    return measure(beta, gradient, lower, upper, bias, np.empty((2, len(beta))))
+
+
+@subroutine
+def measure(
+    beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float, work: Floats
+) -> tuple[float, float, float, int]:
+    """The fields of an `Optimality`. A bias of NaN stands for the best one. `work` has two lines."""
+    if bias != bias:
+        bias = _best_bias(beta, gradient, lower, upper, work[0], work[1])
     gap, violation, free = 0.0, 0.0, 0
     for i in range(len(beta)):
         error = gradient[i] - bias
@@ -61,27 +93,33 @@ def _assess(
     return gap, violation, bias, free
 
 
-@compiled
-def _best_bias(beta: Floats, gradient: Floats, lower: Floats, upper: Floats) -> float:
+@subroutine
+def _best_bias(
+    beta: Floats, gradient: Floats, lower: Floats, upper: Floats, values: Floats, weights: Floats
+) -> float:
     highest, lowest = -np.inf, np.inf  # among the rows that can rise, and those that can fall
     for i in range(len(beta)):
         highest = max(highest, gradient[i] if beta[i] < upper[i] else -np.inf)
         lowest = min(lowest, gradient[i] if beta[i] > lower[i] else np.inf)
     if highest <= lowest:
         return lowest if np.isinf(highest) else highest if np.isinf(lowest) else (highest + lowest) / 2
-    values, weights = np.empty(len(beta)), np.empty(len(beta))
     count, rank = 0, 0.0
     for i in range(len(beta)):
         values[count], weights[count] = gradient[i], upper[i] - lower[i]
         inside = (lowest <= gradient[i]) & (gradient[i] <= highest)
         rank += upper[i] - beta[i] if inside else 0.0
         count += inside
-    return weighted_quantile(values[:count], weights[:count], rank)
+    return _quantile(values[:count], weights[:count], rank)
 
 
 @compiled
 def weighted_quantile(values: Floats, weights: Floats, rank: float) -> float:
     """The least value with at least `rank` of weight at or below it. Overwrites both arrays."""
+    return _quantile(values, weights, rank)
+
+
+@subroutine
+def _quantile(values: Floats, weights: Floats, rank: float) -> float:
     count, pivot = len(values), np.nan
     while count:
         a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]

@@ -1,6 +1,6 @@
 """What a solve gives, and what a later one can start from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -37,10 +37,6 @@ class Start:
     bias: float
     stretch: float = 1.0  # how much larger the new bounds are
     products: Products | None = None  # only for the very same rows and kernel: the certificate rests on them
-
-    def moved(self, places: Indices) -> "Start":
-        """For another matrix, in which row i is at `places[i]`, or gone if that is -1."""
-        return replace(self, rows=places[self.rows], products=None)
 
 
 @dataclass(frozen=True)

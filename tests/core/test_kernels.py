@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
 
 from pnpe_core import SVC, dump_model, load_model
 from pnpe_core.kernels.engine import KernelEngine, Meter
@@ -104,3 +106,32 @@ def test_the_units_of_the_rows_change_nothing(kernel, scale):
 def test_an_unknown_kernel_is_an_error():
     with pytest.raises(ValueError, match=r"'gauss'.*'laplacian'"):
         make_kernel("gauss")
+
+
+@pytest.mark.parametrize("density", [0.1, 1])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_symmetry_spares_values_and_changes_nothing(precision, density):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1100, 1000)) * (random.random((1100, 1000)) < density)
+    engine, rows, meter = KernelEngine(make_kernel("rbf", 1e-3), X), random.permutation(1100)[:1003], Meter(2)
+    truth, weights = rbf_kernel(X[rows], gamma=1e-3), random.normal(size=1003)
+    accuracy = 1e-4 if precision is np.float32 else 1e-12
+    np.testing.assert_allclose(
+        engine.product(rows, rows, weights, precision, meter), truth @ weights, atol=accuracy
+    )
+    np.testing.assert_allclose(
+        engine.matrix(rows, rows, precision, meter)[:, :1003], truth, atol=accuracy / 10
+    )
+    assert meter.evaluations < 1.2 * 1003**2
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+def test_standardised_one_hot_columns_are_taken_as_sparse(kernel):
+    codes = np.random.default_rng(0).integers(10, size=(300, 4))
+    X = scale(np.eye(10)[codes].reshape(300, 40))
+    model = SVC(kernel=kernel).fit(X, codes[:, 0] < codes[:, 1])
+    assert KernelEngine(model.model_.kernel, X).rows.is_sparse
+    assert_certified(model, X, codes[:, 0] < codes[:, 1])
+    expected = gram(model, X, model.support_vectors_) @ model.dual_coef_[0] + model.intercept_
+    for rows in (X, sparse.csr_array(X), X[:1]):
+        np.testing.assert_allclose(model.decision_function(rows), expected[: rows.shape[0]], atol=1e-11)

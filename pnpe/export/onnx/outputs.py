@@ -7,7 +7,7 @@ from pnpe.export.machine import Machine, inexpressible
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Manifest
-from pnpe_core.pair_scores import pair_numbers
+from pnpe_core.pair_layout import pair_numbers
 from pnpe_core.probabilities import LEAST_PAIR_PROBABILITY, present_pairs
 
 MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2

@@ -15,6 +15,7 @@ from pnpe_core.solvers.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
 _MOST_SNAPSHOTS = 4  # before a pass over the rows finds those that are no longer needed
+_LEAST_SYMMETRIC = 768  # changed rows: halving a smaller square saves less than a second call costs
 
 
 class Residuals:
@@ -35,7 +36,7 @@ class Residuals:
         for key in present:
             group = chosen if len(present) == 1 else chosen[keys == key]
             self._catch_up(group, key // 2, beta, np.float64 if key % 2 else np.float32)
-        self._versions[chosen] = latest
+            self._versions[group] = latest
         if len(self._snapshots) > _MOST_SNAPSHOTS:
             used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
@@ -111,8 +112,16 @@ class Residuals:
             change, changed = beta, (beta != 0).nonzero()[0]
         if not len(changed):
             return
-        rows, columns, weights = problem.rows[group], problem.rows[changed], change[changed]
-        self.gradient[group] -= engine.product(rows, columns, weights, precision, self._run.meter)
+        columns, weights, meter = problem.rows[changed], change[changed], self._run.meter
+        is_changed, products = change[group] != 0, np.empty(len(group))
+        if len(changed) >= _LEAST_SYMMETRIC and np.array_equal(group[is_changed], changed):
+            products[is_changed] = engine.product(columns, columns, weights, precision, meter)
+            products[~is_changed] = engine.product(
+                problem.rows[group[~is_changed]], columns, weights, precision, meter
+            )
+        else:
+            products = engine.product(problem.rows[group], columns, weights, precision, meter)
+        self.gradient[group] -= products
         if problem.huber:
             self.gradient[group] -= problem.smoothing[group] * change[group]
         self._note_rounding(group, columns, weights, precision)

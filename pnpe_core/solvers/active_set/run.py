@@ -1,5 +1,7 @@
 """What the stages of one solve share."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,12 +27,29 @@ class Heuristics:
     smo_cost: float = 0.0  # recent work on SMO steps
 
 
+class Overdue(Exception):
+    """A pass over the rows was abandoned, because time ran out."""
+
+
 class Run:
     def __init__(self, context: SolverContext) -> None:
         self.context, self.engine, self.settings = context, context.engine, context.settings
         self.memory, self.monitor = context.resources.memory, context.resources.monitor
         self.meter, self.counters = context.meter(), Counters()
         self.heuristics = Heuristics(self.engine.fastest_precision)
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """Leave the block if time runs out in the middle of a pass."""
+
+        def check() -> None:
+            if monitor.is_overdue():
+                raise Overdue
+
+        monitor, self.meter.between_pieces = self.monitor, check
+        with suppress(Overdue):
+            yield
+        self.meter.between_pieces = monitor.keep_in_touch
 
     @property
     def precision(self) -> Precision:

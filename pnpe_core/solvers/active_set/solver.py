@@ -1,19 +1,26 @@
 """The solver's entry: samples, then the whole problem, then the certificate."""
 
+from itertools import chain
+from typing import TypeAlias
+
 import numpy as np
 
 from pnpe_core.arrays import Indices
-from pnpe_core.certificate import Certificate, relative_gap
+from pnpe_core.certificate import relative_gap
 from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.active_set.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.warm_start import lay_over, warm_level
 from pnpe_core.solvers.interface import Solver, SolverContext
-from pnpe_core.solvers.optimality import assess
+from pnpe_core.solvers.optimality import certificate_of
 from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Solution, Start
 
 _USABLE_GAP = 0.5  # a stopped level that is further from its optimum predicts worse than the sample before it
+_ALWAYS_AFFORDABLE = 0.1  # seconds
+_SECONDS_A_MULTIPLY_ADD = 1e-10  # in float64 on a slow core, until a product has been timed
+
+_Stage: TypeAlias = tuple[Indices, Level]  # a level, and the places of its rows in the whole problem
 
 
 class ActiveSetSolver(Solver):
@@ -21,35 +28,59 @@ class ActiveSetSolver(Solver):
 
     def solve(self, problem: DualProblem, context: SolverContext, start: Start | None) -> Solution:
         run, unit, scaled = Run(context), problem.unit, problem.in_margin_units()
-        earlier = lay_over(scaled, start, unit, run.engine.rows.height) if start else None
-        if earlier is None:
-            level = _solve_by_samples(scaled, run)
-        elif not (level := warm_level(scaled, earlier, run)).is_solved_already():
-            level.solve()
+        stages: list[_Stage] = []
+        with run.interruptible():
+            if earlier := lay_over(scaled, start, unit, run.engine.rows.height) if start else None:
+                stages.append((np.arange(len(scaled)), level := warm_level(scaled, earlier, run)))
+                if not level.is_solved_already():
+                    level.solve()
+            else:
+                _solve_by_samples(scaled, run, run.settings.pre_extraction != "none", stages)
+        is_done = stages and stages[-1][1].is_final and (stages[-1][1].converged or not run.monitor.reason)
+        level = stages[-1][1] if is_done else _best_affordable(scaled, run, stages)
         if run.settings.certifies and not level.converged:
             level.certify(level.fixed_bias)
-        products = level.residuals.products(level.beta).scaled(unit)
-        return Solution.of(problem, level.beta, level.optimality.bias, _certificate(level, unit), products)
+        beta, residuals, is_proof = (
+            level.beta,
+            level.residuals,
+            run.settings.certifies and run.engine.definite,
+        )
+        work = run.counters.newton_steps, run.counters.smo_steps, run.meter.evaluations
+        certificate = certificate_of(
+            scaled, unit, beta, residuals.gradient, level.optimality, level.converged, is_proof, work
+        )
+        return Solution.of(
+            problem, beta, level.optimality.bias, certificate, residuals.products(beta).scaled(unit)
+        )
 
 
-def _solve_by_samples(problem: DualProblem, run: Run) -> Level:
-    stages = (
-        []
-        if run.settings.pre_extraction == "none"
-        else list(samples(problem, run.settings.seed, run.engine.row_work))
-    )
-    done: tuple[Indices, Level] | None = None
-    for chosen, part in [*stages, (np.arange(len(problem)), problem)]:
-        guess = guess_from(done[1], np.searchsorted(chosen, done[0]), part) if done else cold_guess(part)
-        level = Level(part, guess, run, is_final=part is problem)
+def _solve_by_samples(problem: DualProblem, run: Run, uses_samples: bool, stages: list[_Stage]) -> None:
+    """Add each level to `stages` as it begins."""
+    parts = samples(problem, run.settings.seed, run.engine.row_work) if uses_samples else ()
+    for chosen, part in chain(parts, [(np.arange(len(problem)), problem)]):
+        guess = (
+            guess_from(stages[-1][1], np.searchsorted(chosen, stages[-1][0]), part)
+            if stages
+            else cold_guess(part)
+        )
+        stages.append((chosen, level := Level(part, guess, run, is_final=part is problem)))
         level.solve()
         if run.monitor.stopped():
-            if not done or relative_gap(level.dual, level.optimality.gap) < _USABLE_GAP:
-                done = chosen, level
-            break
-        done = chosen, level
-    assert done is not None
-    chosen, level = done
+            return
+
+
+def _best_affordable(problem: DualProblem, run: Run, stages: list[_Stage]) -> Level:
+    """After a stop: the latest usable level that there is time to certify, by a pass over all rows."""
+    seconds = max(run.monitor.seconds_to_finish(), _ALWAYS_AFFORDABLE)
+    rate = run.meter.seconds_a_value or _SECONDS_A_MULTIPLY_ADD * run.engine.row_work
+    rate *= run.settings.certifies and not run.engine.kernel.is_linear
+    for chosen, level in reversed(stages):
+        is_first, vectors = level is stages[0][1], np.count_nonzero(level.beta)
+        is_usable = vectors > 0 if is_first else relative_gap(level.dual, level.optimality.gap) < _USABLE_GAP
+        if is_usable and (rate * len(problem) * vectors <= seconds or (is_first and not level.is_final)):
+            return level if level.is_final else _promote(level, chosen, problem)
+    _solve_by_samples(problem, run, True, stages := [])  # one round of the first sample
+    chosen, level = stages[-1]
     return level if level.is_final else _promote(level, chosen, problem)
 
 
@@ -64,28 +95,3 @@ def _promote(sample: Level, chosen: Indices, problem: DualProblem) -> Level:
     level.fixed_bias = shrink * sample.optimality.bias
     level.optimality = level.optimality._replace(bias=level.fixed_bias)
     return level
-
-
-def _certificate(level: Level, unit: float) -> Certificate:
-    problem, run, beta, optimality = level.problem, level.run, level.beta, level.optimality
-    gradient = level.residuals.gradient
-    if problem.huber:  # the certificate speaks of the true hinge, whatever was solved
-        gradient = gradient + problem.smoothing * beta
-        optimality = assess(beta, gradient, problem.lower, problem.upper, optimality.bias)
-    # Where a row's two copies cancel, the model holds only their sum, which is nearer the optimum.
-    cancelled = 2 * problem.tube * float(np.minimum(beta[::2], -beta[1::2]).sum()) if problem.tube else 0.0
-    dual, gap = (
-        float(beta @ (problem.targets + gradient)) / 2 + cancelled,
-        max(optimality.gap - cancelled, 0.0),
-    )
-    return Certificate(
-        primal=(dual + gap) * unit**2,
-        dual=dual * unit**2,
-        gap=relative_gap(dual, gap, problem.floor),
-        violation=level.optimality.violation,
-        converged=level.converged,
-        proved=level.converged and run.settings.certifies and run.engine.definite,
-        newton_steps=run.counters.newton_steps,
-        pair_steps=run.counters.smo_steps,
-        kernel_evaluations=run.meter.evaluations,
-    )

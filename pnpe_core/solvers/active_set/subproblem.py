@@ -6,8 +6,11 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
+from pnpe_core.simd import aligned
 from pnpe_core.solvers.active_set.run import Run
+from pnpe_core.solvers.blocks import add_lines
 from pnpe_core.solvers.optimality import Optimality, Tolerance, assess
+from pnpe_core.solvers.smo import take_steps
 from pnpe_core.threads import for_each
 
 _VALUES_PER_THREAD = 1 << 20  # fewer take less time than waking a thread
@@ -38,26 +41,39 @@ class Subproblem:
         total = np.zeros(size)
         parts = min(self.run.meter.threads, 1 + len(chosen) * size // _VALUES_PER_THREAD)
         for_each(
-            lambda part: _combine(
+            lambda part: _add_lines(
                 self.block, chosen, weights, total, part * size // parts, (part + 1) * size // parts
             ),
             range(parts),
             parts,
         )
-        self.run.meter.between_pieces()
+        self.run.monitor.keep_in_touch()
         return total
+
+    def take_smo_steps(self, steps: int, bias: float) -> int:
+        """Fewer than `steps` means that no pair can gain."""
+        taken = _take_steps(
+            self.block, self.beta, self.gradient, self.lower, self.upper, self.smoothing, bias, steps
+        )
+        self.run.counters.smo_steps += taken
+        return taken
 
 
 @compiled
-def _combine(block: Floats, chosen: Indices, weights: Floats, total: Floats, begin: int, end: int) -> None:
-    part, whole = total[begin:end], len(chosen) - len(chosen) % 4
-    for p in range(0, whole, 4):
-        a, b = block[chosen[p]][begin:end], block[chosen[p + 1]][begin:end]
-        c, d = block[chosen[p + 2]][begin:end], block[chosen[p + 3]][begin:end]
-        wa, wb, wc, wd = weights[p], weights[p + 1], weights[p + 2], weights[p + 3]
-        for i in range(len(part)):
-            part[i] += (wa * a[i] + wb * b[i]) + (wc * c[i] + wd * d[i])
-    for p in range(whole, len(chosen)):
-        a, wa = block[chosen[p]][begin:end], weights[p]
-        for i in range(len(part)):
-            part[i] += wa * a[i]
+def _add_lines(block: Floats, chosen: Indices, weights: Floats, total: Floats, begin: int, end: int) -> None:
+    add_lines(block, chosen, weights, total, begin, end)
+
+
+@compiled
+def _take_steps(
+    block: Floats,
+    beta: Floats,
+    gradient: Floats,
+    lower: Floats,
+    upper: Floats,
+    smoothing: Floats,
+    bias: float,
+    steps: int,
+) -> int:
+    space = aligned(np.empty(4 * block.shape[1] + 16, block.dtype))
+    return take_steps(block, space, None, beta, gradient, lower, upper, smoothing, bias, steps)

@@ -3,7 +3,6 @@
 from enum import Enum, auto
 
 from pnpe_core.solvers.active_set import costs, newton
-from pnpe_core.solvers.active_set.smo import take_steps
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 from pnpe_core.solvers.optimality import Optimality
 
@@ -36,7 +35,7 @@ def solve_subproblem(subproblem: Subproblem, may_be_last: bool, allowance: float
                 max(_LEAST_STEPS, len(subproblem) // 4, taken // 8),
                 int(_MOST_NANOSECONDS / costs.smo_step(subproblem)) + 1,
             )
-            done = take_steps(subproblem, steps, optimality.bias)
+            done = subproblem.take_smo_steps(steps, optimality.bias)
             optimality, taken = subproblem.optimality(), taken + done
             subproblem.run.heuristics.smo_cost += done * costs.smo_step(subproblem)
             subproblem.run.counters.work += done * costs.smo_step(subproblem)

@@ -1,4 +1,4 @@
-"""Pre-extraction inside a subproblem: SMO steps sort the rows into free, bounded and the rest.
+"""Pre-extraction inside a block: SMO steps sort the rows into free, bounded and the rest.
 
 A step takes the row i that most wants to rise, and the partner j whose exact two-variable move gains most:
 (g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). That is the second-order rule of Fan, Chen and Lin (2005). Both
@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.jit import compiled, inlined
+from pnpe_core.jit import inlined, subroutine
 from pnpe_core.simd import (
-    aligned,
     filled,
     fma,
     if_greater,
@@ -23,28 +22,12 @@ from pnpe_core.simd import (
     maximum,
     store,
 )
-from pnpe_core.solvers.active_set.subproblem import Subproblem
+from pnpe_core.solvers.blocks import BlockSource, diagonal_value, gather
 
 _BARRED = 1e30  # beyond any error, and within float32
 _FLAT_IN_FLOAT32, _FLAT_IN_FLOAT64 = 2e-7, 1e-15  # a curvature below this share of the diagonal is rounding
 _LEAST_CURVATURE = 1e-100  # for a row of zeros
 _ALL_BUT = 1 - 1e-14  # of the way to a bound
-
-
-def take_steps(subproblem: Subproblem, steps: int, bias: float) -> int:
-    """Take up to `steps` SMO steps. Fewer means that no pair can gain."""
-    taken = _take_steps(
-        subproblem.block,
-        subproblem.beta,
-        subproblem.gradient,
-        subproblem.lower,
-        subproblem.upper,
-        subproblem.smoothing,
-        bias,
-        steps,
-    )
-    subproblem.run.counters.smo_steps += taken
-    return taken
 
 
 @inlined
@@ -75,9 +58,11 @@ def _find_partner(errors: Floats, no_fall: Floats, halves: Floats, row: Floats, 
     return _position(best, positions)
 
 
-@compiled
-def _take_steps(
+@subroutine
+def take_steps(
     block: Floats,
+    space: Floats,
+    source: BlockSource | None,
     beta: Floats,
     gradient: Floats,
     lower: Floats,
@@ -86,22 +71,31 @@ def _take_steps(
     bias: float,
     steps: int,
 ) -> int:
+    """Take up to `steps` steps; fewer means that no pair can gain. Without a `source`, the block is full.
+
+    `space` is aligned, and holds four lines of the block.
+    """
     size, width = block.shape
-    space = aligned(np.zeros(4 * width + 16, block.dtype))
     errors, halves = space[:width], space[width : 2 * width]
     no_rise, no_fall = space[2 * width : 3 * width], space[3 * width : 4 * width]
     for i in range(width):
         no_rise[i] = 0.0 if i < size and beta[i] < upper[i] else _BARRED
         no_fall[i] = 0.0 if i < size and beta[i] > lower[i] else _BARRED
+        errors[i] = halves[i] = 0.0
         if i < size:
-            errors[i], halves[i] = gradient[i] - bias, (block[i, i] + smoothing[i]) / 2
+            diagonal = block[i, i] if source is None else diagonal_value(source, i)
+            errors[i], halves[i] = gradient[i] - bias, (diagonal + smoothing[i]) / 2
     rounding = _FLAT_IN_FLOAT32 if block.itemsize == 4 else _FLAT_IN_FLOAT64
-    i, taken = _move_and_find_first(errors, no_rise, block[0], block[0], 0.0), 0
+    i, taken = _move_and_find_first(errors, no_rise, halves, halves, 0.0), 0
     while taken < steps and i >= 0 and no_rise[i] == 0:
         flat = max(rounding * abs(halves[i]), _LEAST_CURVATURE)
+        if source is not None and not source.is_gathered[i]:
+            gather(source, i, block)
         j = _find_partner(errors, no_fall, halves, block[i], i, flat)
         if j < 0:
             break
+        if source is not None and not source.is_gathered[j]:
+            gather(source, j, block)
         curvature = 2 * max(np.float64(halves[i]) + halves[j] - block[i, j], flat)
         rise, fall = upper[i] - beta[i], beta[j] - lower[j]
         step = min((errors[i] - errors[j]) / curvature, rise, fall)
