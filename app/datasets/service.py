@@ -53,6 +53,14 @@ def load(database: Database, dataset_id: str) -> ParsedTable:
     return ParsedTable(table, row.id, Profile.model_validate(row.profile), read if read_as.guessed else None)
 
 
+def read_to_score(database: Database, dataset_id: str, expected: Expected) -> Table:
+    """From the file itself, whose cells and form the answer repeats."""
+    with database.transaction() as session:
+        row = DatasetRow.get(session, dataset_id)
+    data = read_blob(database, dataset_id, row.blob_id)
+    return read_table(data, ReadAs.model_validate(row.read_as), Limits(), expected)
+
+
 def read_blob(database: Database, dataset_id: str, blob_id: str) -> bytes:
     with database.transaction() as session:
         if data := blobs.read(session, blob_id):

@@ -1,5 +1,6 @@
 """Predictions for a whole file."""
 
+from app.datasets import service as datasets
 from app.predictions.answers import as_predictions
 from app.predictions.cache import load_in_pool
 from app.predictions.json_text import write_json
@@ -13,15 +14,19 @@ from pnpe.tables.reading import read_file
 
 class FileOrder(Order):
     model: str
-    options: ReadOptions
+    options: ReadOptions = ReadOptions()
     answer: FileAnswer
-    standard_csv: bool
+    standard_csv: bool = False
+    dataset_id: str | None = None  # whose file is scored, in place of the input
 
     def run(self, context: Context) -> Receipt:
         """Writes all of the answer before any is sent, so that a fault in the last row is still an error."""
         loaded = load_in_pool(context.database, self.model)
         expected = loaded.model.predictor.schema.expected
-        table = read_file(context.input, self.options, context.settings.limits, expected)
+        if self.dataset_id is None:
+            table = read_file(context.input, self.options, context.settings.limits, expected)
+        else:
+            table = datasets.read_to_score(context.database, self.dataset_id, expected)
         scored, warnings = loaded.model.score_table(ParsedTable(table), "The file")
         warnings += table.warnings
         receipt = Receipt(id=loaded.description.id, filename=f"predictions.{self.answer}", warnings=warnings)

@@ -11,7 +11,7 @@ from app.errors import NOT_AN_OBJECT, validated
 from app.predictions.files import FileOrder
 from app.predictions.responding import respond_to_body, respond_to_query
 from app.predictions.rows import PredictOrder, as_request
-from app.predictions.schemas import FileQuery, Predictions, PredictQuery, PredictRequest
+from app.predictions.schemas import DatasetQuery, FileQuery, Predictions, PredictQuery, PredictRequest
 from app.predictions.service import RowScorer
 from app.web.delegating import delegate
 from app.web.dependencies import from_runtime
@@ -89,3 +89,12 @@ async def predict_file(
         model=model, options=form.options(), answer=query.answer, standard_csv=form.standard_csv
     )
     return await delegate(request, order, chunks_of(form.file))
+
+
+# Not a field of the route above, with which a key that may only predict could then read stored rows.
+@router.post("/datasets/{dataset_id}/predictions", response_class=FileResponse, responses=CSV_ANSWER)
+async def predict_dataset(
+    request: Request, dataset_id: str, query: Annotated[DatasetQuery, Query()]
+) -> Response:
+    """As for a file, but of a dataset's stored one."""
+    return await delegate(request, FileOrder(model=query.model, answer=query.answer, dataset_id=dataset_id))

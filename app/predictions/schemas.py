@@ -32,6 +32,10 @@ class FileQuery(BaseModel):
     answer: FileAnswer = Field(default="csv", description="`json` answers as /predict does.")
 
 
+class DatasetQuery(FileQuery):
+    model: str
+
+
 class Predictions(BaseModel):
     model_id: str
     predictions: list[Label]

@@ -115,7 +115,7 @@ class Client:
         return self.connection.call("POST", f"/jobs/{segment(job_id)}/cancel")
 
     def predict(self, model: str, rows: Any, **read: Any) -> "pd.Series":
-        """As `Model.predict`."""
+        """As `Model.predict`. `rows` may also be a dataset's id."""
         from pnpe import answers
 
         return answers.predictions(self._answer(model, rows, read).predictions, rows)
@@ -245,7 +245,10 @@ class Client:
     def _answer(self, model: str, rows: Any, read: dict[str, Any]) -> Record:
         from pnpe import answers
 
-        if (listed := request_rows(rows)) is not None:
+        if isinstance(rows, str) and _ID.fullmatch(rows) and not read:
+            query = {"model": model, "answer": "json"}
+            answer = self.connection.call("POST", f"/datasets/{rows}/predictions", params=query)
+        elif (listed := request_rows(rows)) is not None:
             answer = self.connection.call("POST", "/predict", {"model": model, "rows": listed})
         else:
             path = f"/models/{segment(model)}/predictions"

@@ -80,7 +80,8 @@ def test_a_missing_or_wrong_key_is_refused(guarded, authorization):
 def test_the_second_key_only_predicts(guarded):
     headers = bearing(PREDICT_KEY)
     refused(guarded.get("/predict?model=none&x=1", headers=headers), 404, "model_not_found")
-    for route in ("GET /datasets", "POST /train", "DELETE /models/predictions", "GET /models/m/export"):
+    reading = ("GET /datasets", "GET /models/m/export", "POST /datasets/d/predictions?model=m")
+    for route in (*reading, "POST /train", "DELETE /models/predictions"):
         refused(guarded.request(*route.split(), headers=headers), 403, "predict_only")
 
 

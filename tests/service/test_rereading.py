@@ -58,3 +58,16 @@ def test_the_client_reads_a_dataset_again(server, iris):
         assert client.upload(iris["id"], header=False).rows == 151
         model = client.train(iris["id"], "species", read={"types": {"sepal_width": "categorical"}})
         assert model.columns["sepal_width"] == "categorical"
+
+
+def test_a_stored_file_is_scored_as_if_it_were_sent_again(server, iris_model):
+    lines = IRIS.replace(",", ";").replace(".", ",").replace("setosa", "sétosa").splitlines()
+    content = "\r\n".join([*lines[:3], ";;;;", *lines[3:6]]).encode("cp1252")
+    dataset = server.dataset(content, encoding="cp1252")
+    answer = server.post(f"/datasets/{dataset['id']}/predictions", params={"model": iris_model["id"]})
+    assert answer.content == server.predict_file(iris_model, content, encoding="cp1252").content
+    with pnpe.Client(str(server.base_url)) as client:
+        predictions = client.predict(iris_model["id"], dataset["id"])
+    assert predictions.fillna("").tolist() == ["setosa", "setosa", "", "setosa", "setosa", "setosa"]
+    missing = server.post("/datasets/none/predictions", params={"model": iris_model["id"]})
+    refused(missing, 404, "dataset_not_found")
