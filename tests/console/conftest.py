@@ -1,4 +1,5 @@
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -6,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 PATIENCE_MILLISECONDS = 120_000
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -21,6 +22,7 @@ def page(browser, server):
     """A tab that fails its test on any console error, any alert and any request to another host.
 
     Chromium logs a refused request as an error, so a test lists the statuses it expects in `page.refusals`.
+    `page.calls` has each request's method and path, and `page.questions` what the tab asked to confirm.
     """
     origin = f"http://127.0.0.1:{server.port}"
     faults, urls = [], []
@@ -28,18 +30,19 @@ def page(browser, server):
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         context.on("request", lambda request: urls.append(request.url))
         page = context.new_page()
-        page.refusals = []
+        page.refusals, page.calls, page.questions = [], [], []
+        page.on(
+            "request", lambda request: page.calls.append(f"{request.method} {urlsplit(request.url).path}")
+        )
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on(
-            "dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else _alert(dialog, faults)
-        )
+        page.on("dialog", lambda dialog: _answer(dialog, page.questions, faults))
         yield page
     assert [text for text in faults if not any(f"status of {code}" in text for code in page.refusals)] == []
     assert urls
     assert [url for url in urls if not url.startswith((f"{origin}/", f"blob:{origin}/", "data:"))] == []
 
 
-def _alert(dialog, faults):
-    faults.append(f"an alert: {dialog.message}")
-    dialog.dismiss()
+def _answer(dialog, questions, faults):
+    (questions if dialog.type == "confirm" else faults).append(dialog.message)
+    dialog.accept()

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from pnpe.cli import cli
-from tests.console.test_pages import button, heading, rows_of
+from tests.console.steps import button, heading, rows_of
 from tests.service.server import Server
 
 KEY = "a-long-enough-secret-key"

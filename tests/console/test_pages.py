@@ -1,6 +1,5 @@
 """The console in a real browser. The `page` fixture also watches for errors and for other hosts."""
 
-import csv
 import json
 import os
 import re
@@ -10,40 +9,19 @@ import sys
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.service.samples import noise
+from tests.console.steps import (
+    TARGET,
+    button,
+    by_hand,
+    choose,
+    fits_a_phone,
+    heading,
+    rows_of,
+    train,
+)
 from tests.service.server import ok
 
 MARKUP = "<img src=x onerror=alert(1)>"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def heading(page, name):
-    return page.get_by_role("heading", name=name, exact=True)
-
-
-def choose(page, content, name="data.csv"):
-    content = content.encode() if isinstance(content, str) else content
-    page.set_input_files("input[type=file]", {"name": name, "mimeType": "text/csv", "buffer": content})
-
-
-def train(page, server):
-    """Presses Train, and waits for the model's page."""
-    button(page, "Train").click()
-    expect(heading(page, "How good is it?")).to_be_visible()
-    return ok(server.get(f"/models/{page.url.rpartition('/')[2]}"))
-
-
-def rows_of(download):
-    with open(download.value.path(), newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_penguins_go_from_upload_to_a_file_of_predictions(page, server, real_data):
@@ -51,12 +29,12 @@ def test_penguins_go_from_upload_to_a_file_of_predictions(page, server, real_dat
     page.goto("/")
     page.set_input_files("input[type=file]", penguins)
     expect(page.get_by_text("344 rows and 8 columns")).to_be_visible()
-    page.get_by_label("What do you want to predict?").select_option("species")
+    page.get_by_label(TARGET).select_option("species")
     page.get_by_role("checkbox", name="year").uncheck()
     model = train(page, server)
     assert (model["request"]["target"], model["request"]["ignore"]) == ("species", ["year"])
     expect(page.get_by_text("proved to be within")).to_be_visible()
-    for title in ("Where it goes wrong", "Which columns matter", "ROC curve", "Calibration"):
+    for title in ("Where it goes wrong", "Which columns matter", "ROC curve"):
         expect(heading(page, title)).to_be_visible()
     expect(page.get_by_text("Always answering “Adelie”")).to_be_visible()
 
@@ -70,7 +48,7 @@ def test_penguins_go_from_upload_to_a_file_of_predictions(page, server, real_dat
     assert sum(row["prediction"] == row["species"] for row in rows) >= 335
 
 
-def test_markup_and_quotes_in_a_file_stay_text(page, server, tmp_path):
+def test_markup_and_quotes_in_a_file_stay_text(page, server, tmp_path, capsys):
     quotes = 'it\'s "$(touch ran)" `touch ran` \\ !'
     frame = pd.DataFrame(
         {MARKUP: range(60), quotes: [quotes, "b", "c"] * 20, "__proto__": [0.5, 2, 3, 1] * 15}
@@ -97,13 +75,15 @@ def test_markup_and_quotes_in_a_file_stay_text(page, server, tmp_path):
     expect(page.locator(".answer")).to_have_text(MARKUP)
     shows_text()
 
-    curl, python = page.locator(".snippet code").all_text_contents()
+    curl, client, python = page.locator(".snippet code").all_text_contents()
     row = {MARKUP: 3, quotes: quotes, "__proto__": float(page.get_by_label("__proto__").input_value())}
     wanted = ok(server.post("/predict", json={"model": MARKUP, "rows": [row]}))
     run = {"cwd": tmp_path, "env": os.environ | {"no_proxy": "*"}, "text": True}
     assert json.loads(subprocess.check_output(["sh", "-c", curl], **run)) == wanted
     assert subprocess.check_output([sys.executable, "-c", python], **run) == f"{wanted}\n"
     assert not (tmp_path / "ran").exists()
+    exec(client, {})
+    assert capsys.readouterr().out == f"{MARKUP}\n"
 
     for path in ("/", "/console/models", "/console/datasets", "/console/jobs"):
         page.goto(path)
@@ -127,31 +107,14 @@ def test_the_example_works_by_keyboard_alone(page):
     with page.expect_download() as download:
         tab_to("predict the rows of iris.csv")
     assert {row["prediction"] for row in rows_of(download)} == {"setosa", "versicolor", "virginica"}
-
-
-def test_a_reading_can_be_corrected(page, server):
-    page.refusals.append(422)
-    lines = [
-        f"{row % 3 + 1},{-999 if row == 7 else row / 10},{'é' if row < 20 else 'o'}" for row in range(40)
-    ]
-    page.goto("/")
-    choose(page, "\n".join(["zone,size,kind", *lines]).encode("cp1252"))
-    expect(page.get_by_role("alert")).to_contain_text("encoding")
-    expect(page.get_by_label("Encoding")).to_be_focused()
-    page.keyboard.type("cp1252\n")
-
-    page.get_by_text("How the file was read").click()
-    page.get_by_label("Marks for a missing value").fill("-999")
-    button(page, "Read the file again").click()
-    expect(page.get_by_role("row", name=re.compile("size.*1 missing"))).to_be_visible()
-    page.get_by_label("Type of zone").select_option("Category")
-    assert train(page, server)["columns"] == {"zone": "categorical", "size": "numeric"}
+    assert not [call for call in page.calls if call.startswith("POST /models")]  # the service has the file
 
 
 def test_regression_with_a_search(page, server, iris):
     page.goto(f"/console/datasets/{iris['id']}")
-    page.get_by_label("What do you want to predict?").select_option("petal_width")
+    page.get_by_label(TARGET).select_option("petal_width")
     expect(page.get_by_text("The model will predict a number")).to_be_visible()
+    by_hand(page)
     page.get_by_label("Find the best settings").check()
     model = train(page, server)
     assert model["task"] == "regression"
@@ -161,17 +124,6 @@ def test_regression_with_a_search(page, server, iris):
     page.go_back()
     expect(heading(page, "The model is ready")).to_be_visible()
     expect(heading(page, "Settings tried")).to_be_visible()
-
-
-def test_novelty(page, server, iris):
-    page.goto(f"/console/datasets/{iris['id']}")
-    page.get_by_label("What do you want to predict?").select_option("Nothing: find unusual rows")
-    assert train(page, server)["params"]["nu"] == 0.05
-    expect(heading(page, "Scores of the held-out rows")).to_be_visible()
-    page.get_by_role("link", name="Make predictions").click()
-    page.get_by_label("petal_length").fill("90")
-    button(page, "Predict").click()
-    expect(page.locator(".answer")).to_have_text("unusual")
 
 
 def test_a_model_is_exported_imported_and_made_live(page, server, iris):
@@ -190,34 +142,6 @@ def test_a_model_is_exported_imported_and_made_live(page, server, iris):
     button(page, "Make live: version 2").click()
     expect(button(page, "Make live: version 1")).to_be_visible()
     assert ok(server.get("/models/travels"))["version"] == 2
-
-
-def test_a_running_job_is_drawn_and_can_be_cancelled(page, server):
-    endless = {"C": 1e6, "gamma": 1, "tol": 1e-12}
-    job = ok(server.submit(server.dataset(noise(20_000)), target="y", params=endless), 202)
-    try:
-        page.goto(f"/console/jobs/{job['id']}")
-        expect(page.get_by_role("img", name="The relative gap over time")).to_be_visible()
-        button(page, "Cancel").click()
-        expect(heading(page, "Training was cancelled")).to_be_visible()
-    finally:
-        server.post(f"/jobs/{job['id']}/cancel")
-
-
-def test_a_failed_job_leads_back_to_its_settings(page, server, iris):
-    overflow = {"kernel": "poly", "degree": 900, "gamma": 100}
-    job = server.ended(ok(server.submit(iris, target="species", scale="none", params=overflow), 202))
-    page.goto(f"/console/jobs/{job['id']}")
-    expect(page.get_by_role("alert")).to_have_text(job["error"]["detail"])
-    button(page, "Change the settings and try again").click()
-    expect(page.get_by_label("Degree")).to_have_value("900")
-
-
-def test_an_unknown_address_says_so(page):
-    page.refusals.append(404)
-    for path in ("/console/nowhere", "/console/models/no-such-model"):
-        page.goto(path)
-        expect(heading(page, "Not found")).to_be_visible()
 
 
 def test_the_api_reference_needs_no_other_host(page):

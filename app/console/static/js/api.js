@@ -1,17 +1,9 @@
 // Calls the service's public API.
 
 import { askForKey, storedKey } from "./key.js";
-
-/** A failure that the user can act on. `status` is 0 if the service did not answer. */
-export class Problem extends Error {
-  constructor({ status, code, detail }) {
-    super(detail);
-    Object.assign(this, { status, code });
-  }
-}
+import { Problem } from "./problems.js";
 
 const SILENT = {
-  status: 0,
   detail:
     "The service does not answer. Check that pnpe is running and that any file is still there, then try again.",
 };
@@ -27,6 +19,7 @@ export async function call(method, path, { json, headers = {}, ...options } = {}
     // A header holds bytes, and the service compares the key's UTF-8.
     if (key) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}`;
     const response = await fetch(path, { method, headers, ...options }).catch(() => {
+      options.signal?.throwIfAborted();
       throw new Problem(SILENT);
     });
     if (response.ok) return response;
@@ -50,10 +43,15 @@ async function problemOf(response) {
 }
 
 export const get = async (path) => (await call("GET", path)).json();
-export const send = async (method, path, json) => (await call(method, path, { json })).json();
+export const send = async (method, path, json, signal) => (await call(method, path, { json, signal })).json();
 
-export function sendFile(path, file, fields = {}) {
+/** `fields` may hold a `file`. */
+export function sendForm(path, fields) {
   const body = new FormData();
-  for (const [name, value] of Object.entries({ ...fields, file })) body.append(name, value);
+  for (const [name, value] of Object.entries(fields)) body.append(name, value);
   return call("POST", path, { body });
 }
+
+/** Null if it was deleted. */
+export const find = (path) =>
+  get(path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));

@@ -27,6 +27,13 @@ export function notify(notice, message) {
   notice.textContent = message ?? "";
 }
 
+/** Unfolds and focuses the first of the named controls that `form` shows. */
+export function pointAt(form, names = []) {
+  const control = names.map((name) => form.elements[name]).find((each) => each && !each.disabled);
+  control?.closest("details")?.setAttribute("open", "");
+  control?.focus({ preventScroll: true });
+}
+
 /** An event handler that runs `work` once at a time, with a busy `button` and any failure in `notice`. */
 export function action(button, notice, work) {
   return async (event) => {
@@ -37,6 +44,7 @@ export function action(button, notice, work) {
     try {
       await work();
     } catch (error) {
+      if (error.name === "AbortError") return; // its answer is no longer wanted
       notify(notice, error.message);
       notice.scrollIntoView({ block: "nearest" });
       if (error.status === undefined) reportError(error); // a bug, not the service's refusal

@@ -1,22 +1,7 @@
-// Files on the user's own machine: choosing, uploading and saving them.
+// Files on the user's own machine: choosing and saving them.
 
-import { call, sendFile } from "./api.js";
+import { call } from "./api.js";
 import { element } from "./dom.js";
-
-// By dataset id, `{file, fields, trained}` for what was uploaded since the last reload. The service does not give a
-// dataset's bytes back, so reading it again or predicting its rows takes the user's file.
-export const uploads = new Map();
-
-export async function upload(file, fields = {}) {
-  const dataset = await (await sendFile("/datasets", file, fields)).json();
-  uploads.set(dataset.id, { file, fields, trained: false });
-  return dataset;
-}
-
-/** Deletes an upload that a correction has replaced, unless it was trained on. At worst it stays listed. */
-export async function discardIfUnused(id) {
-  if (uploads.get(id)?.trained === false) await call("DELETE", `/datasets/${id}`).catch(() => {});
-}
 
 /** The file that the user picks, or null. */
 export function chooseFile() {

@@ -8,8 +8,9 @@ import { modelPage } from "./pages/model.js";
 import { startPage } from "./pages/start.js";
 
 // A page is an async function from a visit to its content. The visit has the groups of the page's pattern, and:
-//   go(path, carried)  to open another page, which gets `carried`; it does nothing once the user has left
-//   signal             which aborts when the user leaves
+//   go(path, { carried, kept, replace })  opens another page, whose visit gets `carried` and `kept`
+//   keep(state, path)  stores `state` in the tab's history, and it comes back as `kept` after a reload or Back
+//   signal             aborts when the user leaves, and from then on `go` and `keep` do nothing
 const PAGES = [
   [/^\/(console\/?)?$/, startPage],
   [/^\/console\/datasets\/?$/, datasetsPage],
@@ -22,17 +23,21 @@ const PAGES = [
 
 const main = document.querySelector("main");
 let current = null;
-let shownPath = null;
 
 async function show(carried = {}) {
   const isFirst = current === null;
   current?.abort();
   const { signal } = (current = new AbortController());
-  shownPath = location.pathname;
 
   // Most pages come at once, and a spinner would only flicker.
   const slow = setTimeout(() => signal.aborted || main.replaceChildren(view("loading").root), 200);
-  const content = await build({ signal, carried, go: (...where) => signal.aborted || go(...where) });
+  const content = await build({
+    signal,
+    carried,
+    kept: history.state,
+    keep: (state, path) => signal.aborted || history.replaceState(state, "", path),
+    go: (...where) => signal.aborted || go(...where),
+  });
   clearTimeout(slow);
   if (signal.aborted) return;
 
@@ -40,7 +45,7 @@ async function show(carried = {}) {
   const heading = main.querySelector("h1");
   document.title = `${heading.textContent} · pnpe`;
   for (const link of document.querySelectorAll(".top nav a")) {
-    link.ariaCurrent = shownPath.startsWith(link.pathname) ? "page" : null;
+    link.ariaCurrent = location.pathname.startsWith(link.pathname) ? "page" : null;
   }
   if (!isFirst) {
     // As after a real page load, the keyboard and the screen reader start from the top.
@@ -51,10 +56,10 @@ async function show(carried = {}) {
 }
 
 async function build(visit) {
-  const [pattern, page] = PAGES.find(([pattern]) => pattern.test(shownPath)) ?? [];
+  const [pattern, page] = PAGES.find(([pattern]) => pattern.test(location.pathname)) ?? [];
   if (!page) return trouble({ status: 404, message: "There is no page at this address." });
   try {
-    return await page({ ...visit, ...pattern.exec(shownPath).groups });
+    return await page({ ...visit, ...pattern.exec(location.pathname).groups });
   } catch (error) {
     if (error.status === undefined) reportError(error);
     return trouble(error);
@@ -71,8 +76,8 @@ function trouble({ status, message }) {
   return page.root;
 }
 
-function go(path, carried, { replace = path === location.pathname } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", path);
+function go(path, { carried, kept = null, replace = path === location.pathname } = {}) {
+  history[replace ? "replaceState" : "pushState"](kept, "", path);
   return show(carried);
 }
 
@@ -85,8 +90,13 @@ document.addEventListener("click", (event) => {
   }
 });
 
-// The link that skips to the content also fires this event.
-addEventListener("popstate", () => location.pathname === shownPath || show());
+addEventListener("popstate", () => show());
+
+// Following this link would add an entry to the history, without what the page keeps there.
+document.querySelector(".skip").onclick = (event) => {
+  event.preventDefault();
+  main.focus();
+};
 
 // A file that misses the drop zone would otherwise replace the console.
 for (const name of ["dragover", "drop"]) {

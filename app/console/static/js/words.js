@@ -50,10 +50,15 @@ export const TASKS = {
 export const purpose = ({ task, target }) =>
   task === "novelty" ? "Finds unusual rows" : `Predicts ${quoted(target)}`;
 
-export function shortScore({ task, metrics: { validation } }) {
-  if (!validation) return "Not scored";
-  if (task === "classification") return `${percent(validation.accuracy)} right`;
-  return task === "regression"
-    ? `Off by ${number(validation.mae)}`
-    : `${percent(validation.novel_share)} unusual`;
-}
+const KERNELS = {
+  composite: "Learned",
+  rbf: "RBF",
+  laplacian: "Laplacian",
+  tanimoto: "Tanimoto",
+  linear: "Linear",
+  sigmoid: "Sigmoid",
+};
+
+export const kernelName = ({ kernel, degree }) => KERNELS[kernel] ?? `Polynomial, degree ${degree}`;
+export const hasGamma = ({ kernel }) => !["linear", "tanimoto", "composite"].includes(kernel);
+export const recipeName = ({ recipe }) => (recipe === "auto" ? "Automatically" : "By hand");

@@ -1,10 +1,11 @@
 // A job, live: what it is doing, how the fit converges, and how it ended.
 
-import { call, get } from "../api.js";
+import { call, find, get } from "../api.js";
 import { fill, notify, onClick, view } from "../dom.js";
 import { jobEvents } from "../events.js";
 import { convergenceCharts } from "../parts/convergence.js";
 import { searchPanel } from "../parts/search-map.js";
+import { Problem } from "../problems.js";
 import { count, counted, moment, number, purpose } from "../words.js";
 import { trainAgain } from "./dataset.js";
 
@@ -22,6 +23,8 @@ const ENDINGS = {
 export async function jobPage({ id, go, signal, carried }) {
   let job = await get(`/jobs/${id}`);
   const { request } = job;
+  const isModelGone =
+    job.status === "succeeded" && !(job.model_id && (await find(`/models/${job.model_id}`)));
   // Whoever watches a job end wants its model. Whoever comes back later wants the charts.
   const leadsToModel = carried.justStarted || !(job.status in ENDINGS);
   const charts = convergenceCharts(signal, request.params.tol);
@@ -37,17 +40,18 @@ export async function jobPage({ id, go, signal, carried }) {
   function show() {
     const ended = job.status in ENDINGS;
     const progress = reports.at(-1) ?? job.progress;
-    const [status, detail] = ended ? ending(job) : standing(job, progress, isLost);
+    const [status, detail] = ended ? ending(job, isModelGone) : standing(job, progress, isLost);
     if (page.status.textContent !== status) fill(page.status, status); // or a screen reader would repeat it
     fill(page.detail, detail);
     page.bar.hidden = page.cancel.hidden = ended;
     page.ending.hidden = !ended;
-    page.retrying.hidden = !ended || job.status === "succeeded";
-    page.model.hidden = !job.model_id;
+    page.retrying.hidden = !ended || (job.status === "succeeded" && !isModelGone);
+    page.model.hidden = !job.model_id || isModelGone;
     page.model.href = `/console/models/${job.model_id}`;
-    if (isFillingGrid(progress)) page.bar.value = progress.problem / progress.problems;
+    if (isFillingGrid(progress) || progress?.stage === "kernel")
+      page.bar.value = progress.problem / progress.problems;
     else page.bar.removeAttribute("value");
-    if (job.error) notify(page.error, job.error.detail);
+    if (job.error) notify(page.error, new Problem(job.error).message);
     if (progress?.search?.candidates.length) showSearch(progress.search);
     page.charts.hidden = !charts.show(reports, ended);
   }
@@ -70,22 +74,27 @@ export async function jobPage({ id, go, signal, carried }) {
       cancelAnimationFrame(frame);
       frame = requestAnimationFrame(() => signal.aborted || show());
     }
-    if (leadsToModel && job.model_id) await go(`/console/models/${job.model_id}`);
+    if (leadsToModel && job.model_id && !isModelGone) await go(`/console/models/${job.model_id}`);
   }
 
   onClick(page.cancel, page.error, () => call("POST", `/jobs/${id}/cancel`));
   onClick(page.remove, page.error, async () => {
     if (!confirm("Delete this job? Any model that it made stays.")) return;
     await call("DELETE", `/jobs/${id}`);
-    await go("/console/jobs", {}, { replace: true });
+    await go("/console/jobs", { replace: true });
   });
   page.again.onclick = () => trainAgain(go, request);
   show();
-  follow().catch((error) => notify(page.error, error.message));
+  follow().catch((error) => {
+    cancelAnimationFrame(frame);
+    notify(page.error, error.message);
+    fill(page.status, "This job cannot be followed");
+    page.bar.hidden = page.cancel.hidden = page.detail.hidden = true;
+  });
   return page.root;
 }
 
-/** Only here is the share of the work known. A fit takes as many steps as it needs. */
+/** Here, as in learning the kernel, the share of the work is known. A fit takes as many steps as it needs. */
 const isFillingGrid = (progress) => progress?.phase === "search" && progress.problem < progress.problems;
 
 /** A heading and a line of detail for an unfinished job. */
@@ -106,11 +115,15 @@ function activity(progress) {
   const { stage, problem, problems, gap, support_vectors: vectors } = progress;
   if (isFillingGrid(progress)) return `${count(problem)} of ${count(problems)} tried`;
   if (stage === "search") return problem ? "Looking closer at the best" : "Starting";
+  if (stage === "kernel") return `Learning how much each column counts, step ${problem} of ${problems}`;
   if (stage === "calibration") return "Calibrating the probabilities";
   return `Gap ${number(gap, 2)} · ${counted(vectors, "support vector")}`;
 }
 
-function ending({ status, started_at: started, finished_at: finished }) {
+function ending({ status, started_at: started, finished_at: finished }, isModelGone) {
   const seconds = number((new Date(finished) - new Date(started)) / 1000, 2);
-  return [ENDINGS[status], started ? `It ran for ${seconds} seconds.` : "It had not started."];
+  return [
+    isModelGone ? "Its model was deleted" : ENDINGS[status],
+    started ? `It ran for ${seconds} seconds.` : "It had not started.",
+  ];
 }

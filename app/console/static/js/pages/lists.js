@@ -1,11 +1,15 @@
 // The lists of models, datasets and jobs.
 
-import { get, sendFile } from "../api.js";
-import { fill, link, onClick, view } from "../dom.js";
+import { get, sendForm } from "../api.js";
+import { fill, link, notify, onClick, view } from "../dom.js";
 import { chooseFile } from "../files.js";
+import { isNoBetter, shortScore } from "../metrics.js";
 import { badge, table } from "../parts/figures.js";
-import { counted, moment, purpose, shortScore } from "../words.js";
+import { counted, moment, purpose } from "../words.js";
 
+const PAGE_ITEMS = 50;
+const MOST_ITEMS = 1000;
+const REFRESH_MILLISECONDS = 2000;
 const RECORDS = { className: "records" };
 const STATUSES = {
   queued: ["Waiting"],
@@ -20,7 +24,7 @@ export async function modelsPage({ go }) {
   page.importer.hidden = false;
   onClick(page.importer, page.error, async () => {
     const file = await chooseFile();
-    if (file) await go(`/console/models/${(await (await sendFile("/models", file)).json()).id}`);
+    if (file) await go(`/console/models/${(await (await sendForm("/models", { file })).json()).id}`);
   });
   return page.root;
 }
@@ -29,8 +33,28 @@ export async function datasetsPage() {
   return (await list("datasets", "Data", "Each file that you upload is kept here.", datasetTable)).root;
 }
 
-export async function jobsPage() {
-  return (await list("jobs", "Jobs", "Each time you train, a job appears here.", jobTable)).root;
+export async function jobsPage({ signal }) {
+  const page = await list("jobs", "Jobs", "Each time you train, a job appears here.", jobTable);
+  keepFresh(page, signal);
+  return page.root;
+}
+
+async function keepFresh(page, signal) {
+  for (;;) {
+    await new Promise((resume) => setTimeout(resume, REFRESH_MILLISECONDS));
+    if (signal.aborted) return;
+    if (document.hidden) continue;
+    try {
+      await page.refresh();
+      notify(page.error, null);
+    } catch (error) {
+      notify(
+        page.error,
+        error.isFinal ? error.message : "The service does not answer, so this list may be out of date.",
+      );
+      if (error.isFinal) return;
+    }
+  }
 }
 
 export function modelTable(models) {
@@ -38,7 +62,11 @@ export function modelTable(models) {
     link(`/console/models/${model.id}`, model.name),
     badge(`v${model.version}${model.live ? " · live" : ""}`, model.live ? "good" : ""),
     purpose(model.request),
-    [shortScore(model), " ", !model.certificate.converged && badge("Stopped early", "warn")],
+    [
+      `${shortScore(model)} `,
+      isNoBetter(model) && badge("No better than guessing", "bad"),
+      !model.certificate.converged && badge("Stopped early", "warn"),
+    ],
     moment(model.created_at),
   ];
   return table(
@@ -50,8 +78,13 @@ export function modelTable(models) {
 }
 
 function datasetTable(datasets) {
+  const copies = Map.groupBy(datasets, ({ sha256 }) => sha256);
   const row = (dataset) => [
-    link(`/console/datasets/${dataset.id}`, dataset.name),
+    [
+      link(`/console/datasets/${dataset.id}`, dataset.name),
+      " ",
+      copies.get(dataset.sha256)[0] !== dataset && badge("Earlier reading"),
+    ],
     `${counted(dataset.rows, "row")}, ${counted(dataset.column_count, "column")}`,
     moment(dataset.created_at),
   ];
@@ -70,20 +103,33 @@ function jobTable(jobs) {
 
 async function list(kind, title, advice, tabulate) {
   const page = view("list", { title, advice });
-  const items = [];
-  let cursor = "";
+  let [items, cursor] = [[], ""];
 
-  async function loadMore() {
-    const next = await get(`/${kind}?cursor=${cursor}`);
-    items.push(...next.items);
-    cursor = next.next_cursor;
-    fill(page.items, tabulate(items));
+  function show(next, earlier) {
+    const [before, focused] = [page.items.textContent, page.items.querySelector("a:focus")?.pathname];
+    [items, cursor] = [[...earlier, ...next.items], next.next_cursor];
+    const fresh = tabulate(items);
+    if (fresh.textContent !== before) {
+      fill(page.items, fresh);
+      if (focused) page.items.querySelector(`a[href="${focused}"]`)?.focus();
+    }
     page.items.hidden = !items.length;
     page.empty.hidden = items.length > 0;
     page.more.hidden = cursor === null;
   }
 
+  async function loadMore() {
+    const earlier = items;
+    show(await get(`/${kind}?limit=${PAGE_ITEMS}&cursor=${cursor}`), earlier);
+  }
+
+  async function refresh() {
+    const shown = items;
+    const next = await get(`/${kind}?limit=${Math.min(Math.max(shown.length, PAGE_ITEMS), MOST_ITEMS)}`);
+    if (items === shown && shown.length <= MOST_ITEMS) show(next, []); // or older ones were loaded meanwhile
+  }
+
   await loadMore();
   onClick(page.more, page.error, loadMore);
-  return page;
+  return { ...page, refresh };
 }

@@ -1,13 +1,15 @@
 // Predictions from a model: for a whole file, and for one row.
 
-import { send, sendFile } from "../api.js";
-import { action, element, fill, view } from "../dom.js";
-import { save, uploads } from "../files.js";
+import { call, send, sendForm } from "../api.js";
+import { action, element, fill, notify, onClick, view } from "../dom.js";
+import { save } from "../files.js";
+import { cutOf, explainCut } from "../metrics.js";
 import { bars, note, warnings } from "../parts/figures.js";
 import { fileDrop } from "../parts/file-drop.js";
 import { rowFields } from "../parts/row-form.js";
 import { snippets } from "../parts/snippets.js";
-import { number, percent } from "../words.js";
+import { controlsIn } from "../terms.js";
+import { count, number, percent } from "../words.js";
 
 const MOST_PROBABILITIES = 5;
 
@@ -19,31 +21,42 @@ export function predictTab(model) {
 }
 
 function offerFile(page, model) {
-  const drop = fileDrop("Drop the rows to predict here", async (file, fields) => {
+  /** Returns whether a warning names a setting of the reading. */
+  async function predict(fileName, asking) {
     page.done.hidden = true;
     fill(page.fileWarnings, null);
-    const response = await sendFile(`/models/${model.id}/predictions`, file, fields);
-    const [predictions, name] = [await response.blob(), `${file.name.replace(/\.\w+$/, "")}-predictions.csv`];
+    const response = await asking;
+    const [predictions, name] = [await response.blob(), `${fileName.replace(/\.\w+$/, "")}-predictions.csv`];
     page.saveAgain.onclick = () => save(predictions, name);
     save(predictions, name);
     page.done.hidden = false;
     const key = model.task === "novelty" && " A prediction of -1 marks an unusual row.";
-    fill(page.doneText, [`Done. ${name} is in your downloads.`, key]);
-    fill(page.fileWarnings, warnings(JSON.parse(response.headers.get("Pnpe-Warnings") ?? "[]")));
-  });
+    const cut = cutOf(model);
+    fill(page.doneText, [`Done. ${name} is in your downloads.`, key, cut && ` ${explainCut(cut)}`]);
+    const texts = JSON.parse(response.headers.get("Pnpe-Warnings") ?? "[]");
+    fill(page.fileWarnings, warnings(texts, "See “Say how to read this file”, above."));
+    return texts.some((text) => controlsIn(text).length);
+  }
+
+  const drop = fileDrop("Drop the rows to predict here", "scoring", (file, fields) =>
+    predict(file.name, sendForm(`/models/${model.id}/predictions`, { ...fields, file })),
+  );
   fill(page.drop, drop.root);
 
   // The training file often has the very rows whose answer is missing.
-  const held = uploads.get(model.request.dataset_id);
-  page.held.hidden = !held;
-  fill(page.useHeld, held && `predict the rows of ${held.file.name}`);
-  page.useHeld.onclick = () => drop.take(held.file, held.fields);
+  const [stored] = model.datasets;
+  page.stored.hidden = !stored;
+  fill(page.useStored, stored && `predict the rows of ${stored.name}`);
+  onClick(page.useStored, drop.error, () =>
+    predict(stored.name, call("POST", `/datasets/${stored.id}/predictions?model=${model.id}`)),
+  );
 }
 
 function offerRow(page, model) {
   const { fields, row } = rowFields(model);
   const reference = model.live ? model.name : `${model.name}@${model.version}`;
   const showSnippets = () => fill(page.snippets, snippets(reference, row()));
+  let asking = null;
   fill(page.fields, fields);
   fill(
     page.naming,
@@ -51,21 +64,24 @@ function offerRow(page, model) {
   );
   page.advice.hidden = !model.feature_summaries.length;
   page.form.oninput = () => {
-    fill(page.answer, null); // it was for another row
+    // What is shown, or still on its way, is for another row.
+    asking?.abort();
+    fill(page.answer, null);
+    notify(page.error, null);
     showSnippets();
   };
   page.form.onsubmit = action(page.submit, page.error, async () => {
-    const answer = await send("POST", "/predict", { model: model.id, rows: [row()] });
+    const { signal } = (asking = new AbortController());
+    const answer = await send("POST", "/predict", { model: model.id, rows: [row()] }, signal);
+    signal.throwIfAborted();
     fill(page.answer, [...explainAnswer(model, answer), warnings(answer.warnings)]);
     page.answer.scrollIntoView({ block: "nearest" });
   });
   showSnippets();
 }
 
-function explainAnswer(
-  { task, classes, request, metrics },
-  { predictions: [prediction], scores, probabilities },
-) {
+function explainAnswer(model, { predictions: [prediction], scores, probabilities }) {
+  const { task, request, metrics } = model;
   const headline = (lead, text) =>
     element("p", {}, [`${lead} `, element("strong", { className: "answer" }, text)]);
   if (task === "novelty") {
@@ -78,12 +94,29 @@ function explainAnswer(
       note(`On held-out rows it was off by ${number(metrics.validation.mae)} on average.`);
     return [headline(`${request.target}:`, number(prediction)), error];
   }
-  const chances = probabilities?.[0].map((share, place) => ({
-    label: String(classes[place]),
-    value: percent(share),
-    share,
-    faint: classes[place] !== prediction,
-  }));
-  const likeliest = chances?.sort((a, b) => b.share - a.share).slice(0, MOST_PROBABILITIES);
-  return [headline(`${request.target}:`, String(prediction)), likeliest && bars(likeliest)];
+  return [
+    headline(`${request.target}:`, String(prediction)),
+    ...(probabilities ? chances(model, prediction, probabilities[0]) : []),
+  ];
+}
+
+/** The likeliest classes, and why the answer is not the first of them if it is not. */
+function chances(model, prediction, shares) {
+  const all = model.classes
+    .map((label, place) => ({
+      label: String(label),
+      value: percent(shares[place]),
+      share: shares[place],
+      faint: label !== prediction,
+    }))
+    .sort((a, b) => b.share - a.share);
+  const shown = all.filter(({ faint }, place) => place < MOST_PROBABILITIES || !faint);
+  const cut = cutOf(model);
+  const close =
+    "This is a close call. The answer follows the model’s score, from which the probabilities can differ a little.";
+  return [
+    bars(shown),
+    shown.length < all.length && note(`The other ${count(all.length - shown.length)} are less likely.`),
+    cut ? note(explainCut(cut)) : all[0].faint && note(close),
+  ];
 }

@@ -1,15 +1,14 @@
 // The first page: take a file, or the example.
 
-import { call, get } from "../api.js";
+import { call, get, sendForm } from "../api.js";
 import { fill, onClick, view } from "../dom.js";
-import { upload } from "../files.js";
 import { fileDrop } from "../parts/file-drop.js";
 import { modelTable } from "./lists.js";
 
 export async function startPage({ go }) {
   const { items: latest } = await get("/models?limit=5");
-  const drop = fileDrop("Drop your file here", async (file, fields) => {
-    const dataset = await upload(file, fields);
+  const drop = fileDrop("Drop your file here", "upload", async (file, fields) => {
+    const dataset = await (await sendForm("/datasets", { ...fields, file })).json();
     await go(`/console/datasets/${dataset.id}`);
   });
   const page = view("start", { drop: drop.root });

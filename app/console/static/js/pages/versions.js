@@ -3,20 +3,54 @@
 import { call, get, send } from "../api.js";
 import { element, fill, link, onClick, view } from "../dom.js";
 import { download } from "../files.js";
+import { cutOf, isNoBetter, scoresOf, shortScore } from "../metrics.js";
 import { badge, table } from "../parts/figures.js";
-import { count, moment, number, purpose, quoted, shortScore } from "../words.js";
+import { verdictOf } from "../parts/verdicts.js";
+import {
+  clipped,
+  count,
+  hasGamma,
+  kernelName,
+  listed,
+  moment,
+  number,
+  percent,
+  purpose,
+  quoted,
+  recipeName,
+} from "../words.js";
 
 const MOST_VERSIONS = 1000;
 
 const FACTS = {
-  "Held-out score": shortScore,
+  "Held-out score": (model) => [
+    shortScore(model),
+    " ",
+    isNoBetter(model) && badge("No better than guessing", "bad"),
+  ],
+  "Its 95% range": (model) => scoresOf(model)[0]?.range,
+  "Held-out rows": ({ metrics }) => metrics.validation && count(metrics.validation.rows),
   Purpose: (model) => purpose(model.request),
-  Certificate: ({ certificate }) =>
-    `${certificate.converged ? "Gap" : "Stopped early, gap"} ${number(certificate.gap, 2)}`,
-  Kernel: ({ params }) => params.kernel,
-  C: ({ params }) => number(params.C),
-  Gamma: ({ params }) => number(params.kernel === "linear" ? null : params.gamma),
-  Columns: (model) => count(model.features.length),
+  Classes: ({ task, classes }) =>
+    task === "classification" &&
+    classes
+      .slice(0, 3)
+      .map((label) => clipped(String(label), 20))
+      .join(", ") + (classes.length > 3 ? " and more" : ""),
+  Probabilities: ({ task, params }) => task === "classification" && (params.probability ? "Yes" : "No"),
+  Threshold: (model) => {
+    const cut = cutOf(model);
+    return cut
+      ? `${quoted(cut.label)} from ${percent(cut.probability)}`
+      : model.task === "classification" && "None";
+  },
+  Proof: ({ certificate }) => `${verdictOf(certificate)[0]}, gap ${number(certificate.gap, 2)}`,
+  Fitted: ({ request }) => recipeName(request),
+  Kernel: ({ params }) => kernelName(params),
+  C: ({ params }) => params.C && number(params.C),
+  Gamma: ({ params }) => hasGamma(params) && number(params.gamma),
+  Data: ({ datasets }) => listed(datasets.map(({ name }) => name)),
+  Columns: (model) => count(model.feature_count),
   Rows: (model) => count(model.training_rows),
   "Support vectors": (model) => count(model.support_vectors),
   Warnings: (model) => count(model.warnings.length),
@@ -41,10 +75,9 @@ export async function versionsTab(model, { go }) {
   const headings = versions.map(({ id, version }) =>
     link(`/console/models/${id}`, `Version ${version}${id === model.id ? " (this one)" : ""}`),
   );
-  const rows = Object.entries({ Status: liveControl, ...FACTS }).map(([name, fact]) => [
-    name,
-    ...versions.map(fact),
-  ]);
+  const rows = Object.entries({ Status: liveControl, ...FACTS })
+    .map(([name, fact]) => [name, ...versions.map((version) => fact(version) || "–")])
+    .filter(([, ...cells]) => cells.some((cell) => cell !== "–"));
   fill(page.table, table("Versions", ["", ...headings], rows, { className: "unbroken" }));
 
   for (const button of page.exports.querySelectorAll("button")) {
@@ -54,7 +87,7 @@ export async function versionsTab(model, { go }) {
   onClick(page.remove, page.exportError, async () => {
     if (!confirm(`Delete version ${model.version} of ${quoted(model.name)} for good?`)) return;
     await call("DELETE", `/models/${model.id}`);
-    await go("/console/models", {}, { replace: true });
+    await go("/console/models", { replace: true });
   });
   return page.root;
 }
@@ -65,9 +98,8 @@ async function makeLive(name, version) {
   try {
     return await send("PUT", path, { version });
   } catch (error) {
-    if (error.code !== "features_differ") throw error;
-    const risk =
-      "This version takes other columns than the live one, so programs that send rows may have to change.";
+    if (!["features_differ", "predictions_differ"].includes(error.code)) throw error;
+    const risk = `${error.fact} Programs that use it may have to change.`;
     return confirm(`${risk} Make it live anyway?`) && send("PUT", path, { version, force: true });
   }
 }

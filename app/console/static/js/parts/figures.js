@@ -1,6 +1,7 @@
 // The small pieces that pages are made of: cards, tables, bars, lists of facts and warnings.
 
-import { element, fill, view } from "../dom.js";
+import { element, fill, notify, view } from "../dom.js";
+import { controlsIn, inPageTerms } from "../terms.js";
 
 const WARNINGS_IN_VIEW = 4;
 
@@ -55,12 +56,14 @@ export function facts(values) {
   return element("dl", { className: "facts" }, known.map(fact));
 }
 
-export function warnings(texts) {
+/** `where` says where the controls are that the warnings name, if they name any. */
+export function warnings(texts, where = null) {
   if (!texts.length) return null;
-  const items = texts.map((text) => element("li", {}, text));
+  const items = texts.map((text) => element("li", {}, inPageTerms(text)));
   const box = view("warnings", { first: items.splice(0, WARNINGS_IN_VIEW) });
   fill(box.rest, items);
   fill(box.count, `${items.length} more`);
   box.more.hidden = !items.length;
+  notify(box.where, texts.some((text) => controlsIn(text).length) ? where : null);
   return box.root;
 }

@@ -1,8 +1,9 @@
 // The fields in which to type one row for a model.
 
 import { element } from "../dom.js";
+import { counted } from "../words.js";
 
-const MOST_LEVELS_IN_A_MENU = 19; // a longer list may be only the commonest
+const MIDNIGHT = /T00:00:00\+00:00$/;
 const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
 
 /** Returns the `fields` to show, and `row()`, which gives their values as a row for POST /predict. */
@@ -15,36 +16,49 @@ export function rowFields(model) {
   const named = new Set(dense.map(({ name }) => name));
   const hasSparse = !summaries.length && model.features.some((name) => !named.has(name));
   const controls = dense.map(control);
-  const fields = dense.map(({ name, type }, place) =>
-    element("label", { className: type === "text" ? "wide" : "" }, [name, ...controls[place]]),
-  );
+  const fields = dense.map((summary, place) => field(summary, controls[place]));
   const sparse = hasSparse ? sparseField(model.features) : null;
 
   function row() {
-    const cells = dense.map(({ name, type }, place) => [name, cell(controls[place][0].value, type)]);
+    const cells = dense.map(({ name, type }, place) => [name, cell(controls[place].value, type)]);
     return Object.fromEntries([...(sparse?.cells() ?? []), ...cells]);
   }
   return { fields: [...fields, sparse?.field], row };
 }
 
-/** The control for a feature, followed by its suggestions if it has any. */
-function control({ type, typical, levels = [] }, place) {
-  const options = levels.map((level) => new Option(level, level));
-  if (type === "categorical" && levels.length > 0 && levels.length <= MOST_LEVELS_IN_A_MENU) {
-    const menu = element("select", {}, [...options, new Option("(not known)", "")]);
-    menu.value = levels.includes(typical) ? typical : levels[0];
-    return [menu];
+function control({ type, typical, min, max, width }) {
+  if (type === "vector") {
+    const placeholder = `${width ? counted(width, "number") : "Numbers"}, as in [0.12, -0.4, …]`;
+    return element("textarea", { rows: 3, placeholder, spellcheck: false });
   }
   const value = typeof typical === "number" ? Number(typical.toPrecision(12)) : (typical ?? "");
-  const input = element("input", { value: type === "datetime" ? value.replace(/T00:00:00.*/, "") : value });
-  if (!levels.length) return [input];
-  input.setAttribute("list", `levels-${place}`);
-  return [input, element("datalist", { id: `levels-${place}` }, options)];
+  // A time keeps its zone, since one without is read in the zone of training.
+  const isDay = type === "datetime" && [value, min, max].every((moment) => MIDNIGHT.test(moment));
+  return element("input", { value: isDay ? value.replace(MIDNIGHT, "") : value });
 }
 
-/** Anything but a plain number goes as text, for the service to read or to refuse. */
+/** Any value can be typed. A menu offers the known ones, of which a datalist would show only those like the text. */
+function field({ name, type, levels = [] }, input) {
+  const label = element("label", { className: type === "text" || type === "vector" ? "wide" : "" }, [
+    name,
+    input,
+  ]);
+  if (!levels.length) return label;
+  const options = levels.map((level) => new Option(level, level));
+  const menu = element("select", { ariaLabel: "Known values" }, options);
+  menu.value = input.value;
+  menu.oninput = () => (input.value = menu.value);
+  input.oninput = () => (menu.value = input.value);
+  return element("div", { className: "with-menu" }, [label, menu]);
+}
+
+/** Anything but plain numbers goes as text, for the service to read or to refuse. */
 function cell(text, type) {
   if (!text.trim()) return null;
+  if (type === "vector") {
+    const numbers = text.match(/[^\s,[\]]+/g)?.map(Number);
+    return numbers?.every(Number.isFinite) ? numbers : text;
+  }
   return type === "numeric" && PLAIN_NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 

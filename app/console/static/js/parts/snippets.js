@@ -6,7 +6,11 @@ import { storedKey } from "../key.js";
 /** The key itself is never shown: the lines read it from the environment. */
 export function snippets(model, row) {
   const url = `${location.origin}/predict`;
-  return [snippet("curl", curl(url, model, row)), snippet("Python", python(url, model, row))];
+  return [
+    snippet("curl", curl(url, model, row)),
+    snippet("Python, with pnpe", pythonClient(model, row)),
+    snippet("Python, without pnpe", python(url, model, row)),
+  ];
 }
 
 /** JSON in which nothing is invisible, or can act on the terminal that it is pasted into. */
@@ -18,7 +22,7 @@ const json = (value) =>
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-/** An object with a line for each cell. A JSON string or number is a Python one too, but null is not. */
+/** An object with a line for each cell. A JSON string, number or list of numbers is a Python one too, but null is not. */
 function rowLines(row, nothing, indent) {
   const cell = ([name, value]) => `${indent}${json(name)}: ${value === null ? nothing : json(value)}`;
   return `{\n${Object.entries(row).map(cell).join(",\n")}\n}`;
@@ -32,6 +36,16 @@ function curl(url, model, row) {
     `-d ${shellQuoted(`{"model": ${json(model)}, "rows": [${rowLines(row, "null", "    ")}]}`)}`,
   ];
   return parts.filter(Boolean).join(" \\\n  ");
+}
+
+function pythonClient(model, row) {
+  const lines = [
+    storedKey() ? "import os\nimport pnpe\n" : "import pnpe\n",
+    `client = pnpe.Client(${json(location.origin)}${storedKey() ? ', os.environ["PNPE_API_KEY"]' : ""})`,
+    `row = ${rowLines(row, "None", "    ")}`,
+    `print(client.predict(${json(model)}, [row])[0])`,
+  ];
+  return lines.join("\n");
 }
 
 function python(url, model, row) {
