@@ -205,6 +205,8 @@ def read_field(field: Field, table: Table, name: str, notation: Notation, remark
     if field.type == "numeric":
         decimal = notation.decimal(name)
         values, strays, _, bounds = numbers_of(column, decimal, field.unit, marks, field.zero_one)
+        if column.ticks and field.unit is None:  # a model that knows no unit learned the format's own counts
+            values = np.rint(values * column.ticks)
         if len(bounds):
             # A model that was trained with a bound as a stray word goes on imputing it.
             imputed = Coded.of(column.take(bounds).words).without(field.strays.__contains__).codes < 0

@@ -16,7 +16,7 @@ from pnpe.tables.options import ReadAs
 from pnpe.tables.table import Column, SparseColumns, Table
 
 _ARRAYS = ("text", "typed")
-_FACTS = ("stored_as", "declared", "unit", "is_parsed")
+_FACTS = ("stored_as", "declared", "unit", "is_parsed", "ticks")
 
 
 def write_stored(table: Table, file: BinaryIO) -> None:

@@ -83,6 +83,7 @@ class Column:
     typed: pa.Array | None = None
     unit: str | None = None  # of `typed`
     is_parsed: bool = False  # `typed` has every value that `text` spells
+    ticks: int | None = None  # of durations: how many of the format's own unit make a second
 
     @classmethod
     def from_text(cls, cells: pa.ChunkedArray) -> Self:

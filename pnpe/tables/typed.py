@@ -5,7 +5,7 @@ import pyarrow as pa
 
 EXACT_INTEGERS = 2**53  # from here on, floats skip some
 
-_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _BLOCK = 1 << 15  # stays in the cache
 _POWERS = np.array([float(10**power) for power in range(60)])
 
@@ -61,9 +61,7 @@ def as_seconds(values: pa.Array) -> np.ndarray:
         return as_seconds(values.cast(pa.timestamp("s"), safe=False))
     ticks = values.view(pa.int32() if kind.bit_width == 32 else pa.int64()).fill_null(0).to_numpy()
     seconds = (
-        ticks / _TICKS[kind.unit]
-        if pa.types.is_duration(kind)
-        else (ticks // _TICKS[kind.unit]).astype(float)
+        ticks / TICKS[kind.unit] if pa.types.is_duration(kind) else (ticks // TICKS[kind.unit]).astype(float)
     )
     if values.null_count:
         seconds[values.is_null().to_numpy(zero_copy_only=False)] = np.nan

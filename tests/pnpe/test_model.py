@@ -175,3 +175,11 @@ def test_the_library_loads_nothing_of_the_service():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split())
     assert "pnpe_core" in loaded
     assert not loaded & {"app", "fastapi", "starlette", "sqlalchemy", "dbos", "onnx"}
+
+
+def test_a_model_that_learned_bare_counts_gets_a_durations_own():
+    """As release 0.1.0 read Parquet's durations."""
+    counts = pd.DataFrame({"wait": np.arange(40) * 1500, "late": np.arange(40) > 19})
+    model = pnpe.train(counts, "late", **PLAIN)
+    durations = counts.astype({"wait": "timedelta64[ms]"})
+    assert model.decision_function(durations).equals(model.decision_function(counts))

@@ -18,7 +18,7 @@ from pnpe.tables.formats.source import Source
 from pnpe.tables.options import unreadable
 from pnpe.tables.spelling import spell_array
 from pnpe.tables.table import Column, Table
-from pnpe.tables.typed import as_seconds, is_moment, is_number
+from pnpe.tables.typed import TICKS, as_seconds, is_moment, is_number
 from pnpe.tables.zones import check_zone
 
 # In a field's metadata. The first says that its text stands for values of several types.
@@ -129,7 +129,9 @@ class _Converter:
             check_zone(getattr(kind, "tz", None))
             return Column(typed=values)
         if pa.types.is_duration(kind):
-            return Column(typed=pa.array(as_seconds(values), from_pandas=True), unit=SECONDS)
+            return Column(
+                typed=pa.array(as_seconds(values), from_pandas=True), unit=SECONDS, ticks=TICKS[kind.unit]
+            )
         if pa.types.is_boolean(kind):
             return Column(
                 pa.DictionaryArray.from_arrays(values.cast(pa.int8()).fill_null(2), _TRUTHS), "boolean"
