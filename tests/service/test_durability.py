@@ -77,10 +77,10 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     next(starts), next(starts)
     starts.close()
     with closing(HTTPConnection("127.0.0.1", mortal.port)) as waiting:
-        waiting.request("GET", f"/jobs/{queued['id']}?wait=600")
+        waiting.request("GET", f"/jobs/{running['id']}?wait=600")
         ok(mortal.get("/health"))  # by now the service has that request
         mortal.stop()
-        assert json.load(waiting.getresponse())["status"] == "queued"
+        assert json.load(waiting.getresponse())["status"] == "running"
     assert mortal.process.returncode == 0
 
     mortal.start()  # the third start of a job that has two attempts: handing it back cost none
