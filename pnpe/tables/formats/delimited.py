@@ -50,6 +50,8 @@ def _read_regular(source: Source, layout: Layout) -> list[Column] | None:
     if delimiter == " " or (is_quoted and f"{delimiter} {quote}".encode() in data):
         return None
     start = next(islice(re.finditer(rb"\A|\r\n?|\n", data), layout.data_line - 1, None)).end()
+    if not is_quoted:
+        _check_shape_unread(source, start, layout.width)
     names = [str(position) for position in range(layout.width)]
     # A block costs some time for each column, so a wide table takes fewer.
     block_size = min(max(4 * MEGABYTE, 4096 * layout.width), 64 * MEGABYTE)
@@ -69,6 +71,16 @@ def _read_regular(source: Source, layout: Layout) -> list[Column] | None:
         if not is_quoted or len(columns[0]) == _count_lines(data, start):
             return columns
     return None
+
+
+def _check_shape_unread(source: Source, start: int, width: int) -> None:
+    """Counting takes no memory. The delimiters keep blank lines from counting as rows."""
+    data, limits = source.data, source.limits
+    if len(data) > min(limits.max_rows, limits.max_cells):
+        rows = _count_lines(data, start)
+        if width > 1:
+            rows = min(rows, data.count(str(source.read_as.delimiter).encode(), start) // (width - 1))
+        limits.check_shape(rows, width)
 
 
 def _count_lines(data: bytes, start: int) -> int:
