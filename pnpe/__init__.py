@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pnpe.data import read
     from pnpe.estimators import TableClassifier, TableRegressor
     from pnpe.model import Model
-    from pnpe_core import SVC, SVCCV, SVR, SVRCV, OneClassSVM
+    from pnpe_core import SVC, SVCCV, SVR, SVRCV, NuSVC, NuSVR, OneClassSVM
 
     __version__: str
 
@@ -31,6 +31,8 @@ __all__ = [
     "Error",
     "Model",
     "ModelWarning",
+    "NuSVC",
+    "NuSVR",
     "OneClassSVM",
     "TableClassifier",
     "TableRegressor",

@@ -2,6 +2,7 @@
 
 from pnpe_core.certificate import Certificate
 from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.nu import NuSVC, NuSVR
 from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.searching import SVCCV, SVRCV
 from pnpe_core.estimators.svc import SVC
@@ -25,6 +26,8 @@ __all__ = [
     "KernelMachine",
     "KernelModel",
     "ModelFileError",
+    "NuSVC",
+    "NuSVR",
     "OneClassSVM",
     "Progress",
     "SearchProgress",

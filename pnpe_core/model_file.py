@@ -13,15 +13,16 @@ from scipy import sparse
 from pnpe_core.certificate import RECORD, Certificate, CertificateTable, records
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine
+from pnpe_core.estimators.nu import NuSVC, NuSVR
 from pnpe_core.estimators.one_class import OneClassSVM
-from pnpe_core.estimators.svc import SVC
+from pnpe_core.estimators.svc import SVC, KernelClassifier
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.fitting import Fit
 from pnpe_core.kernels.functions import FunctionKernel, Kernel, make_kernel
 from pnpe_core.model import KernelModel
 
 FORMAT, VERSION = "pnpe-model", 3
-_ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, OneClassSVM)}
+_ESTIMATORS = {kind.__name__: kind for kind in (SVC, SVR, NuSVC, NuSVR, OneClassSVM)}
 _FOLLOWED = "n_jobs", "decision_function_shape"
 _FOLLOWED_IF_CALIBRATED = "decision", "threshold", "positive_class"
 _SPARSE_TYPES = {"csr_array": sparse.csr_array, "csr_matrix": sparse.csr_matrix}
@@ -37,14 +38,14 @@ class ModelFileError(ValueError):
 
 
 def dump_model(estimator: Any) -> bytes:
-    """Store a fitted SVC, SVR or OneClassSVM. Of a search, store its `best_estimator_`.
+    """Store a fitted estimator. Of a search, store its `best_estimator_`.
 
     >>> dump_model(SVC().fit([[0.0], [1.0]], ["no", "yes"]))[:2]
     b'PK'
     """
     kinds = [name for name, kind in _ESTIMATORS.items() if isinstance(estimator, kind)]
     if not kinds or isinstance(estimator.model_.kernel, FunctionKernel) or estimator._objects is not None:
-        raise ValueError("A model file holds an SVC, SVR or OneClassSVM whose kernel is not a function.")
+        raise ValueError("A model file holds an estimator, not a search, whose kernel is not a function.")
     model, params, classes = (
         estimator.model_,
         _stored_params(estimator),
@@ -158,7 +159,7 @@ def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelM
     estimator.n_features_in_ = width
     if manifest["feature_names"] is not None:
         estimator.feature_names_in_ = np.array(manifest["feature_names"], object)
-    if isinstance(estimator, SVC):
+    if isinstance(estimator, KernelClassifier):
         estimator.classes_, estimator.class_weight_ = classes, arrays["class_weight"]
     estimator._take(Fit(model, estimator._settings().C), (height, width))
     return estimator
@@ -177,7 +178,7 @@ def _check_shapes(
     expected = [
         (vectors, (0, 0) if model.kernel.is_pairwise else (count, fitted[1])),
         (model.support.shape, (count,)),
-        (classes.shape, (sides if isinstance(estimator, SVC) else 0,)),
+        (classes.shape, (sides if isinstance(estimator, KernelClassifier) else 0,)),
         (model.counts.shape, (max(len(classes), 1),)),
         (model.coefficients.shape, (sides - 1, count)),
         (model.intercepts.shape, (pairs,)),

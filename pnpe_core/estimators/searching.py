@@ -47,10 +47,12 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range | np.ndarray)
 
 
-def _checked_fold(template: KernelMachine, scorer: Any, fold: Fold) -> CheckedFold:
+def _checked_fold(template: KernelMachine, scorer: Any, needs_two_classes: bool, fold: Fold) -> CheckedFold:
     """Scorers want an estimator, so each fit is dressed as one."""
     unfitted, (X, y, weights) = copy.copy(template), fold.test
     rows = unfitted._training_set(*fold.train)
+    if needs_two_classes and len(np.unique(y)) < 2:
+        raise ValueError("A fold has only one class, on which the metric is not defined.")
 
     def score(fit: Fit, point: Point) -> float:
         estimator = copy.copy(unfitted)
@@ -152,7 +154,10 @@ class _Search(Parameters):
             with checking_input():
                 template, grid, data = self._template(), self._grid(), self._data(X, y, weights)
                 self._suit(template, data, metric)
-                settings, check = template._settings(), partial(_checked_fold, template, get_scorer(metric))
+                settings, check = (
+                    template._settings(),
+                    partial(_checked_fold, template, get_scorer(metric), str(metric).startswith("roc_auc")),
+                )
                 validator = CrossValidator(template._FORMULATION, settings, data, check, seconds, callback)
                 random = np.random.default_rng(settings.seed)
                 splits, ranks = self._splits(data, groups, random), sample_ranks(data.strata, random)

@@ -19,19 +19,8 @@ from pnpe_core.settings import TrainingSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVC(ClassifierMixin, KernelMachine, ClassParameters):
-    """A kernel SVM classifier, trained by PN-pe to a certified duality gap.
-
-    It takes the parameters of `sklearn.svm.SVC`; `Parameters` and `ClassParameters` list the differences.
-
-    >>> model = SVC(C=10).fit([[0.0], [1.0], [5.0], [6.0]], ["low", "low", "high", "high"])
-    >>> model.predict([[0.5], [5.5]]).tolist(), model.certificate_.proved
-    (['low', 'high'], True)
-    """
-
-    _FORMULATION: ClassVar = OneVsOne
-
-    C: float = 1.0
+class KernelClassifier(ClassifierMixin, KernelMachine, ClassParameters):
+    """What `SVC` and `NuSVC` share."""
 
     def decision_function(self, X: Any) -> Floats:
         """One score a row for two classes; otherwise one for each class ("ovr") or each pair ("ovo")."""
@@ -136,3 +125,19 @@ class SVC(ClassifierMixin, KernelMachine, ClassParameters):
         if unknown and len(self.class_weight) - len(unknown) < len(known):
             raise ValueError(f"class_weight names {unknown}, but the classes are {known}.")
         return np.array([self.class_weight.get(label, 1.0) for label in known], np.float64)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVC(KernelClassifier):
+    """A kernel SVM classifier, trained by PN-pe to a certified duality gap.
+
+    It takes the parameters of `sklearn.svm.SVC`; `Parameters` and `ClassParameters` list the differences.
+
+    >>> model = SVC(C=10).fit([[0.0], [1.0], [5.0], [6.0]], ["low", "low", "high", "high"])
+    >>> model.predict([[0.5], [5.5]]).tolist(), model.certificate_.proved
+    (['low', 'high'], True)
+    """
+
+    _FORMULATION: ClassVar = OneVsOne
+
+    C: float = 1.0

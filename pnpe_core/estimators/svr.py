@@ -15,7 +15,23 @@ _LARGEST_TARGET = 1e30  # SMO steps hold errors in float32
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SVR(RegressorMixin, KernelMachine):
+class KernelRegressor(RegressorMixin, KernelMachine):
+    """What `SVR` and `NuSVR` share."""
+
+    def outputs(self, X: Any) -> MachineOutputs:
+        values = self._pair_scores(X)[:, 0]
+        return MachineOutputs(values, values, None)
+
+    def _training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+        X, y = checks.training_rows(self, X, y, y_numeric=True)
+        if not np.abs(y := y.astype(np.float64)).max() <= _LARGEST_TARGET:
+            raise ValueError(f"Every target must be a number of at most {_LARGEST_TARGET:g}. Scale them.")
+        weights = checks.row_weights(sample_weight, len(y))
+        return TrainingSet(checks.canonical(X), y, weights, weights)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVR(KernelRegressor):
     """A kernel SVM regressor, trained by PN-pe to a certified duality gap.
 
     It takes the parameters of `sklearn.svm.SVR`; `Parameters` lists the differences.
@@ -29,14 +45,3 @@ class SVR(RegressorMixin, KernelMachine):
 
     C: float = 1.0
     epsilon: float = 0.1
-
-    def outputs(self, X: Any) -> MachineOutputs:
-        values = self._pair_scores(X)[:, 0]
-        return MachineOutputs(values, values, None)
-
-    def _training_set(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
-        X, y = checks.training_rows(self, X, y, y_numeric=True)
-        if not np.abs(y := y.astype(np.float64)).max() <= _LARGEST_TARGET:
-            raise ValueError(f"Every target must be a number of at most {_LARGEST_TARGET:g}. Scale them.")
-        weights = checks.row_weights(sample_weight, len(y))
-        return TrainingSet(checks.canonical(X), y, weights, weights)

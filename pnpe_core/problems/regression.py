@@ -21,21 +21,11 @@ def robust_spread(y: Floats) -> float:
 
 class EpsilonRegression(Formulation):
     def problem(self, number: int) -> DualProblem:
-        rows, y, epsilon = self.leaders, self.rows.targets[self.leaders], float(self.settings.epsilon)
+        return self._without_tube().with_tube(float(self.settings.epsilon))
+
+    def _without_tube(self) -> DualProblem:
+        rows, y = self.leaders, self.rows.targets[self.leaders]
         bounds, unit = self.merged.bounds[rows], power_of_two_below(MARGIN_SHARE * robust_spread(y))
         # The coefficients sum to 0, so a shift of the targets moves only the bias, and spares digits.
         y = y - (centre := float(np.median(y)))
-        if not epsilon:
-            return DualProblem(rows, y, -bounds, bounds, huber=2 * self.huber, unit=unit, centre=centre)
-        targets = (y[:, None] + [-epsilon, epsilon]).ravel()
-        lower, upper = (np.outer(bounds, ends).ravel() for ends in ([0.0, -1.0], [1.0, 0.0]))
-        return DualProblem(
-            np.repeat(rows, 2),
-            targets,
-            lower,
-            upper,
-            huber=self.huber,
-            tube=epsilon,
-            unit=unit,
-            centre=centre,
-        )
+        return DualProblem(rows, y, -bounds, bounds, huber=self.huber, unit=unit, centre=centre)

@@ -5,6 +5,7 @@ import numpy as np
 from pnpe_core.certificate import Certificate
 from pnpe_core.solvers.active_set.solver import ActiveSetSolver
 from pnpe_core.solvers.interface import Solver, SolverContext
+from pnpe_core.solvers.nu import solve_nu
 from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.small import SmallSolver
 from pnpe_core.solvers.solution import Solution, Start
@@ -21,6 +22,8 @@ def solve(
         # Only 0 is feasible. A class with no weight loses to any other.
         bias = float(np.sign(problem.targets.sum()))
         return Solution.of(problem, np.zeros(len(problem)), bias, _NOTHING_TO_SOLVE)
+    if problem.nu:
+        return solve_nu(problem, context, start, solve)
     untried = (solver for solver in SOLVERS if not (is_stiff and isinstance(solver, SmallSolver)))
     suited = (solver for solver in untried if solver.suits(problem, context))
     return next(filter(None, (solver.solve(problem, context, start) for solver in suited)))

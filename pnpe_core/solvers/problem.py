@@ -29,6 +29,7 @@ class DualProblem:
     unit: float = 1.0  # the error that counts as one margin; a power of two, so that scaling by it is exact
     centre: float = 0.0  # taken from the targets, and owed to the bias
     floor: float = TINY  # an objective below this is rounding, and the gap is judged against this instead
+    nu: float = 0.0  # if not 0, sum(|beta|) is also this share of the bounds' sum: see `nu.py`
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -37,6 +38,16 @@ class DualProblem:
         arrays = self.rows, self.targets, self.lower, self.upper
         rows, targets, lower, upper = (array[chosen] for array in arrays)
         return replace(self, rows=rows, targets=targets, lower=lower, upper=upper)
+
+    def with_tube(self, epsilon: float) -> "DualProblem":
+        """From a regression whose rows come once, and whose `huber` is that of either side."""
+        if not epsilon:
+            return replace(self, huber=2 * self.huber)
+        targets = (self.targets[:, None] + [-epsilon, epsilon]).ravel()
+        lower, upper = (np.outer(self.upper, ends).ravel() for ends in ([0.0, -1.0], [1.0, 0.0]))
+        return replace(
+            self, rows=np.repeat(self.rows, 2), targets=targets, lower=lower, upper=upper, tube=epsilon
+        )
 
     def in_margin_units(self) -> "DualProblem":
         if (unit := self.unit) == 1:

@@ -48,6 +48,7 @@ class Solution:
     bias: float
     certificate: Certificate
     products: Products | None = None
+    stretch: float = 1.0  # by which `beta` and `bias` exceed those of the problem as it was posed
 
     @classmethod
     def of(

@@ -9,7 +9,7 @@ import pnpe_core
 NAMES = "SVC", "SVR", "OneClassSVM", "NuSVC", "NuSVR"
 
 for name in NAMES:
-    setattr(svm, name, getattr(pnpe_core, name, getattr(svm, name)))
+    setattr(svm, name, getattr(pnpe_core, name))
 
 
 def pytest_collection_modifyitems(items):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from pnpe_core import SVC, SVCCV, SVR, SVRCV, OneClassSVM, dump_model, load_model
+from pnpe_core import SVC, SVCCV, SVR, SVRCV, NuSVC, NuSVR, OneClassSVM, dump_model, load_model
 from tests.core.reference import blobs, curved
 
 # scikit-learn's own SVMs declare the same two: gamma="scale" ignores weights, and the check wants 7 digits.
@@ -21,6 +21,7 @@ EXPECTED_FAILURES = {
     f"check_sample_weight_equivalence_on_{form}_data": "as scikit-learn's SVMs"
     for form in ("dense", "sparse")
 }
+NU_SVC_FAILURE = {"check_class_weight_classifiers": "as scikit-learn's: these weights leave no feasible nu"}
 PEERS = pytest.mark.parametrize(
     ("ours", "theirs", "data"),
     [
@@ -41,6 +42,8 @@ PEERS = pytest.mark.parametrize(
         SVC(probability=True),
         SVC(kernel="precomputed"),
         SVR(),
+        NuSVC(),
+        NuSVR(),
         OneClassSVM(),
         SVCCV(C=[1, 10], gamma="scale", folds=2),
         SVRCV(C=[1, 10], gamma="scale", folds=2),
@@ -48,7 +51,8 @@ PEERS = pytest.mark.parametrize(
     ids=repr,
 )
 def test_the_estimator_checks_pass(estimator):
-    results = check_estimator(estimator, expected_failed_checks=EXPECTED_FAILURES, on_fail=None)
+    expected = EXPECTED_FAILURES | (NU_SVC_FAILURE if isinstance(estimator, NuSVC) else {})
+    results = check_estimator(estimator, expected_failed_checks=expected, on_fail=None)
     assert len(results) > 40
     assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
 
