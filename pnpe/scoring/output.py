@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from pnpe.errors import Invalid
 from pnpe.features.inputs import by_row
@@ -115,7 +116,8 @@ def _side_by_side(
     step = _BATCH_CELLS // (len(columns) + len(added)) + 1
     for start in range(0, len(scored.rows), step):
         batch = slice(start, start + step)
-        given = [map(as_text, each.take(scored.rows[batch]).cells.to_pylist()) for each in columns.values()]
+        rows = pa.array(scored.rows[batch])  # once, since converting costs more than taking a few cells
+        given = [map(as_text, each.take(rows).cells.to_pylist()) for each in columns.values()]
         yield from zip(*given, *(_spelled(values[batch], decimal) for values in added.values()), strict=True)
 
 

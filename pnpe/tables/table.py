@@ -121,7 +121,7 @@ class Column:
         words = self.words
         return words.dictionary_decode() if isinstance(words, pa.DictionaryArray) else words
 
-    def take(self, rows: np.ndarray | slice) -> "Column":
+    def take(self, rows: np.ndarray | pa.Array | slice) -> "Column":
         text, typed = (
             part if part is None else part[rows] if isinstance(rows, slice) else part.take(rows)
             for part in (self.text, self.typed)

@@ -37,17 +37,7 @@ MAY_FAIL = {
 def test_they_fail_only_for_known_reasons(tmp_path):
     files = [Path(sklearn.svm.__file__).parent / "tests" / name for name in ("test_svm.py", "test_sparse.py")]
     (tmp_path / "pytest.ini").touch()
-    options = [
-        "-q",
-        "-rf",
-        "--tb=no",
-        "-Wignore",
-        "-p",
-        "tests.core.as_scikit_learn",
-        "-p",
-        "no:cacheprovider",
-        "-c",
-    ]
+    options = ["-q", "-rf", "--tb=no", "-Wignore", "-ptests.core.as_scikit_learn", "-pno:cacheprovider", "-c"]
     command = [sys.executable, "-m", "pytest", *options, tmp_path / "pytest.ini", *files]
     output = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True).stdout
     failed = re.findall(r"^FAILED \S*?::(\S+)", output, re.MULTILINE)
