@@ -68,9 +68,11 @@ def train(
         profiles = [
             Part(part.name or f"table {number}", part.profile) for number, part in enumerate(parts, 1)
         ]
-        planned = plan(spec, profiles, tested and tested.profile, parent and parent.report)
+        planned = plan(spec, profiles, tested.profile if tested else None, parent.report if parent else None)
         table = join_tables([part.table for part in parts], [part.profile for part in parts], planned.profile)
-        loaded = TrainingData(table, planned.profile, tested and tested.table, parent and parent.predictor)
+        loaded = TrainingData(
+            table, planned.profile, tested.table if tested else None, parent.predictor if parent else None
+        )
         on_progress = progress if callable(progress) else lambda report: show(*describe(vars(report)))
         return Model(*TrainingJob(planned.spec, loaded, on_progress, started).run())
 

@@ -41,7 +41,7 @@ class _TableEstimator(BaseEstimator):
         names = {field: _free_name(field, frame) for field in added}
         fields = {name: value for name, value in self.get_params().items() if value is not None}
         table = frame.assign(**{names[field]: values for field, values in added.items()})
-        self.model_ = train(table, task=self._task, progress=False, **names, **fields)
+        self.model_ = train(table, task=self._task, progress=False, **fields | names)
         self.n_features_in_ = frame.shape[1]
         self.feature_names_in_ = np.array([str(name) for name in frame.columns], dtype=object)
         return self
@@ -82,7 +82,7 @@ class TableClassifier(ClassifierMixin, _TableEstimator):
         """A label for each row."""
         rows = self._rows(X)
         return self.classes_[
-            self._places[pd.Index(self.model_.classes).get_indexer(self.model_.predict(rows))]
+            self._places[pd.Index(self.model_.classes).get_indexer(pd.Index(self.model_.predict(rows)))]
         ]
 
     def predict_proba(self, X: Any) -> np.ndarray:

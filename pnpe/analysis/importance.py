@@ -72,7 +72,9 @@ def permutation_importance(
     ]
     for place, own in zip(measured, falls, strict=True):
         columns[place] = ColumnImportance(name=names[place], importance=own.mean(), spread=own.std())
-    ranked = [columns[place] for place in np.lexsort((-moves, [-each.importance for each in columns]))]
+    ranked = [
+        columns[place] for place in np.lexsort((-moves, -np.array([each.importance for each in columns])))
+    ]
     return Importance(
         metric=measure.name, rows=effort.rows, repeats=effort.repeats, complete=True, columns=ranked
     )

@@ -37,7 +37,9 @@ def train(
     from pnpe.cli import describing, session, terminal
 
     options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
-    request = _read_config(config) | {field: value for field, value in options.items() if value is not None}
+    request: dict[str, Any] = _read_config(config) | {
+        field: value for field, value in options.items() if value is not None
+    }
     if search:
         request["search"] = request.get("search") or "auto"
     if params := {key: _value(text) for key, text in pairs(param, "--param", "C=10").items()}:

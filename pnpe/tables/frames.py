@@ -103,7 +103,7 @@ def _from_frame(frame: pd.DataFrame) -> list[tuple[pa.Field, pa.Array]]:
 
 def _from_pandas(name: str, cells: pd.Series) -> tuple[pa.Field, pa.Array]:
     if isinstance(cells.dtype, pd.SparseDtype):
-        cells = cells.sparse.to_dense()
+        cells = pd.Series(np.asarray(cells))
     if isinstance(cells.dtype, pd.CategoricalDtype):
         _, levels = _from_pandas(name, cells.cat.categories.to_series())
         if pa.types.is_nested(levels.type) or isinstance(levels.type, pa.BaseExtensionType):  # as `cut` makes

@@ -237,7 +237,7 @@ def _summarise_values(profile: ColumnProfile, column: Column, found: Values, wit
     profile.zero_one = profile.integers and profile.min >= 0 and profile.max <= 1
     _mark_ids(profile, len(values))
     if with_top and profile.distinct <= MAX_LISTED_VALUES:
-        stored = column.typed if column.text is None else column.words
+        stored = column.typed if column.text is None and column.typed is not None else column.words
         spellings, counts = pc.value_counts(stored.filter(~gaps)).flatten()
         profile.top = _top(spell_array(spellings) if column.text is None else spellings, counts.to_numpy())
 

@@ -29,16 +29,17 @@ def plain_columns(table: Table, declared: Collection[str]) -> Iterator[tuple[str
     """Yields each such column's name, the column parsed, and the fields of its profile."""
     if table.rows > _MOST_ROWS or table.read_as.missing or table.read_as.decimal == ",":
         return
-    by_type, texts = defaultdict(list), []
+    by_type = defaultdict(list)
+    texts: list[Any] = []
     for name, column in table.columns.items():
         if column.text is not None:
             texts.append(getattr(column.text, "dictionary", column.text))
         if not (name in declared or column.declared or column.unit or is_date_name(name)):
             if column.typed is None:
-                by_type[texts[-1].type if texts[-1] is column.text else None].append(name)
+                if texts[-1] is column.text:  # and no dictionary
+                    by_type[texts[-1].type].append(name)
             elif column.text is None and is_number(column.typed.type):
                 by_type[column.typed.type].append(name)
-    by_type.pop(None, None)
     has_points = bool(table.read_as.decimal) or not (
         table.read_as.delimiter == ";" or any(map(_has_commas, _blocks(texts, table.rows)))
     )

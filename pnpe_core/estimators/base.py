@@ -83,7 +83,6 @@ class KernelMachine(Parameters, ABC):
         values, unless `support_rows` gives the row of each, with -1 for none.
         """
         monitor, twin = Monitor(callback, self.max_seconds, time.monotonic()), self._unfitted()
-        from_model = getattr(from_model, "best_estimator_", from_model)
         with serial_blas():
             with checking_input():
                 checks.check_parameters(twin)
@@ -150,6 +149,7 @@ class KernelMachine(Parameters, ABC):
         return FitSettings(**given, seed=seed, calibrates=self._calibrates)
 
     def _start(self, earlier: "KernelMachine") -> Fit | None:
+        earlier = vars(earlier).get("best_estimator_", earlier)  # of a search
         earlier._check_fitted()
         same_classes = np.array_equal(getattr(earlier, "classes_", ()), getattr(self, "classes_", ()))
         return earlier._fit if type(earlier) is type(self) and same_classes else None

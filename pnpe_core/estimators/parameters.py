@@ -46,11 +46,11 @@ class Parameters(BaseEstimator):
     def _unfitted(self) -> Self:
         """A twin to fit in this one's place, so that a fit that raises changes nothing."""
         twin = type(self).__new__(type(self))
-        vars(twin).update({name: value for name, value in vars(self).items() if not name.endswith("_")})
+        twin.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         return twin
 
     def _become(self, twin: Self) -> Self:
-        self.__dict__ = vars(twin)
+        self.__dict__ = twin.__dict__
         return self
 
     def __sklearn_tags__(self) -> Any:

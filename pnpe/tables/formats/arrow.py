@@ -231,7 +231,7 @@ def _unwrapped(field: pa.Field, values: pa.Array) -> pa.Array:
         kind, values = values.type, values.storage
         if (name := kind.extension_name) == "pandas.period":
             details = kind.__arrow_ext_serialize__()
-    if name != "pandas.period":
+    if name != "pandas.period" or details is None:
         return values
     ordinals = values.fill_null(np.iinfo(np.int64).min).to_numpy()  # NaT
     return pa.array(pd.PeriodIndex.from_ordinals(ordinals, freq=json.loads(details)["freq"]).to_timestamp())

@@ -9,7 +9,7 @@ from typing import Any
 
 from pnpe.errors import Invalid
 from pnpe.tables.formats.layout import find_named_header
-from pnpe.tables.formats.sample import Record, is_value, take_sample, usual_width
+from pnpe.tables.formats.sample import SampledRow, is_value, take_sample, usual_width
 from pnpe.tables.formats.source import Source, text_lines
 from pnpe.tables.options import MEGABYTE, Quote, unreadable
 
@@ -22,7 +22,7 @@ _QUOTED_OR_NUMBER = re.compile(r'(?<!\S)(?:"(?:[^"\\]|\\.)*+"|[-+]?[0-9.]+,[0-9]
 csv.field_size_limit(2**31 - 1)  # our own limit applies instead
 
 
-def records(source: Source, delimiter: str, quote: Quote | None, skip: int) -> Iterator[Record]:
+def records(source: Source, delimiter: str, quote: Quote | None, skip: int) -> Iterator[SampledRow]:
     """Every row below the first `skip` lines, the empty ones too."""
     quoting: dict[str, Any] = {"quoting": csv.QUOTE_NONE} if quote == "none" else {"quotechar": quote or '"'}
     dialect = {"delimiter": delimiter, "skipinitialspace": True, **quoting}
@@ -45,7 +45,7 @@ def records(source: Source, delimiter: str, quote: Quote | None, skip: int) -> I
             _check_quotes(lines, dialect, number)
         if delimiter == " " and lines[-1].rstrip("\r\n").endswith(" "):
             cells.pop()  # padding, not an empty cell
-        yield Record(number, list(map(str.strip, cells)), len(lines), lines[0].startswith('"'))
+        yield SampledRow(number, list(map(str.strip, cells)), len(lines), lines[0].startswith('"'))
         number += len(lines)
         lines.clear()
 
@@ -61,7 +61,7 @@ def _check_quotes(lines: list[str], dialect: dict[str, Any], number: int) -> Non
         ) from None
 
 
-def sample_of(source: Source, delimiter: str, quote: Quote | None) -> list[Record]:
+def sample_of(source: Source, delimiter: str, quote: Quote | None) -> list[SampledRow]:
     return take_sample(records(source, delimiter, quote, source.read_as.skip_rows or 0))
 
 

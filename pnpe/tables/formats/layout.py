@@ -14,7 +14,7 @@ from pnpe.errors import Invalid
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.numbers import is_bound, plain_numbers
 from pnpe.tables.cells.words import fold_name
-from pnpe.tables.formats.sample import FEWEST_RECORDS, Record, is_value, usual_width
+from pnpe.tables.formats.sample import FEWEST_RECORDS, SampledRow, is_value, usual_width
 from pnpe.tables.formats.source import Source
 from pnpe.tables.options import ReadAs, ambiguous, unreadable
 
@@ -24,7 +24,7 @@ _END_COLUMNS = 200  # of a wide table, so many at each end are looked at
 
 @dataclass
 class Layout:
-    first: Record
+    first: SampledRow
     header: list[str] | None
     data_line: int  # the first line that may hold data
     width: int
@@ -36,7 +36,7 @@ class Layout:
         return len(cells) >= self.used_width and not any(map(str.strip, cells[self.width :]))
 
 
-def find_layout(sample: list[Record], source: Source) -> Layout:
+def find_layout(sample: list[SampledRow], source: Source) -> Layout:
     """Also records its decisions in the source's `read_as`."""
     if not sample:
         raise unreadable("The file has no rows of data.")
@@ -106,17 +106,17 @@ def _find_start(grid: "_Grid", source: Source, warnings: list[str]) -> int:
     return start
 
 
-def _is_units(grid: "_Grid", below: list[Record], source: Source) -> bool:
+def _is_units(grid: "_Grid", below: list[SampledRow], source: Source) -> bool:
     if all(map(_RULE.fullmatch, below[0].cells)):
         return True
     return not source.is_scored and grid.is_units(below[0], below[1:])
 
 
-def _is_comment(record: Record) -> bool:
+def _is_comment(record: SampledRow) -> bool:
     return record.cells[0].startswith("#")
 
 
-def _with_header_aligned(sample: list[Record], read_as: ReadAs, warnings: list[str]) -> list[Record]:
+def _with_header_aligned(sample: list[SampledRow], read_as: ReadAs, warnings: list[str]) -> list[SampledRow]:
     """R writes no name above its row names, and NumPy writes a # before its names."""
     grid = _Grid(sample)
     body = next((i for i, each in enumerate(sample) if grid.fits(each) and not _is_comment(each)), 0)
@@ -134,7 +134,7 @@ def _with_header_aligned(sample: list[Record], read_as: ReadAs, warnings: list[s
     return [*sample[: body - 1], header, *sample[body:]]
 
 
-def _start_with_names(rows: list[Record], delimiter: str | None, grid: "_Grid") -> bool:
+def _start_with_names(rows: list[SampledRow], delimiter: str | None, grid: "_Grid") -> bool:
     """A separator inside a cell also makes rows a cell longer than the header, so this asks for more."""
     names = [row.cells[0] for row in rows]
     are_quoted, are_counts = all(row.quoted for row in rows), all(map(str.isdecimal, names))
@@ -146,12 +146,12 @@ def _start_with_names(rows: list[Record], delimiter: str | None, grid: "_Grid") 
     return are_quoted or (grid.width > 2 and (are_counts or (are_words and 1 in grid.valued)))
 
 
-def _have_decimal_points(rows: list[Record]) -> bool:
+def _have_decimal_points(rows: list[SampledRow]) -> bool:
     """Then no comma of theirs is a decimal mark."""
     return any("." in cell and is_value(cell) for row in rows for cell in row.cells)
 
 
-def misfit(record: Record, other: Record, advice: str = "") -> Invalid:
+def misfit(record: SampledRow, other: SampledRow, advice: str = "") -> Invalid:
     return unreadable(
         f"Line {record.line} has {len(record.cells)} cells where line {other.line} has {len(other.cells)}. "
         "Correct it, or set `skip_rows` or `skip_footer` if one of them is not part of the table. A cell "
@@ -159,12 +159,12 @@ def misfit(record: Record, other: Record, advice: str = "") -> Invalid:
     )
 
 
-def _misfit_header(header: Record, row: Record) -> Invalid:
+def _misfit_header(header: SampledRow, row: SampledRow) -> Invalid:
     advice = " If the first column holds row names, start the header with a separator."
     return misfit(header, row, advice if len(header.cells) + 1 == len(row.cells) else "")
 
 
-def find_named_header(sample: list[Record], source: Source) -> int | None:
+def find_named_header(sample: list[SampledRow], source: Source) -> int | None:
     """The position of the first record that names the model's features."""
     wanted = set(map(fold_name, source.expected.features))
     for position, record in enumerate(sample[:FEWEST_RECORDS] if wanted else ()):
@@ -175,7 +175,7 @@ def find_named_header(sample: list[Record], source: Source) -> int | None:
 
 
 class _Grid:
-    def __init__(self, sample: list[Record]) -> None:
+    def __init__(self, sample: list[SampledRow]) -> None:
         self.sample = sample
         self.width, _ = usual_width(sample)
         self.usual = [record for record in sample if len(record.cells) == self.width]
@@ -191,10 +191,10 @@ class _Grid:
         """The columns of numbers or dates."""
         return {i for i in self.positions if _mostly_values([record.cells[i] for record in self.lower_half])}
 
-    def fits(self, record: Record) -> bool:
+    def fits(self, record: SampledRow) -> bool:
         return len(record.cells) >= self.used_width and record.extent <= self.width
 
-    def values_and_words(self, record: Record) -> tuple[int, int]:
+    def values_and_words(self, record: SampledRow) -> tuple[int, int]:
         """How many of each the record has in the columns of numbers or dates."""
         kinds = [_kind(record.cells[i]) for i in self.valued if i < len(record.cells)]
         return kinds.count(True), kinds.count(False)
@@ -217,7 +217,7 @@ class _Grid:
                 break
         return start
 
-    def _covers_rows(self, record: Record) -> bool:
+    def _covers_rows(self, record: SampledRow) -> bool:
         """Whether it fills every cell up to where most rows end."""
         return self.fits(record) and all(record.cells[: max(2, self.usual_extent)])
 
@@ -227,7 +227,7 @@ class _Grid:
         values, words = self.values_and_words(self.sample[count])
         return count if words and not values and self.sample[0].cells[0] != "#" else 0
 
-    def _could_start(self, record: Record) -> bool:
+    def _could_start(self, record: SampledRow) -> bool:
         if not self.fits(record):
             return False
         values, words = self.values_and_words(record)
@@ -235,7 +235,7 @@ class _Grid:
         is_full = 2 * record.filled > self.most_filled or self._covers_rows(record)
         return is_full or is_index_header or bool(values and not words)
 
-    def is_header(self, first: Record, below: list[Record], default: bool) -> bool:
+    def is_header(self, first: SampledRow, below: list[SampledRow], default: bool) -> bool:
         values, words = self.values_and_words(first)
         if words and not values:
             return True
@@ -250,7 +250,7 @@ class _Grid:
             )
         return False
 
-    def _repeated_and_new(self, first: Record, below: list[Record]) -> tuple[int, int]:
+    def _repeated_and_new(self, first: SampledRow, below: list[SampledRow]) -> tuple[int, int]:
         """In how many columns of categories the first cell is one of them, and in how many it is not."""
         rows = [
             record.cells
@@ -269,7 +269,7 @@ class _Grid:
                 new += cell not in cells and 3 * len(cells) <= len(rows)
         return repeated, new
 
-    def is_units(self, record: Record, below: list[Record]) -> bool:
+    def is_units(self, record: SampledRow, below: list[SampledRow]) -> bool:
         if not "".join(record.cells).strip("-:"):  # dashes for no units
             return True
         values, words = self.values_and_words(record)
@@ -288,11 +288,11 @@ def _mostly_values(cells: list[str]) -> bool:
     return True in kinds and kinds.count(True) >= 0.7 * (len(kinds) - kinds.count(None))
 
 
-def _distinct(record: Record) -> int:
+def _distinct(record: SampledRow) -> int:
     return len(set(record.cells) - {""})
 
 
-def _are_names(record: Record, beside_names: bool) -> bool:
+def _are_names(record: SampledRow, beside_names: bool) -> bool:
     """Numbers can be names: years or wavelengths that rise, or the 0, 1, 2 that pandas gives."""
     numbers = plain_numbers(record.cells)
     rising = beside_names and all(before < after for before, after in pairwise(numbers))

@@ -13,7 +13,7 @@ _MOST_RECORDS = 300
 _MOST_CELLS = 50_000
 
 
-class Record(NamedTuple):
+class SampledRow(NamedTuple):
     """A row's cells, trimmed, with the line on which it starts."""
 
     line: int
@@ -31,9 +31,9 @@ class Record(NamedTuple):
         return next(size for size in range(len(self.cells), 0, -1) if self.cells[size - 1])
 
 
-def take_sample(records: Iterable[Record]) -> list[Record]:
+def take_sample(records: Iterable[SampledRow]) -> list[SampledRow]:
     """The first rows that hold something."""
-    sample: list[Record] = []
+    sample: list[SampledRow] = []
     cells = 0
     for record in filter(lambda record: any(record.cells), records):
         sample.append(record)
@@ -43,7 +43,7 @@ def take_sample(records: Iterable[Record]) -> list[Record]:
     return sample
 
 
-def usual_width(sample: list[Record]) -> tuple[int, int]:
+def usual_width(sample: list[SampledRow]) -> tuple[int, int]:
     """The commonest number of cells in a row, other than one, and how many rows have it."""
     widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
     return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))

@@ -15,7 +15,7 @@ from pnpe.tables.cells.day_numbers import USUAL_DAY_ZERO, DayZero
 from pnpe.tables.formats.grid import grid_table
 from pnpe.tables.formats.layout import find_layout
 from pnpe.tables.formats.packing import open_zip, read_within
-from pnpe.tables.formats.sample import Record, take_sample
+from pnpe.tables.formats.sample import SampledRow, take_sample
 from pnpe.tables.formats.source import Source
 from pnpe.tables.options import ambiguous, unreadable
 from pnpe.tables.spelling import spell
@@ -60,7 +60,7 @@ def read_workbook(source: Source) -> Table:
     source.read_as.sheet = sheet.name
     first_line = (sheet.start or (0, 0))[0] + 1
     records = (
-        Record(line, list(map(spell, row)))
+        SampledRow(line, list(map(spell, row)))
         for line, row in enumerate(rows, first_line)
         if line > (source.read_as.skip_rows or 0)
     )

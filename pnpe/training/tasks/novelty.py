@@ -74,7 +74,7 @@ class Novelty(Task):
     def evaluate(self, scored: Scored, truth: Values, groups: np.ndarray | None = None) -> Evaluation:
         """Labels are no target, so they are read here. Without any, it counts the flagged rows."""
         own, codes = scored.model.schema.labels, np.full(len(scored.rows), -1)
-        labels = own and _read_labels(scored.table, own.column)
+        labels = _read_labels(scored.table, own.column) if own else None
         verdicts, warnings = {}, []
         if own is not None and labels is not None:
             find = Lookup([own.ordinary])
@@ -85,7 +85,7 @@ class Novelty(Task):
             if (codes == 0).any() and not (codes == 1).any():
                 warnings.append(f"No row has the label {quoted(own.ordinary)}, so all were taken as novel.")
         known = np.flatnonzero(codes >= 0)
-        measured = metrics.evaluate(scored.outputs, codes, own and own.ordinary)
+        measured = metrics.evaluate(scored.outputs, codes, own.ordinary if own else None)
         return Evaluation(scored, known, codes[known], measured, verdicts, warnings)
 
 
