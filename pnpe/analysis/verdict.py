@@ -14,6 +14,7 @@ from pnpe.summary import metric_name, metric_value
 
 _FEWEST_TO_DOUBT = 30  # with fewer rows, even a good model's interval takes in the baseline
 _ROUNDING = 1e-9
+_LUCKY_MEAN = 0.1  # of R squared
 _HIGHER_IS_BETTER = {"accuracy", "balanced_accuracy", "r2"}
 
 
@@ -27,7 +28,7 @@ def judge(metrics: TaskMetrics, baseline: Baseline | None) -> Verdict:
         return Verdict(None, [])
     guess = quoted(baseline.prediction) if isinstance(baseline, ClassificationBaseline) else "the mean"
     opening = f"This model does not beat its baseline of always answering {guess}"
-    if any(score.low is not None and score.low > bar + _ROUNDING for score, bar in bars):
+    if any(score.low is not None and score.low > _with_margin(bar) for score, bar in bars):
         if _labels_are_no_better(metrics, baseline):
             advice = "It ranks the rows better than chance, so choose a `threshold` or a `class_weight`."
             return Verdict(False, [f"{opening}: its labels are right no more often. {advice}"])
@@ -51,6 +52,11 @@ def _bars(metrics: TaskMetrics, baseline: Baseline) -> list[tuple[Score, float]]
     scores = {score.metric: score for score in metrics.headline}
     bars = {"roc_auc": 0.5} if "roc_auc" in scores else baseline.model_dump(include=_HIGHER_IS_BETTER)
     return [(score, bars[name]) for name, score in scores.items() if name in bars]
+
+
+def _with_margin(bar: float) -> float:
+    """Training's mean has an R squared below 0, some of which a luckier constant would gain."""
+    return (min(bar + _LUCKY_MEAN, 0) if bar < 0 else bar) + _ROUNDING
 
 
 def _labels_are_no_better(metrics: TaskMetrics, baseline: Baseline) -> bool:

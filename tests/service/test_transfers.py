@@ -57,7 +57,8 @@ def test_an_imported_model_takes_a_name_and_can_be_retrained(server, iris, iris_
 def test_damaged_and_other_files_are_refused(server, iris_model):
     content = exported(server, iris_model)
     misnamed = rewritten(content, "report.json", setting(["request", "name"], "a/b"))
-    for other in (misnamed, rewritten(content, "svm", lambda data: data[:-50]), b"", IRIS.encode()):
+    assert ok(upload(server, misnamed), 201)["name"] == "model"  # in Python a model may have any name
+    for other in (rewritten(content, "svm", lambda data: data[:-50]), b"", IRIS.encode()):
         refused(upload(server, other), 422, "invalid_model")
     refused(
         upload(server, rewritten(content, "manifest.json", setting(["version"], 99))), 409, "model_too_new"

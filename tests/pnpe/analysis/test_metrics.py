@@ -10,6 +10,7 @@ from pnpe import summary
 from pnpe.analysis import classification, regression
 from pnpe.analysis.ranking import ranking
 from pnpe.analysis.thresholds import cut_for_rare_class, describe_cut
+from pnpe.analysis.verdict import judge
 from pnpe.scoring.predictor import Outputs
 from tests.pnpe.helpers import train
 from tests.pnpe.samples import normal, patients, rare_events
@@ -105,8 +106,17 @@ def test_a_model_of_noise_says_so_first(kind):
         assert "does not beat" in repr(model).splitlines()[1]
 
 
+def test_a_luckier_constant_does_not_beat_the_mean():
+    truth = np.random.default_rng(0).normal(size=800)
+    lucky = regression.evaluate(truth, np.full(800, truth.mean()))
+    assert judge(lucky, regression.baseline(truth, truth.mean() + 0.1)).beats_baseline is False
+    shifted = regression.evaluate(truth, truth + 1.5)
+    assert judge(shifted, regression.baseline(truth, 3)).beats_baseline
+
+
 def test_a_model_that_ranks_but_never_flags_says_so():
-    model = train(patients(), target="state", params={"C": 1e-3})
+    frame = patients().assign(marker=lambda rows: rows.marker + 3 * (rows.state == "ill"))
+    model = train(frame, target="state", params={"C": 1e-3})
     assert (model.metrics.validation.roc_auc > 0.8, model.metrics.beats_baseline) == (True, False)
     assert "`threshold`" in model.warnings[0]
 
