@@ -8,6 +8,7 @@ from pnpe_core.estimators.searching import SVCCV, SVRCV
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.feedback import InputError, collect_warnings
+from pnpe_core.kernels.composite import Composite
 from pnpe_core.model import KernelModel
 from pnpe_core.model_file import ModelFileError, dump_model, load_model
 from pnpe_core.progress import Progress
@@ -22,6 +23,7 @@ __all__ = [
     "SVRCV",
     "Candidate",
     "Certificate",
+    "Composite",
     "InputError",
     "KernelMachine",
     "KernelModel",

@@ -21,12 +21,13 @@ def deal_folds(counts: Indices, seed: int) -> Indices:
 
 
 def calibrate(
-    problem: DualProblem, solved: Start, frequencies: Floats, context: SolverContext
+    problem: DualProblem, solved: Solution, frequencies: Floats, context: SolverContext
 ) -> tuple[float, float]:
     """A and B of a problem's sigmoid. Its rows count by their `frequencies`."""
     if not len(solved.rows):
         return CERTAIN
-    return fit_sigmoid(_out_of_fold(problem, solved, context), problem.targets, frequencies)
+    scores = _out_of_fold(problem, solved.as_start(), context) if solved.left_out is None else solved.left_out
+    return fit_sigmoid(scores, problem.targets, frequencies)
 
 
 def _out_of_fold(problem: DualProblem, solved: Start, context: SolverContext) -> Floats:

@@ -44,6 +44,7 @@ class Certificate:
     kernel_evaluations: int
     problems: Sequence["Certificate"] = ()
     scope: str = "exact"  # what the proof covers: here, every model of this kernel
+    objective: str = "hinge"  # or "huber", if the figures are those of the smoothed loss
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
@@ -59,35 +60,39 @@ class Certificate:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Certificate":
         whole, parts = cls(**fields), [cls.from_dict(part) for part in fields["problems"]]
-        return replace(whole, problems=CertificateTable(records(parts), whole.scope) if parts else ())
+        return replace(
+            whole, problems=CertificateTable(records(parts), whole.scope, whole.objective) if parts else ()
+        )
 
     @classmethod
     def of_all(cls, parts: Sequence["Certificate"]) -> "Certificate":
         if len(parts) == 1:
             return parts[0]
         table = (
-            parts if isinstance(parts, CertificateTable) else CertificateTable(records(parts), parts[0].scope)
+            parts
+            if isinstance(parts, CertificateTable)
+            else CertificateTable(records(parts), parts[0].scope, parts[0].objective)
         )
         merging: dict[str, Any] = {"gap": np.max, "violation": np.max, "converged": np.all, "proved": np.all}
         totals: dict[str, Any] = {
             name: merging.get(name, np.sum)(table.records[name]).item() for name in _NAMES
         }
-        return cls(**totals, problems=table, scope=table.scope)
+        return cls(**totals, problems=table, scope=table.scope, objective=table.objective)
 
 
 class CertificateTable(Sequence[Certificate]):
     """The certificates of many problems in one array: 1,000 classes have half a million."""
 
-    def __init__(self, records: np.ndarray, scope: str = "exact") -> None:
-        self.records, self.scope = records, scope
+    def __init__(self, records: np.ndarray, scope: str = "exact", objective: str = "hinge") -> None:
+        self.records, self.scope, self.objective = records, scope, objective
 
     def __len__(self) -> int:
         return len(self.records)
 
     def __getitem__(self, place: Any) -> Any:
         if isinstance(place, slice):
-            return CertificateTable(self.records[place], self.scope)
-        return replace(Certificate(*self.records[place].item()), scope=self.scope)
+            return CertificateTable(self.records[place], self.scope, self.objective)
+        return replace(Certificate(*self.records[place].item()), scope=self.scope, objective=self.objective)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and np.array_equal(self.records, records(other))

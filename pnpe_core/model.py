@@ -8,6 +8,8 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Matrix
 from pnpe_core.certificate import Certificate
+from pnpe_core.composite_scores import CompositeScorer
+from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.pair_layout import pair_sums
 from pnpe_core.pair_scores import PairScorer
@@ -35,6 +37,8 @@ class KernelModel:
     intercepts: Floats
     certificate: Certificate
     sigmoids: Floats = field(default_factory=lambda: np.zeros((0, 2)))  # A and B of each pair, if calibrated
+    # Each training row's score had it been left out, if there is one problem and its solver can tell.
+    left_out: Floats | None = None  # a model file does not keep it
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived suits one processor only."""
@@ -89,7 +93,7 @@ class KernelModel:
 
     @cached_property
     def _scorer(self) -> PairScorer:
-        return PairScorer(
+        return (CompositeScorer if isinstance(self.kernel, Composite) else PairScorer)(
             self.kernel, self.vectors, self.support, self.coefficients, self.counts, self.intercepts
         )
 

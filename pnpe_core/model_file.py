@@ -18,6 +18,7 @@ from pnpe_core.estimators.one_class import OneClassSVM
 from pnpe_core.estimators.svc import SVC, KernelClassifier
 from pnpe_core.estimators.svr import SVR
 from pnpe_core.fitting import Fit
+from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.functions import FunctionKernel, Kernel, make_kernel
 from pnpe_core.model import KernelModel
 
@@ -98,6 +99,7 @@ def _stored_params(estimator: KernelMachine) -> dict[str, Any]:
     params |= {name: getattr(estimator, name) for name in followed if name in params}
     stored = type(estimator)(**params)
     checks.check_parameters(stored)
+    params["kernel"] = estimator.model_.kernel.name
     return params | ({"probability": True} if is_calibrated and not stored._calibrates else {})
 
 
@@ -124,7 +126,11 @@ def load_model(data: bytes) -> Any:
 
 def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelMachine:
     params, given = manifest["params"], manifest["kernel"]
-    kernel = make_kernel(given["name"], given["gamma"], given["degree"], given["coef0"])
+    kernel: Kernel
+    if given["name"] == params["kernel"] == Composite.name:
+        params["kernel"] = kernel = Composite.from_dict(given)
+    else:
+        kernel = make_kernel(given["name"], given["gamma"], given["degree"], given["coef0"])
     if isinstance(params.get("class_weight"), list):
         params["class_weight"] = dict(params["class_weight"])
     estimator = _ESTIMATORS[manifest["estimator"]](**params)
@@ -142,7 +148,10 @@ def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelM
     certificate = Certificate.from_dict(manifest["certificate"])
     if len(table := arrays.get("certificates", np.zeros(0))):
         certificate = replace(
-            certificate, problems=CertificateTable(table.astype(RECORD, casting="no"), certificate.scope)
+            certificate,
+            problems=CertificateTable(
+                table.astype(RECORD, casting="no"), certificate.scope, certificate.objective
+            ),
         )
     model = KernelModel(
         kernel,
@@ -186,6 +195,7 @@ def _check_shapes(
         (model.sigmoids.shape, (pairs if estimator._calibrates else 0, 2)),
     ]
     fits = all(shape == wanted for shape, wanted in expected) and fitted[1] > 0
+    fits = fits and not (isinstance(model.kernel, Composite) and model.kernel.dense_width > fitted[1])
     is_inside = ((model.support >= 0) & (model.support < fitted[0])).all()
     if not (fits and is_inside and model.counts.min() >= 0 and sum(model.counts.tolist()) == count):
         raise ValueError("its arrays do not fit together")
@@ -195,5 +205,5 @@ def _check_values(estimator: KernelMachine, model: KernelModel, kernel: Kernel, 
     numbers = vectors, model.coefficients, model.intercepts, model.sigmoids, [kernel.gamma, kernel.coef0]
     if not all(np.isfinite(part).all() for part in numbers):
         raise ValueError("it holds NaN or infinity")
-    if not (kernel.name == estimator.kernel and 0 <= kernel.degree < 2**31 and kernel.gamma >= 0):
+    if not (estimator.kernel in (kernel, kernel.name) and 0 <= kernel.degree < 2**31 and kernel.gamma >= 0):
         raise ValueError("its kernel is not valid")

@@ -12,6 +12,7 @@ from pnpe_core.model import KernelModel
 from pnpe_core.problems.classification import OneVsOne
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.solvers.choice import solve
+from pnpe_core.solvers.huber.solver import takes_all
 from pnpe_core.solvers.hurried import solve_in_a_hurry
 from pnpe_core.solvers.interface import Resources, SolverContext
 from pnpe_core.solvers.memory import ScratchMemory
@@ -38,9 +39,13 @@ def train(
         SolverContext(formulation.engine, formulation.settings, resources),
     )
     resources.monitor.problems, sigmoids = count, np.zeros((0 if frequencies is None else count, 2))
-    if not (isinstance(formulation, OneVsOne) and formulation.POSES_PLAIN_PAIRS):
+    if not (isinstance(formulation, OneVsOne) and formulation.POSES_PLAIN_PAIRS) or takes_all(context):
         solved = _solve_each(formulation, context, np.arange(count), starts, frequencies, sigmoids)
         model = formulation.assemble([solved[number] for number in range(count)])
+        if count == 1 and solved[0].left_out is not None:
+            by_row = np.zeros(formulation.engine.rows.height)
+            by_row[formulation.problem(0).rows] = solved[0].left_out
+            model = replace(model, left_out=by_row[formulation.merged.first])
     else:
         pairs, folds = PairSolutions(classes := formulation.class_rows), None
         if frequencies is not None:
@@ -85,9 +90,7 @@ def _solve_each(
             if pairs:
                 pairs.put(number, solution)
             if frequencies is not None:
-                sigmoids[number] = calibration.calibrate(
-                    problem, solution.as_start(), frequencies[problem.rows], own
-                )
+                sigmoids[number] = calibration.calibrate(problem, solution, frequencies[problem.rows], own)
         finally:
             shares.put(own.resources)
 

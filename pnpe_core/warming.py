@@ -5,6 +5,8 @@ import numpy as np
 from pnpe_core.certificate import Certificate
 from pnpe_core.estimators.searching import SVCCV
 from pnpe_core.estimators.svc import SVC
+from pnpe_core.kernels import composite_tiles
+from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.functions import Linear, Rbf
 from pnpe_core.model import KernelModel
 
@@ -16,7 +18,8 @@ def warm_up(training: bool = True) -> None:
     """
     random, certificate = np.random.default_rng(0), Certificate(0, 0, 0, 0, False, False, 0, 0, 0)
     dense, thin = np.eye(18) + random.random((18, 18)), np.eye(18)
-    for kernel, vectors in ((Rbf(), dense), (Rbf(), thin), (Linear(), dense)):
+    composite = Composite(dense_width=9)
+    for kernel, vectors in ((Rbf(), dense), (Rbf(), thin), (Linear(), dense), (composite, dense)):
         for classes in (2, 3, 9):
             pairs = classes * (classes - 1) // 2
             counts, coefficients = np.full(classes, 18 // classes), np.ones((classes - 1, 18))
@@ -35,4 +38,8 @@ def warm_up(training: bool = True) -> None:
                 wide, y[:40], from_model=small
             )
         SVC(n_jobs=1, pre_extraction="none").fit(thin, y[:18])
+        for count, kernel in ((800, Composite(dense_width=2)), (40, Composite(dense_width=3))):
+            SVC(kernel=kernel, huber=2, n_jobs=1, probability=True).fit(X[:count], y[:count])
+        for sums in (composite_tiles.position_sums, composite_tiles.category_sums):
+            sums(*np.zeros((2, 1, 1), np.float32))
         SVCCV(C=[1], gamma=1, folds=2, n_jobs=1).select(X[:40], y[:40])

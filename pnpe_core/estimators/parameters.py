@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from sklearn.base import BaseEstimator
 
-from pnpe_core.kernels.functions import KERNELS
+from pnpe_core.kernels.functions import KERNELS, Kernel
 from pnpe_core.settings import PreExtraction
 
 
@@ -17,6 +17,7 @@ class Parameters(BaseEstimator):
     Parameters
     ----------
     kernel : Also "laplacian", exp(-gamma * sum(abs(x - z))), and "tanimoto", x.z / (x.x + z.z - x.z).
+        Or a `Composite`.
     tol : The relative duality gap at which to stop.
     pre_extraction : "full" (samples and SMO steps, then Newton), "sample" (no SMO steps) or "none".
     huber : A fixed width over which to smooth the loss. None solves the true problem.
@@ -27,7 +28,7 @@ class Parameters(BaseEstimator):
     shrinking, cache_size, verbose, max_iter : Accepted and ignored.
     """
 
-    kernel: str | Callable[[Any, Any], Any] = "rbf"
+    kernel: str | Kernel | Callable[[Any, Any], Any] = "rbf"
     degree: int = 3
     gamma: float | str = "scale"
     coef0: float = 0.0

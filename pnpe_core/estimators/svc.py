@@ -1,7 +1,9 @@
 """The support vector classifier."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+import copy
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,10 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine, MachineOutputs
 from pnpe_core.estimators.parameters import ClassParameters, gives_probabilities
+from pnpe_core.probabilities import fit_sigmoid
 from pnpe_core.problems.classification import OneVsOne
 from pnpe_core.resources import thread_count
 from pnpe_core.settings import TrainingSet
@@ -53,6 +56,19 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ClassParameters):
         else:
             labels = self.labels_from_scores(chances if self.decision == "probability" else scores)
         return MachineOutputs(labels, scores, chances)
+
+    def recalibrated(self, pair_scores: Floats, labels: Indices, weights: Floats) -> Self:
+        """A copy whose probabilities are fitted to these out-of-fold scores, which have `model_`'s sign.
+
+        `labels` are positions in `classes_`.
+        """
+        sigmoids, twin = self.model_.sigmoids.copy(), copy.copy(self)
+        for number, (first, second) in enumerate(combinations(range(len(self.classes_)), 2)):
+            rows = np.flatnonzero(np.isin(labels, (first, second)) & (weights > 0))
+            sides = np.where(labels[rows] == first, 1.0, -1.0)
+            sigmoids[number] = fit_sigmoid(pair_scores[rows, number], sides, weights[rows])
+        twin._take(self._fit._replace(model=replace(self.model_, sigmoids=sigmoids)), self.shape_fit_)
+        return twin
 
     def labels_from_scores(self, scores: Floats) -> np.ndarray:
         """The labels for scores of the "ovr" shape."""

@@ -170,7 +170,9 @@ KERNEL_NAMES = tuple(name for name, kind in KERNELS.items() if kind.is_compiled)
 
 
 def kernel_class(kernel: Any) -> type[Kernel]:
-    """The class for an estimator's `kernel`: a name or a function."""
+    """The class for an estimator's `kernel`: a name, a function, or a kernel with all its parameters."""
+    if isinstance(kernel, Kernel):
+        return type(kernel)
     if callable(kernel):
         return FunctionKernel
     if not isinstance(kernel, str) or kernel not in KERNELS:
@@ -184,6 +186,8 @@ def make_kernel(kernel: Any, gamma: float = 1.0, degree: int = 3, coef0: float =
     >>> make_kernel("laplacian", gamma=0.5)
     Laplacian(gamma=0.5, degree=3, coef0=0.0)
     """
+    if isinstance(kernel, Kernel):
+        return kernel
     kind = kernel_class(kernel)
     if kind.is_compiled:
         return kind(float(gamma), int(degree), float(coef0))

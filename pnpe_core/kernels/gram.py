@@ -8,6 +8,8 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from pnpe_core.arrays import TINY, Floats, Indices, Matrix, Precision
+from pnpe_core.kernels.composite import Composite
+from pnpe_core.kernels.composite_engine import CompositeEngine
 from pnpe_core.kernels.engine import KernelEngine, Meter
 from pnpe_core.kernels.functions import Kernel, Precomputed
 from pnpe_core.kernels.rows import as_rows
@@ -63,11 +65,13 @@ class GramEngine:
         return None
 
 
-Engine: TypeAlias = KernelEngine | GramEngine
+Engine: TypeAlias = KernelEngine | CompositeEngine | GramEngine
 
 
 def make_engine(kernel: Kernel, X: Matrix, spare_bytes: float) -> Engine:
     """`spare_bytes` may go to a copy of X in a quicker layout."""
+    if isinstance(kernel, Composite):
+        return CompositeEngine(kernel, X)
     if not isinstance(kernel, Precomputed):
         return KernelEngine(kernel, X, spare_bytes)
     return GramEngine(kernel, checked_values(kernel.values(X, X, slice(None)), (X.shape[0], X.shape[0])))

@@ -58,6 +58,7 @@ class PairSolutions:
         self.coefficients = np.zeros((self.count - 1, len(classes.rows)))
         self.biases, self.records = np.zeros(pairs), np.zeros(pairs, RECORD)
         self.is_solved, self._scope = np.zeros(pairs, bool), "exact"
+        self._objective = "hinge"
 
     def as_starts(self) -> PairStarts:
         return PairStarts(self.classes.rows, self.classes.edges, self.coefficients, self.biases, 1.0)
@@ -83,6 +84,8 @@ class PairSolutions:
         self.is_solved[number] = True
         if solution.certificate.scope != "exact":
             self._scope = solution.certificate.scope
+        if solution.certificate.objective != "hinge":
+            self._objective = solution.certificate.objective
 
     def certificate(self) -> Certificate:
-        return Certificate.of_all(CertificateTable(self.records, self._scope))
+        return Certificate.of_all(CertificateTable(self.records, self._scope, self._objective))

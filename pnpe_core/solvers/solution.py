@@ -49,6 +49,7 @@ class Solution:
     certificate: Certificate
     products: Products | None = None
     stretch: float = 1.0  # by which `beta` and `bias` exceed those of the problem as it was posed
+    left_out: Floats | None = None  # for each row of the problem, its score had it not been trained on
 
     @classmethod
     def of(
