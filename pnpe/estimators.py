@@ -22,6 +22,7 @@ class _TableEstimator(BaseEstimator):
     def __init__(
         self,
         *,
+        recipe: str | None = None,
         ignore: list[str] | None = None,
         scale: str | None = None,
         validation: float = 0.0,
@@ -31,7 +32,7 @@ class _TableEstimator(BaseEstimator):
         search: str | dict[str, Any] | None = None,
     ) -> None:
         self.ignore, self.scale, self.validation, self.split = ignore, scale, validation, split
-        self.seed, self.params, self.search = seed, params, search
+        self.recipe, self.seed, self.params, self.search = recipe, seed, params, search
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`X` is a table of raw columns, or an array. `y` and the weights follow its rows by position."""

@@ -21,6 +21,8 @@ def describe(progress: Mapping[str, Any]) -> tuple[str, float | None]:
     done, planned = progress["problem"], progress["problems"]
     if progress["phase"] == "search" and done < planned:
         return f"{doing}: {done:,} of {planned:,}", done / planned
+    if progress["stage"] == "kernel":
+        return f"{doing}: learning the kernel", done / planned
     if progress["stage"] == "calibration":
         return f"{doing}: calibrating", None
     return doing if gap is None else f"{doing}: gap {gap:.1e}", None

@@ -55,6 +55,8 @@ def facts(report: Json) -> dict[str, str]:
     if search := report["search"]:
         best = ", ".join(f"{name} {_short(value)}" for name, value in search["best"].items())
         found["Search"] = f"{best}, the best of {len(search['candidates'])}"
+    if choices := report.get("choices"):
+        found["Recipe"] = " ".join(choices)
     return found | {"Certificate": _certificate(report["certificate"])}
 
 
@@ -85,6 +87,7 @@ def _spell(values: Mapping[str, float]) -> str:
 
 def _certificate(certificate: Json) -> str:
     gap = f"gap {certificate['gap']:.1e}"
+    gap += " in the Huber loss" if certificate.get("objective") == "huber" else ""
     if not certificate["converged"]:
         return f"{gap}, NOT converged"
     return (

@@ -89,7 +89,9 @@ def _submitted_before(
         return None
     job = Job.model_validate(row)
     if row.request_digest is None:  # an earlier release kept only the resolved request
-        is_same = job.request.model_dump() == planning.resolve(database, settings, request)[0].model_dump()
+        as_then = request.model_copy(update={"recipe": request.recipe or "plain"})  # its only recipe
+        resolved = planning.resolve(database, settings, as_then)[0]
+        is_same = job.request.model_dump() | {"recipe": "plain"} == resolved.model_dump()
     else:
         is_same = row.request_digest == _digest(request)
     if not is_same:

@@ -21,7 +21,10 @@ def train(
     name: Annotated[str | None, typer.Option(help="The model's name. By default, the file's.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help="A column to leave out.")] = None,
     task: Annotated[str | None, typer.Option(help="auto, classification, regression or novelty.")] = None,
-    search: Annotated[bool, typer.Option("--search", help="Find the best settings.")] = False,
+    recipe: Annotated[
+        str | None, typer.Option(help="auto learns the kernel; plain takes it as given.")
+    ] = None,
+    search: Annotated[bool, typer.Option("--search", help="Search a plain SVM's settings.")] = False,
     promote: Annotated[bool, typer.Option("--promote", help="Make the new version live.")] = False,
     config: Annotated[
         Path | None,
@@ -37,6 +40,7 @@ def train(
     from pnpe.cli import describing, session, terminal
 
     options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
+    options["recipe"] = recipe
     request: dict[str, Any] = _read_config(config) | {
         field: value for field, value in options.items() if value is not None
     }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from pnpe.errors import quoted
+from pnpe.errors import Invalid, quoted
 from pnpe.export.machine import Machine, inexpressible
 from pnpe.features.encoders import Numbers
 from pnpe.features.scaling import Scaling
@@ -16,12 +16,15 @@ from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.tables.cells.numbers import parse_plain
 
 _TYPES = {"classification": "c_svc", "regression": "epsilon_svr", "novelty": "one_class"}
+_KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
 def to_libsvm(model: TablePredictor) -> bytes:
     manifest, machine = model.manifest, Machine.of(model)
     indices, ranges = _inputs(manifest)
     labels = _labels(manifest)
+    if (kernel := machine.svm.model_.kernel.name) not in _KERNELS:
+        raise inexpressible("libsvm", f"the {kernel} kernel", "onnx or pnpe")
     lines = [
         *_header(manifest, machine, labels),
         *_vectors(machine, indices),
@@ -33,6 +36,12 @@ def to_libsvm(model: TablePredictor) -> bytes:
 def _inputs(manifest: Manifest) -> tuple[np.ndarray, list[str]]:
     """The index of each column of the SVM, and svm-scale's ranges unless the values go in as they are."""
     schema, pipeline = manifest.inputs, manifest.pipeline
+    if pipeline.metric is not None:
+        raise Invalid(
+            "not_exportable",
+            "The libsvm format cannot express the kernel that the auto recipe learned. "
+            'Export as onnx or pnpe instead, or train with `recipe` "plain".',
+        )
     if others := [field for field in schema.fields if field.type != "numeric"]:
         what = f"the {others[0].type} column {quoted(others[0].name)}"
         raise inexpressible(

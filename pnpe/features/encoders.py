@@ -97,6 +97,7 @@ class Dates(BaseModel):
     low: float
     high: float
     periods: list[float]
+    trend: bool = True  # without it, the first feature is 0
 
     @classmethod
     def fit(cls, inputs: Inputs, name: str) -> Self:
@@ -116,7 +117,7 @@ class Dates(BaseModel):
         seconds = inputs.floats(self.name)[:, None]
         angles = 2 * np.pi * (seconds % self.periods) / self.periods
         return np.nan_to_num(
-            np.hstack([(seconds - self.mean) / self.deviation, np.sin(angles), np.cos(angles)])
+            np.hstack([self.trend * (seconds - self.mean) / self.deviation, np.sin(angles), np.cos(angles)])
         )
 
     def remarks(self, inputs: Inputs) -> Iterator[Remark]:
@@ -139,15 +140,16 @@ class Categories(BaseModel):
     has_gaps: bool
 
     @classmethod
-    def fit(cls, inputs: Inputs, name: str) -> Self:
+    def fit(cls, inputs: Inputs, name: str, most: int = MAX_LEVELS, fewest: int | None = None) -> Self:
+        """It keeps the `most` commonest levels, of those that have the `fewest` rows or more."""
         words = inputs.words(name)
         spelled = words.counts()
         counts: Counter[str] = Counter()
         for spelling, usual in usual_spellings(spelled).items():
             counts[usual] += spelled[spelling]
         ranked = sorted(counts, key=lambda level: (-counts[level], fold(level), level))
-        fewest = 1 if len(ranked) <= 10 else min(10, max(2, inputs.rows // 200))
-        kept = sum(counts[level] >= fewest for level in ranked[:MAX_LEVELS])
+        fewest = 1 if len(ranked) <= 10 else fewest or min(10, max(2, inputs.rows // 200))
+        kept = sum(counts[level] >= fewest for level in ranked[:most])
         return cls(
             name=name,
             levels=ranked[:kept],
@@ -173,11 +175,20 @@ class Categories(BaseModel):
             return position
         return len(self.levels) if self.rare else -1
 
+    @property
+    def code_names(self) -> list[str]:
+        """A name for each column, and last for none. No level's begins with a space."""
+        return [*self.levels, *[" rare"] * bool(self.rare), *[" gap"] * self.has_gaps, " unseen"]
+
+    def codes(self, inputs: Inputs) -> np.ndarray:
+        """Each row's column, or `width` for none."""
+        return inputs.words(self.name).map(self._column, self._column(None), np.intp) % (self.width + 1)
+
     def encode(self, inputs: Inputs, as_sparse: bool) -> Matrix:
-        columns = inputs.words(self.name).map(self._column, self._column(None), np.intp)
+        columns = self.codes(inputs)
         if not as_sparse:
             return columns[:, None] == np.arange(self.width)
-        rows = np.flatnonzero(columns >= 0)
+        rows = np.flatnonzero(columns < self.width)
         return sparse.csr_matrix((np.ones(len(rows)), (rows, columns[rows])), (inputs.rows, self.width))
 
     def remarks(self, inputs: Inputs) -> Iterator[Remark]:

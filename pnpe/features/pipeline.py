@@ -10,6 +10,7 @@ from scipy import sparse
 from pnpe.features.arrays import Matrix, dense
 from pnpe.features.encoders import Categories, Dates, Numbers
 from pnpe.features.inputs import Inputs, Remark
+from pnpe.features.metric import Metric, Parts
 from pnpe.features.scaling import Scale, Scaling
 from pnpe.features.schema import Schema
 from pnpe.features.text import Text
@@ -24,6 +25,10 @@ Encoder = Annotated[Numbers | Dates | Categories | Text | Vectors, Field(discrim
 class Pipeline(BaseModel):
     encoders: list[Encoder]
     sparse_scaling: Scaling | None = None
+    metric: Metric | None = None  # the auto recipe's, which takes the encoders' outputs as `Parts`
+    sparse_numbers: int = (
+        0  # how many sparse columns the metric takes as numbers; with none, they are a block
+    )
 
     @classmethod
     def fit(cls, schema: Schema, inputs: Inputs, scale: Scale) -> Self:
@@ -50,7 +55,38 @@ class Pipeline(BaseModel):
             widths.append(len(self.sparse_scaling.offset))
         return sum(widths) > _WIDEST_DENSE
 
+    @cached_property
+    def categories(self) -> list[Categories]:
+        return [each for each in self.encoders if isinstance(each, Categories)]
+
+    @cached_property
+    def _wide(self) -> list[Vectors | Text]:
+        return [each for kind in (Vectors, Text) for each in self.encoders if isinstance(each, kind)]
+
+    def number_owners(self, schema: Schema) -> list[str]:
+        """The column that each of the parts' numbers comes from."""
+        owners: list[str] = []
+        for each in self.encoders:
+            if isinstance(each, Numbers):
+                owners += [*each.names, *(each.names[place] for place in each.flagged)]
+            elif isinstance(each, Dates):
+                owners += [each.name] * (1 + 2 * len(each.periods))
+        return owners + (schema.sparse.names if schema.sparse and self.sparse_numbers else [])
+
+    def parts(self, inputs: Inputs) -> Parts:
+        numbers = [each.encode(inputs) for each in self.encoders if isinstance(each, Numbers | Dates)]
+        blocks = [each.encode(inputs) for each in self._wide]
+        if inputs.sparse is not None and self.sparse_numbers:
+            numbers.append(inputs.sparse.toarray()[:, : self.sparse_numbers])
+        elif self.sparse_scaling is not None:
+            blocks.append(self.sparse_scaling.apply(inputs.sparse))
+        codes = np.array([each.codes(inputs) for each in self.categories], np.intp)
+        joined = np.hstack([np.zeros((inputs.rows, 0)), *numbers])
+        return Parts(joined, codes.reshape(len(self.categories), inputs.rows).T, blocks)
+
     def encode(self, inputs: Inputs) -> Matrix:
+        if self.metric is not None:
+            return self.metric.apply(self.parts(inputs))
         blocks = [
             each.encode(inputs, self.is_sparse) if isinstance(each, Categories) else each.encode(inputs)
             for each in self.encoders

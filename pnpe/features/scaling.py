@@ -21,6 +21,7 @@ class Scaling(BaseModel):
     offset: Floats
     divisor: Floats
     unit_rows: bool = False
+    damped: bool = False  # counts first become log(1 + |x|), with their sign
 
     @classmethod
     def fit(cls, values: Matrix, scale: Scale) -> Self:
@@ -41,6 +42,9 @@ class Scaling(BaseModel):
 
     def apply(self, values: Matrix) -> Matrix:
         scaled: Matrix
+        if self.damped:
+            values = sparse.csr_matrix(values, copy=True)
+            values.data = np.copysign(np.log1p(np.abs(values.data)), values.data)
         if isinstance(values, np.ndarray) or self.offset.any():
             scaled = dense(values) - self.offset
             scaled /= self.divisor

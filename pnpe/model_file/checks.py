@@ -140,7 +140,11 @@ def _are_finite(arrays: Iterable[np.ndarray], width: int) -> bool:
 def _try_out(model: TablePredictor) -> None:
     is_indexed = isinstance(model.schema.sparse, IndexedSparse)
     inputs, _ = read_rows(model.schema, [{} if is_indexed else [None] * len(model.schema.features)])
-    model.manifest.pipeline.remarks(inputs)
+    pipeline = model.manifest.pipeline
+    if (metric := pipeline.metric) is not None:
+        levels = [each.width + 1 for each in pipeline.categories]
+        _require(metric.fits(pipeline.parts(inputs), levels), "its metric does not fit its columns")
+    pipeline.remarks(inputs)
     model.manifest.in_own_terms(model.predict(inputs).predicted)
 
 

@@ -27,10 +27,18 @@ class Manifest(BaseModel):
     pipeline: Pipeline
     classes: list[Label]
     spellings: list[str]  # of the classes, as the training file had them
-    # A regression's prediction is target_offset + target_scale * the SVM's.
+    # A regression's prediction is target_offset + target_scale * the SVM's: the exponential of that if
+    # the target is a logarithm, and no less than the floor.
     target_offset: float = 0.0
     target_scale: float = 1.0
+    target_is_log: bool = False
+    target_floor: FiniteFloat | None = None
     nudge: FiniteFloat = 0.0  # added to the score of each pair of classes, to take rows off the boundary
+
+    def in_target_units(self, scores: np.ndarray) -> np.ndarray:
+        values = self.target_offset + self.target_scale * scores
+        values = np.exp(values) if self.target_is_log else values
+        return values if self.target_floor is None else np.maximum(values, self.target_floor)
 
     def in_own_terms(self, predicted: np.ndarray) -> list[Label]:
         return [self.classes[code] for code in predicted.tolist()] if self.classes else predicted.tolist()
@@ -69,7 +77,7 @@ class TablePredictor:
             with np.errstate(over="ignore"):
                 predicted, scores, probabilities = self._svm_outputs(inputs)
                 if self.manifest.task == "regression":
-                    predicted = scores = self.manifest.target_offset + self.manifest.target_scale * scores
+                    predicted = scores = self.manifest.in_target_units(scores)
         except Error:
             raise
         except ValueError as error:

@@ -24,7 +24,9 @@ def settled(model: TablePredictor, examples: Examples, nu: float | None) -> Tabl
     nudge = max(_OF_TERMS * terms, _OF_MARGIN * margin)
     if nu is not None:
         nudge += _shortfall(model, examples, nu)
-    return replace(model, manifest=model.manifest.model_copy(update={"nudge": float(nudge)}))
+    return replace(
+        model, manifest=model.manifest.model_copy(update={"nudge": model.manifest.nudge + float(nudge)})
+    )
 
 
 def _shortfall(model: TablePredictor, examples: Examples, nu: float) -> float:

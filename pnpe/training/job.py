@@ -29,7 +29,7 @@ from pnpe.training.data.summaries import summarise
 from pnpe.training.planning.choice import choose_task
 from pnpe.training.progress import JobProgress, Phase, Reporter
 from pnpe.training.recipes.base import Fitted, Recipe
-from pnpe.training.recipes.plain import PlainRecipe
+from pnpe.training.recipes.choice import make_recipe
 from pnpe.training.report import RecordedSpecification, Report
 from pnpe.training.specification import Specification, Split
 from pnpe.training.tasks import TASKS
@@ -87,7 +87,7 @@ class TrainingJob:
     def run(self) -> Trained:
         examples = self._read()
         spec, parent = self.spec, self.data.parent
-        self.recipe = PlainRecipe(self.task, spec, self.reporter)
+        self.recipe = make_recipe(self.task, spec, self.reporter)
         training, held_out = hold_out(spec, examples, self.warnings)
         self.warnings[:0] = self.recipe.tune(training, self.budget.allowance(_TUNING))
         refits = spec.refit and held_out is not None
@@ -116,7 +116,7 @@ class TrainingJob:
             classes=predictor.manifest.classes,
             cut=fitted.cut or self._given_cut(predictor),
             split=None if held_out is None else spec.split,
-            training_rows=len(training.weighted),
+            training_rows=fitted.sampled or len(training.weighted),
             support_vectors=len(predictor.svm.support_),
             inherited_vectors=retraining.inherited_vectors(predictor, parent, training),
             metrics=metrics,

@@ -22,7 +22,7 @@ class SearchState(BaseModel):
 class JobProgress(BaseModel):
     phase: Phase
     stage: str
-    problem: int = Field(description="Of the pairs of classes or, in a search, of the candidates.")
+    problem: int = Field(description="Of the pairs of classes, a search's candidates, or the kernel's steps.")
     problems: int
     primal: float | None
     dual: float | None
@@ -55,6 +55,11 @@ class Reporter:
                 search=state,
             )
         )
+
+    def learning(self, phase: Phase, step: int, steps: int, elapsed: float) -> None:
+        objectives = dict.fromkeys(("primal", "dual", "gap"))
+        place = {"stage": "kernel", "problem": step, "problems": steps, "support_vectors": 0}
+        self._send(JobProgress.model_validate({"phase": phase, "elapsed": elapsed, **place, **objectives}))
 
     def fitting(self, phase: Phase, progress: Progress) -> None:
         fields = asdict(progress)

@@ -1,6 +1,6 @@
 """What is known about a model, apart from its weights."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -8,7 +8,7 @@ from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import TaskName
 from pnpe.tables.options import ColumnType
-from pnpe.training.specification import Params, ParamValue, Specification, Split
+from pnpe.training.specification import KernelName, Params, ParamValue, Specification, Split
 
 
 class FeatureSummary(BaseModel):
@@ -48,6 +48,10 @@ class SearchReport(BaseModel):
     complete: bool = Field(description="False if time ran out.")
 
 
+class ReportedParams(Params):
+    kernel: KernelName | Literal["composite"] = "rbf"  # type: ignore[assignment]
+
+
 class RecordedSpecification(Specification):
     model_config = ConfigDict(extra="allow")
 
@@ -62,7 +66,8 @@ class Report(BaseModel):
     columns: dict[str, ColumnType] = Field(description="The features in use, apart from sparse ones.")
     feature_summaries: list[FeatureSummary] = []
     classes: list[Label]
-    params: Params
+    params: ReportedParams
+    choices: list[str] = Field(default=[], description="What the auto recipe chose, in plain words.")
     search: SearchReport | None = None
     cut: Cut | None = None
     split: Split | None = Field(default=None, description="By which rows were held out. Null is at random.")
@@ -74,6 +79,12 @@ class Report(BaseModel):
     warnings: list[str]
     request: RecordedSpecification
     release: str | None = Field(default=None, description="The version of pnpe that trained it.")
+
+    @model_validator(mode="after")
+    def _plain_unless_said(self) -> Self:
+        """Earlier releases had only that recipe."""
+        self.request.recipe = self.request.recipe or "plain"
+        return self
 
     def prediction_warnings(self) -> list[str]:
         """What every answer from this model has to say."""

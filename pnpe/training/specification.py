@@ -46,6 +46,7 @@ Degree = Annotated[int, Field(ge=1, le=1000)]
 Epsilon = Annotated[float, Field(ge=0, le=1000)]
 Threshold = Annotated[float, Field(gt=0, lt=1)]
 ClassLabel = Annotated[Label, or_else("give one of the target's labels")]
+KernelName: TypeAlias = Literal["rbf", "linear", "poly", "sigmoid", "laplacian", "tanimoto"]
 ParamValue: TypeAlias = int | float | str
 
 _GRID_AXIS = Field(min_length=1), AfterValidator(_without_repeats)
@@ -57,7 +58,7 @@ class Params(BaseModel):
     model_config = _STRICT
 
     C: Cost | None = Field(default=None, description="By default 1. Not for novelty.")
-    kernel: Literal["rbf", "linear", "poly", "sigmoid"] = "rbf"
+    kernel: KernelName = "rbf"
     degree: Degree = 3
     gamma: Gamma = "scale"
     coef0: float = 0.0
@@ -65,7 +66,10 @@ class Params(BaseModel):
         default=None, description="For regression, in standard deviations of the target. By default 0.1."
     )
     nu: float | None = Field(
-        default=None, gt=0, le=1, description="For novelty: the share of rows to flag. By default 0.5."
+        default=None,
+        gt=0,
+        le=1,
+        description="For novelty: the share of rows to flag. By default 0.05, or 0.5 if plain.",
     )
     tol: Positive = 1e-3
     class_weight: dict[str, Positive] | Literal["balanced"] | None = None
@@ -135,6 +139,11 @@ class Specification(BaseModel):
     target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
     name: str | None = Field(default=None, description="By default, the dataset's name.")
     task: Literal["auto", TaskName] = "auto"
+    recipe: Literal["auto", "plain"] | None = Field(
+        default=None,
+        description="`auto` learns the encoding, the kernel and the penalty. `plain` takes them from the "
+        "request. By default `auto`, unless there is `search`, `scale` or a parameter that shapes the fit.",
+    )
     ignore: list[str] = Field(default=[], fail_fast=True)
     weight: str | None = Field(default=None, description="A column of row weights.")
     scale: Scale = "auto"

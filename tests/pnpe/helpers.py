@@ -13,7 +13,8 @@ import pnpe
 
 
 def train(data, **fields):
-    """`data` may also be a file's content."""
+    """By the plain recipe, unless the fields say otherwise. `data` may also be a file's content."""
+    fields = fields if "from_model" in fields else {"recipe": "plain"} | fields
     return pnpe.train(table(data) if isinstance(data, str | bytes) else data, **fields)
 
 

@@ -99,6 +99,8 @@ class Server(httpx.Client):
         return ok(self.upload(content, filename, **fields), 201)
 
     def submit(self, dataset, wait=0, **request):
+        """By the plain recipe, unless the request says otherwise."""
+        request = request if "from_model" in request else {"recipe": "plain"} | request
         return self.post("/train", params={"wait": wait}, json={"dataset_id": dataset["id"], **request})
 
     def train(self, dataset, **request):

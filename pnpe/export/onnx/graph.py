@@ -1,7 +1,7 @@
 """Builds an ONNX graph an operator at a time."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import Any
 
@@ -40,6 +40,18 @@ class Graph:
 
     def total(self, values: str, axis: int, keep: bool = True) -> str:
         return self("ReduceSum", values, [axis], keepdims=int(keep))
+
+    def scan(self, step: Callable[..., str], state: str, scanned: list[Any]) -> str:
+        """The state after `step(body, state, *slices)` for each slice along the first axis, in float64."""
+        body = Graph(())
+        body._taken = self._taken  # a body's names may not hide ours
+        names = [self._unique(f"scanned_{len(self._nodes)}_{place}") for place in range(1 + len(scanned))]
+        *inputs, output = (
+            helper.make_tensor_value_info(name, TensorProto.DOUBLE, None)
+            for name in [*names, step(body, *names)]
+        )
+        graph = helper.make_graph(body._nodes, "step", inputs, [output], body._constants)
+        return self("Scan", state, *scanned, body=graph, num_scan_inputs=len(scanned))
 
     def to_bytes(self, notes: dict[str, object]) -> bytes:
         model = helper.make_model(

@@ -4,6 +4,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from pnpe.export.machine import Machine, inexpressible
+from pnpe.export.onnx import kernels
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Manifest
@@ -16,7 +17,9 @@ MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2
 def add_outputs(graph: Graph, matrix: str, manifest: Manifest, machine: Machine) -> None:
     pairs, classes, svm = _pair_scores(graph, matrix, machine), len(manifest.classes), machine.svm
     if manifest.task == "regression":
-        return graph.output("label", graph("Squeeze", pairs, [1]), TensorProto.DOUBLE)
+        values = graph("Squeeze", graph("Exp", pairs) if manifest.target_is_log else pairs, [1])
+        values = values if manifest.target_floor is None else graph("Max", values, manifest.target_floor)
+        return graph.output("label", values, TensorProto.DOUBLE)
     if manifest.task == "novelty":
         scores = graph("Squeeze", pairs, [1])
         place = _place(graph, graph("GreaterOrEqual", scores, 0.0))
@@ -48,20 +51,9 @@ def _place(graph: Graph, is_second: str) -> str:
 
 
 def _kernel(graph: Graph, matrix: str, machine: Machine) -> str:
-    svm = machine.svm
     if np.prod(machine.vectors.shape) > MOST_VALUES:
         raise inexpressible("onnx", f"support vectors of over {MOST_VALUES:,} values", "libsvm or pnpe")
-    vectors = machine.vectors.toarray()
-    if svm.kernel == "rbf":
-        centre = np.median(vectors, axis=0) if len(vectors) else 0.0  # squares about 0 could cancel
-        matrix, vectors = graph("Sub", matrix, centre), vectors - centre
-        squares = graph("Add", graph.total(graph("Mul", matrix, matrix), 1), (vectors**2).sum(axis=1))
-        distances = graph("Sub", squares, graph("MatMul", matrix, 2 * vectors.T))
-        return graph("Exp", graph("Mul", graph("Max", distances, 0.0), -svm.gamma_))
-    if svm.kernel == "linear":
-        return graph("MatMul", matrix, vectors.T)
-    inner = graph("Add", graph("MatMul", matrix, svm.gamma_ * vectors.T), float(svm.coef0))
-    return graph("Pow", inner, float(svm.degree)) if svm.kernel == "poly" else graph("Tanh", inner)
+    return kernels.values(graph, machine.svm.model_.kernel, matrix, machine.vectors.toarray())
 
 
 def _pair_scores(graph: Graph, matrix: str, machine: Machine) -> str:

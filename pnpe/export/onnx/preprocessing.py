@@ -5,6 +5,7 @@ from onnx import TensorProto
 
 from pnpe.errors import quoted
 from pnpe.export.machine import inexpressible
+from pnpe.export.onnx import metric
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.encoders import Categories, Dates, Numbers
 from pnpe.features.inputs import Inputs
@@ -39,23 +40,30 @@ def encode(graph: Graph, manifest: Manifest, summaries: list[FeatureSummary]) ->
     for name in schema.features:
         column = described.get(name) or Field(name=name, type="numeric")
         graph.input(name, *_INPUTS[column.type], column.width or 1)
-    blocks = []
+    blocks: list[str] = []
+    numbers, codes = blocks if pipeline.metric is None else [], []  # a metric takes each kind apart
     for encoder in pipeline.encoders:
         if isinstance(encoder, Numbers):
-            blocks += _numbers(graph, encoder, [fields[name] for name in encoder.names])
+            numbers += _numbers(graph, encoder, [fields[name] for name in encoder.names])
         elif isinstance(encoder, Dates):
-            blocks.append(_dates(graph, encoder))
+            numbers.append(_dates(graph, encoder))
         elif isinstance(encoder, Categories):
-            blocks.append(_categories(graph, encoder, fields[encoder.name]))
+            codes.append(_codes(graph, encoder, fields[encoder.name]))
+            if pipeline.metric is None:
+                blocks.append(graph.numbers(graph("Equal", codes[-1], np.arange(encoder.width))))
         elif isinstance(encoder, Vectors):
             filled = graph("Where", graph("IsNaN", encoder.name), encoder.fill, encoder.name)
             blocks.append(_scaled(graph, filled, encoder.scaling))
         else:
             raise inexpressible("onnx", f"how the text column {quoted(encoder.name)} is split into words")
-    if schema.sparse and pipeline.sparse_scaling:
+    if schema.sparse and pipeline.sparse_numbers:
+        numbers.append(_or_zero(graph, graph("Concat", *schema.sparse.names, axis=1)))
+    elif schema.sparse and pipeline.sparse_scaling:
         spare = len(pipeline.sparse_scaling.offset) - len(schema.sparse.names)
         values = graph("Pad", graph("Concat", *schema.sparse.names, axis=1), [0, 0, 0, spare])
         blocks.append(_scaled(graph, _or_zero(graph, values), pipeline.sparse_scaling))
+    if pipeline.metric is not None:
+        return metric.apply(graph, pipeline.metric, numbers, codes, blocks)
     return graph("Concat", *blocks, axis=1)
 
 
@@ -76,6 +84,8 @@ def _numbers(graph: Graph, encoder: Numbers, fields: list[Field]) -> list[str]:
 
 
 def _scaled(graph: Graph, values: str, scaling: Scaling) -> str:
+    if scaling.damped:
+        values = graph("Mul", graph("Sign", values), graph("Log", graph("Add", graph("Abs", values), 1.0)))
     scaled = graph("Div", graph("Sub", values, scaling.offset), scaling.divisor)
     if not scaling.unit_rows:
         return scaled
@@ -85,6 +95,7 @@ def _scaled(graph: Graph, values: str, scaling: Scaling) -> str:
 
 def _dates(graph: Graph, encoder: Dates) -> str:
     parts = [graph("Div", graph("Sub", encoder.name, encoder.mean), encoder.deviation)]
+    parts = parts if encoder.trend else [graph("Mul", parts[0], 0.0)]
     if periods := encoder.periods:
         angles = graph("Mul", graph("Mod", encoder.name, periods, fmod=1), 2 * np.pi / np.array(periods))
         # Runtimes have long had a float64 Sin, but no such Cos.
@@ -92,7 +103,7 @@ def _dates(graph: Graph, encoder: Dates) -> str:
     return _or_zero(graph, graph("Concat", *parts, axis=1))
 
 
-def _categories(graph: Graph, encoder: Categories, field: Field) -> str:
+def _codes(graph: Graph, encoder: Categories, field: Field) -> str:
     """ONNX can only look a string up, so the encoder is asked about each spelling that is likely to come."""
     known = [*encoder.levels, *encoder.rare, *encoder.spellings, *field.missing_marks]
     known += [*NEVER_WORDS, *TRUTH_WORDS, "1.0", "0.0", "", "NA", "null", "None"]
@@ -100,11 +111,9 @@ def _categories(graph: Graph, encoder: Categories, field: Field) -> str:
     spellings = sorted({form(word) for word in known for form in forms})
     words = Coded([*spellings, _UNSEEN], np.arange(len(spellings) + 1))
     words = words.without({"", *field.missing_marks}.__contains__)
-    one_hot = encoder.encode(Inputs(len(words.codes), {encoder.name: words}), as_sparse=True)
-    *places, unseen = (one_hot @ np.arange(1, encoder.width + 1) - 1).astype(int).tolist()
+    *places, unseen = encoder.codes(Inputs(len(words.codes), {encoder.name: words})).tolist()
     table = {"keys_strings": spellings, "values_int64s": places, "default_int64": unseen}
-    place = graph("LabelEncoder", encoder.name, domain="ai.onnx.ml", **table)
-    return graph.numbers(graph("Equal", place, np.arange(encoder.width)))
+    return graph("LabelEncoder", encoder.name, domain="ai.onnx.ml", **table)
 
 
 def _or_zero(graph: Graph, values: str) -> str:

@@ -8,6 +8,7 @@ from pnpe.tables.cells.words import match_names
 from pnpe.tables.profile import Profile
 from pnpe.tables.spelling import spell
 from pnpe.training.planning.choice import choose_task
+from pnpe.training.planning.recipe import CHOSEN_FIELDS, CHOSEN_PARAMS, shapes_the_fit
 from pnpe.training.report import Report
 from pnpe.training.specification import Spec, Specification
 from pnpe.training.tasks import TASKS, foreign_fields, foreign_params
@@ -27,6 +28,11 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     if "search" in given or given_params.keys() & _searched(parent):
         fields.pop("search")
         params |= parent.search.best if parent.search else {}
+    if spec.recipe is None:
+        given["recipe"] = "plain" if shapes_the_fit(spec) else parent.request.recipe
+    if given["recipe"] == "auto":
+        _drop(fields, *CHOSEN_FIELDS)
+        _drop(params, *CHOSEN_PARAMS, *(["nu"] if parent.request.recipe == "plain" else []))
     if "seed" in given and params["random_state"] == parent.request.seed:
         params.pop("random_state")
     if given_params.get("probability") is False:

@@ -2,10 +2,15 @@
 
 from pnpe.errors import Invalid
 from pnpe.tables.profile import ColumnProfile
+from pnpe.training.planning.recipe import auto_params
 from pnpe.training.specification import Params, Search, Spec, Specification
 from pnpe.training.tasks import Task, foreign_fields, foreign_params
 
-_KERNELS_WITH = {"gamma": ("rbf", "poly", "sigmoid"), "degree": ("poly",), "coef0": ("poly", "sigmoid")}
+_KERNELS_WITH = {
+    "gamma": ("rbf", "poly", "sigmoid", "laplacian"),
+    "degree": ("poly",),
+    "coef0": ("poly", "sigmoid"),
+}
 
 
 def lift_fields(spec: Spec) -> Spec:
@@ -34,7 +39,8 @@ def resolve_params(spec: Specification, task: Task, reason: str | None) -> Param
         advice = f"{reason} Leave it out, or set `task`." if reason else "Leave it out."
         raise Invalid("invalid_request", f"`{foreign[0]}` does not apply to {task.name}. {advice}")
     defaults = {**task.own_params, "random_state": spec.seed}
-    return Params.model_validate(defaults | params.model_dump(exclude_none=True))
+    chosen = auto_params(params, task.own_params) if spec.recipe == "auto" else {}
+    return Params.model_validate(defaults | params.model_dump(exclude_none=True) | chosen)
 
 
 def resolve_search(spec: Specification, task: Task, target: ColumnProfile) -> Search | None:

@@ -13,6 +13,7 @@ from pnpe.training.data.selection import choose_schema
 from pnpe.training.planning.choice import choose_task
 from pnpe.training.planning.inheritance import inherit
 from pnpe.training.planning.parameters import lift_fields, resolve_params, resolve_search
+from pnpe.training.planning.recipe import with_recipe
 from pnpe.training.report import Report
 from pnpe.training.specification import Spec, Specification, Split
 from pnpe.training.tasks import TASKS, Task
@@ -32,6 +33,7 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
     data = join_profiles(parts, ignore)
     if parent is not None:
         spec = inherit(spec, parent, data, has_test_set=test is not None)
+    spec = with_recipe(spec)
     target = _target(spec, data)
     if target is not None and target.lists and spec.task != "novelty":
         raise Invalid(

@@ -15,6 +15,7 @@ class Fitted(NamedTuple):
     predictor: TablePredictor
     warnings: list[str]
     cut: Cut | None = None  # if the recipe chose the SVM's threshold
+    sampled: int | None = None  # how many rows it used, if it took a sample
 
 
 class Recipe(ABC):

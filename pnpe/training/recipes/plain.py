@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from pnpe.features.arrays import Matrix
 from pnpe.features.digests import example_keys
 from pnpe.features.pipeline import Pipeline
 from pnpe.features.schema import IndexedSparse
@@ -16,8 +15,10 @@ from pnpe.training.progress import Phase
 from pnpe.training.recipes.base import Fitted, Recipe
 from pnpe.training.recipes.engine import engine_warnings, estimator_arguments
 from pnpe.training.recipes.search import search
-from pnpe.training.report import SearchReport
+from pnpe.training.report import ReportedParams, SearchReport
 from pnpe.training.warm_start import can_start, support_rows
+from pnpe_core.kernels.functions import kernel_class
+from pnpe_core.kernels.gamma import resolve_gamma
 
 
 class PlainRecipe(Recipe):
@@ -41,8 +42,10 @@ class PlainRecipe(Recipe):
         matrix = pipeline.encode(examples.inputs)
         arguments = estimator_arguments(task, spec.params, formulation)
         arguments["max_seconds"] = seconds if math.isfinite(seconds) else None
-        if isinstance(examples.schema.sparse, IndexedSparse) and isinstance(spec.params.gamma, str):
-            arguments["gamma"] = _gamma(matrix[:, :-1], spec.params.gamma)
+        if isinstance(examples.schema.sparse, IndexedSparse):  # whose spare column must not count
+            arguments["gamma"] = resolve_gamma(
+                spec.params.gamma, kernel_class(spec.params.kernel), matrix[:, :-1], warns=False
+            )
         warm: dict[str, Any] = {}
         if start is not None and can_start(manifest, start):
             warm = {"from_model": start.svm, "support_rows": support_rows(start, examples)}
@@ -58,12 +61,4 @@ class PlainRecipe(Recipe):
     def describe(self, predictor: TablePredictor) -> dict[str, Any]:
         params = self.spec.params
         gamma = float(predictor.svm.gamma_) or params.gamma
-        return {"params": params.model_copy(update={"gamma": gamma}), "search": self._search}
-
-
-def _gamma(values: Matrix, rule: str) -> float:
-    """The engine's rule, applied here so that the spare column of IndexedSparse does not count."""
-    if rule == "auto":
-        return 1 / values.shape[1]
-    variance = values.var() if isinstance(values, np.ndarray) else values.power(2).mean() - values.mean() ** 2
-    return float(1 / (values.shape[1] * variance)) if variance > 0 else 1.0
+        return {"params": ReportedParams(**params.model_dump() | {"gamma": gamma}), "search": self._search}

@@ -32,7 +32,7 @@ def read_stored(content, read_as, expected=None):
 
 
 def trained(content, target=None, **fields):
-    return pnpe.train(ParsedTable(read(content)), target, progress=False, **fields)
+    return pnpe.train(ParsedTable(read(content)), target, progress=False, recipe="plain", **fields)
 
 
 def scored_file(model, content, standard=False, **options):

@@ -1,0 +1,1 @@
+"""The auto recipe, which learns the encoding, the kernel and the penalty. docs/recipe.md describes it."""

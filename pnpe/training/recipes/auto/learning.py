@@ -1,0 +1,176 @@
+"""Learns the kernel by Adam (Kingma and Ba, 2015) on small batches, at a cost that rows do not raise."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pnpe.features.metric import Parts
+from pnpe.training.recipes.auto.columns import survey
+from pnpe.training.recipes.auto.criterion import sensitivity
+from pnpe.training.recipes.auto.geometry import Geometry, Parameters, Shape
+from pnpe_core.kernels.composite_engine import CompositeEngine
+from pnpe_core.kernels.engine import Meter
+
+BATCH_ROWS = 400
+_RATE, _MOMENTUM, _MEMORY, _STEADY_SHARE = 0.2, 0.8, 0.95, 0.4  # the rate then falls evenly to near 0
+_NOISE, _LEAST_NOISE = 0.2, 6e-5  # the first of the targets' variance, the second of the kernel's diagonal
+_PRIOR = 1.5  # the precision of each parameter that belongs to a column
+_FREE = ("noise", "amplitudes", "reaches", "gammas", "blocks")  # of the prior
+_POOLED = ("bends", "radii", "places")  # few rows bear on each, so their steps share a scale
+_NEAR_SHARE, _NEAR_FROM, _CENTRES, _MOST_POOLED_ROWS = 0.5, 0.25, 2, 20_000
+
+
+class Lesson(NamedTuple):
+    """The rows to learn from."""
+
+    parts: Parts
+    owners: list[str]  # the user's column for each of the numbers
+    levels: list[list[str]]  # the name of each code of each category
+    targets: np.ndarray  # standardised numbers, or the numbers of classes
+    weights: np.ndarray
+    units: np.ndarray  # rows that share one would give each other away, so a batch has only one of them
+
+    @property
+    def are_classes(self) -> bool:
+        return self.targets.dtype.kind == "i"
+
+
+class Learner:
+    def __init__(self, lesson: Lesson, seed: int) -> None:
+        self.lesson, self._random, rows = lesson, np.random.default_rng(seed), len(lesson.targets)
+        self._chances, columns, values = lesson.weights, np.zeros(rows, int), lesson.targets
+        if lesson.are_classes:  # each class gets an equal share of a batch
+            self._chances = lesson.weights / np.bincount(lesson.targets, lesson.weights)[lesson.targets]
+            columns, values = lesson.targets, np.ones(rows)
+        self.columns = survey(
+            lesson.parts,
+            list(map(len, lesson.levels)),
+            sparse.csr_array((values, (np.arange(rows), columns))),
+            seed,
+        )
+        self.geometry = Geometry(self.columns, lesson.parts)
+        self.parameters = self.geometry.start()
+        self._has_twins = len(np.unique(lesson.units)) < rows
+        # Rows that are drawn again and again are no more evidence for it.
+        self._evidence_rows = min(
+            self._chances.sum() / np.quantile(self._chances, 0.999), len(np.unique(lesson.units))
+        )
+
+    def take_over(self, earlier: "Learner") -> None:
+        """Start from what it learned on fewer rows. Those may have lacked a level, or a column of flags."""
+        theirs = earlier._names()
+        for name, own in self._names().items():
+            places = {key: place for place, key in enumerate(theirs[name])}
+            found = np.array([places.get(key, -1) for key in own], int)
+            axis = int(name == "weights")
+            taken = earlier.parameters[name].take(found[found >= 0], axis)
+            self.parameters[name][(slice(None),) * axis + (found >= 0,)] = taken
+
+    def _names(self) -> dict[str, list[object]]:
+        """What each parameter's entries are about."""
+        metric, owners, seen = self.columns.metric, self.lesson.owners, Counter[str]()
+        numbers: list[object] = []
+        for owner in owners:
+            numbers.append((owner, seen[owner]))
+            seen[owner] += 1
+        warped = [numbers[column] for column in metric.warped]
+        levels: list[object] = [(place, name) for place, own in enumerate(self.lesson.levels) for name in own]
+        weighed = [*range(len(metric.levels)), *(-1 - place for place in metric.placed), *warped]
+        named = {"weights": weighed, "factors": numbers, "sources": warped, "bends": warped}
+        return (
+            {name: [*range(len(self.parameters[name]))] for name in _FREE}
+            | named
+            | {"radii": levels, "places": levels}
+        )
+
+    @property
+    def shape(self) -> Shape:
+        return self.geometry.shape(self.parameters)
+
+    @property
+    def noise(self) -> float:
+        return float(
+            _NOISE * np.exp(self.parameters["noise"][0]) + _LEAST_NOISE * sum(self.shape.kernel.amplitudes)
+        )
+
+    def run(self, steps: int, goes_on: Callable[[int, int], bool], pace: float = 1.0) -> None:
+        means = {name: np.zeros_like(own) for name, own in self.parameters.items()}
+        squares, neighbours = dict(means), None
+        for step in range(1, steps + 1):
+            if not goes_on(step - 1, steps):
+                return
+            if neighbours is None and (step > _NEAR_FROM * steps or pace < 1):
+                neighbours = self._neighbours()
+            is_near = neighbours is not None and int(step * _NEAR_SHARE) > int((step - 1) * _NEAR_SHARE)
+            rows = neighbours() if neighbours and is_near else self._draw(BATCH_ROWS)
+            if (gradient := self.gradient(rows)) is None:
+                self.parameters["noise"] += 1
+                continue
+            rate = pace * _RATE * min(1.0, (1.03 - step / steps) / (1 - _STEADY_SHARE))
+            for name, own in self.parameters.items():
+                prior = 0.0 if name in _FREE else _PRIOR * min(1.0, len(rows) / self._evidence_rows)
+                slope = gradient[name] + prior * own
+                size = slope**2
+                if name in _POOLED and size.size:
+                    size = (size + size.mean(axis=-1, keepdims=True)) / 2
+                means[name] = _MOMENTUM * means[name] + (1 - _MOMENTUM) * slope
+                squares[name] = _MEMORY * squares[name] + (1 - _MEMORY) * size
+                own -= (
+                    rate
+                    * means[name]
+                    / (1 - _MOMENTUM**step)
+                    / (np.sqrt(squares[name] / (1 - _MEMORY**step)) + 1e-3)
+                )
+
+    def gradient(self, rows: np.ndarray) -> Parameters | None:
+        shape, parts = self.shape, self.lesson.parts.take(rows)
+        terms = CompositeEngine(shape.kernel, matrix := shape.metric.apply(parts)).each_term()
+        noise = _NOISE * np.exp(self.parameters["noise"][0])
+        whole = terms[0] + terms[1]
+        whole += 1  # for the intercept
+        whole.flat[:: len(rows) + 1] += noise + _LEAST_NOISE * sum(shape.kernel.amplitudes)
+        if (weights := sensitivity(whole, self._targets(rows), self.lesson.are_classes)) is None:
+            return None
+        gradient, by_diagonal = (
+            self.geometry.gradient(shape, parts, matrix, terms * weights),
+            -weights.trace() / 2,
+        )
+        gradient["amplitudes"] += by_diagonal * _LEAST_NOISE * np.array(shape.kernel.amplitudes)
+        gradient["noise"] = np.array([by_diagonal * noise])
+        return gradient if all(np.isfinite(own).all() for own in gradient.values()) else None
+
+    def _targets(self, rows: np.ndarray) -> np.ndarray:
+        targets = self.lesson.targets[rows, None]
+        if not self.lesson.are_classes:
+            return targets.astype(np.float32)
+        count = max(len(present := np.unique(targets)), 2)
+        centred = ((targets == present) - 1 / count) * count / np.sqrt(count - 1)
+        return centred[:, -1 if count == 2 else 0 :].astype(np.float32)
+
+    def _draw(self, count: int) -> np.ndarray:
+        """Without replacement, by the rows' chances, and in random order."""
+        order = np.argsort(self._random.exponential(size=len(self._chances)) / self._chances)
+        if self._has_twins:
+            order = order[np.sort(np.unique(self.lesson.units[order], return_index=True)[1])]
+        return order[:count]
+
+    def _neighbours(self) -> Callable[[], np.ndarray]:
+        """Draws batches around a few rows. As dense as the whole table, they show its fine detail."""
+        pool, shape = (
+            self._draw(min(max(int(2 * self._evidence_rows), BATCH_ROWS), _MOST_POOLED_ROWS)),
+            self.shape,
+        )
+        if len(pool) <= BATCH_ROWS:
+            return lambda: self._draw(BATCH_ROWS)
+        engine = CompositeEngine(shape.kernel, shape.metric.apply(self.lesson.parts.take(pool)))
+
+        def draw() -> np.ndarray:
+            centres = self._random.choice(len(pool), _CENTRES)
+            values = engine.matrix(np.arange(len(pool)), centres, np.float32, Meter())[:, :_CENTRES]
+            nearest = np.argsort(-values, axis=0, kind="stable")[:BATCH_ROWS].ravel()
+            return pool[nearest[np.sort(np.unique(nearest, return_index=True)[1])[:BATCH_ROWS]]]
+
+        return draw

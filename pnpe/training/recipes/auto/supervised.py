@@ -1,0 +1,162 @@
+"""The auto recipe for a target: learn the kernel, then fit one SVM with it."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from pnpe.analysis.schemas import Cut
+from pnpe.analysis.thresholds import cut_for_rare_class
+from pnpe.features.arrays import Matrix
+from pnpe.features.metric import Parts
+from pnpe.features.pipeline import Pipeline
+from pnpe.scoring.predictor import TablePredictor
+from pnpe.training.data.examples import Examples
+from pnpe.training.data.split import linked_groups
+from pnpe.training.recipes.auto import encoding, rows, targets, wording
+from pnpe.training.recipes.auto.base import Attempt, LearningRecipe
+from pnpe.training.recipes.auto.calibration import across_groups
+from pnpe.training.recipes.auto.learning import Learner, Lesson
+from pnpe.training.recipes.auto.targets import Transform
+from pnpe.training.recipes.base import Fitted
+from pnpe_core import SVC, SVR
+from pnpe_core.threads import serial_blas
+
+_STEPS, _FURTHER_STEPS, _FURTHER_PACE = 50, 24, 0.5  # from nothing, and from what fewer rows taught
+_LEARNING_SHARE = 0.3  # of a time budget
+_CAUTION = 1.5  # times the noise, which is too low on the batches that the kernel was fitted to
+_CLASS_HUBER = 2.0  # from the margin to the other class's margin
+_MOST_SMOOTHED_CLASSES = 8  # with more, the pairs are many and small, and the hinge's solver is far quicker
+_HINGE_COST, _LEAST_HINGE_NOISE = 1.0, 0.02
+_EVENING = 0.5  # the power of a class's rarity that its rows are weighted by
+_TRIAL_ROWS = 1500
+_FEWEST_GROUPS = 100  # with fewer, one row of each is too small a batch
+
+
+class SupervisedRecipe(LearningRecipe):
+    _learner: Learner | None = None  # of the latest fit
+    _is_log = False
+
+    def attempt(self, fit: Attempt, start: TablePredictor | None) -> Fitted:
+        classes = fit.formulation.manifest["classes"]
+        sample = rows.affordable(
+            fit.examples, fit.seconds, self.spec.seed, len(classes) > _MOST_SMOOTHED_CLASSES
+        )
+        counted = sample[sample.weighted]
+        pipeline = encoding.for_targets(counted.schema, counted.inputs)
+        parts = pipeline.parts(sample.inputs)
+        with serial_blas():
+            return (self._classify if classes else self._regress)(fit, sample, pipeline, parts, start)
+
+    def _classify(
+        self, fit: Attempt, sample: Examples, pipeline: Pipeline, parts: Parts, start: TablePredictor | None
+    ) -> Fitted:
+        manifest, weights = fit.formulation.manifest, rows.weights(sample)
+        codes = np.searchsorted(np.unique(fit.examples.targets.numbers), sample.targets.numbers)
+        learner = self._learned(fit, self._lesson(sample, pipeline, parts, codes), self._learner)
+        totals = np.bincount(codes, weights)
+        evening = (totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)) ** _EVENING
+        loss: dict[str, Any] = {"huber": _CLASS_HUBER, "C": _CLASS_HUBER / (_CAUTION * learner.noise)}
+        if len(totals) > _MOST_SMOOTHED_CLASSES:
+            loss = {"C": _HINGE_COST / max(learner.noise, _LEAST_HINGE_NOISE)}
+        svm = SVC(**self._arguments(fit, learner) | loss, class_weight=dict(enumerate(evening.tolist())))
+        matrix = self._encoded(fit, learner, pipeline, parts)
+        self.solve(fit, svm, matrix, codes, weights, sample, start)
+        pair_scores = svm.model_.left_out
+        if svm.huber and (groups := self._groups(sample)) is not None:
+            svm, pair_scores = across_groups(svm, matrix, codes, weights, groups, fit.deadline)
+        cut: Cut | None = None
+        if self.spec.threshold is None and len(totals) == 2 and pair_scores is not None:
+            chances = 1 / (1 + np.exp(np.minimum(-svm.probA_[0] * pair_scores - svm.probB_[0], 700)))
+            if cut := cut_for_rare_class(codes, chances, weights, manifest["classes"]):
+                svm.threshold = cut.threshold
+        fit.choices += wording.classification(svm)
+        return self.finish(fit, svm, pipeline, manifest, sample)._replace(cut=cut)
+
+    def _regress(
+        self, fit: Attempt, sample: Examples, pipeline: Pipeline, parts: Parts, start: TablePredictor | None
+    ) -> Fitted:
+        weights, given, counted = rows.weights(sample), sample.targets.numbers, sample.weighted
+        usual = targets.tamed(given[counted])
+        values = given.clip(usual.min(), usual.max())
+        fit.warnings[:] = wording.wild_targets(given[counted], usual)
+
+        def taught(is_log: bool, earlier: Learner | None, share: float = 1.0) -> tuple[Learner, Transform]:
+            transform = Transform.of(usual, weights[counted], is_log)
+            lesson = self._lesson(sample, pipeline, parts, transform.forward(values))
+            return self._learned(fit, lesson, earlier, share), transform
+
+        if self._learner is None and targets.may_suit_logarithm(usual):
+            trials = [taught(is_log, None, 0.5) for is_log in (False, True)]
+            self._learner, transform = min(trials, key=lambda trial: self._trial_error(fit, *trial, usual))
+            self._is_log = transform.is_log
+        learner, transform = taught(self._is_log and usual.min() > 0, self._learner)
+        matrix, seen = self._encoded(fit, learner, pipeline, parts), transform.forward(values)
+        svm = self._regressor(fit, learner, seen)
+        is_alike = start is not None and start.manifest.target_is_log == transform.is_log
+        self.solve(fit, svm, matrix, seen, weights, sample, start if is_alike else None)
+        if (left_out := svm.model_.left_out) is not None:
+            transform = transform.keeping_sum(left_out[counted], usual, weights[counted])
+        fit.choices += wording.regression(svm, transform)
+        return self.finish(fit, svm, pipeline, fit.formulation.manifest | transform.manifest, sample)
+
+    def _regressor(self, fit: Attempt, learner: Learner, seen: np.ndarray) -> SVR:
+        """The loss is a parabola for every error that can occur, so that predictions are means."""
+        huber = float(np.ptp(seen)) or 1.0
+        return SVR(
+            **self._arguments(fit, learner)
+            | {"epsilon": 0.0, "huber": huber, "C": huber / (_CAUTION * learner.noise)}
+        )
+
+    def _trial_error(self, fit: Attempt, learner: Learner, transform: Transform, values: np.ndarray) -> float:
+        """The leave-one-out error on a sample, in the user's units."""
+        lesson = learner.lesson
+        chosen = np.random.default_rng(self.spec.seed).permutation(len(values))[:_TRIAL_ROWS]
+        seen, weights, values = lesson.targets[chosen], lesson.weights[chosen], values[chosen]
+        svm = self._regressor(fit, learner, seen)
+        left_out = svm.fit(
+            learner.shape.metric.apply(lesson.parts.take(chosen)), seen, weights
+        ).model_.left_out
+        assert left_out is not None
+        errors = transform.keeping_sum(left_out, values, weights).back(left_out) - values
+        return float(np.hypot.reduce(errors * np.sqrt(weights)))
+
+    def _groups(self, sample: Examples) -> np.ndarray | None:
+        if self.spec.split is None or self.spec.split.group is None or sample.split_by is None:
+            return None
+        return linked_groups(sample.records, sample.split_by)
+
+    def _lesson(self, sample: Examples, pipeline: Pipeline, parts: Parts, seen: np.ndarray) -> Lesson:
+        counted, groups = sample.weighted, self._groups(sample)
+        units = groups if groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS else sample.records
+        own = parts if len(counted) == len(sample) else parts.take(counted)
+        names = pipeline.number_owners(sample.schema), [each.code_names for each in pipeline.categories]
+        return Lesson(own, *names, seen[counted], rows.weights(sample)[counted], units[counted])
+
+    def _learned(self, fit: Attempt, lesson: Lesson, earlier: Learner | None, share: float = 1.0) -> Learner:
+        learner = Learner(lesson, self.spec.seed)
+        deadline = time.monotonic() + _LEARNING_SHARE * share * fit.seconds
+
+        def goes_on(step: int, steps: int) -> bool:
+            self.reporter.learning(fit.phase, step, steps, time.monotonic() - fit.began)
+            if is_late := time.monotonic() > deadline:
+                fit.warnings.append(wording.LEARNING_CUT_SHORT)
+            return not is_late
+
+        if earlier is None:
+            learner.run(round(share * _STEPS), goes_on)
+        else:
+            learner.take_over(earlier)
+            learner.run(_FURTHER_STEPS, goes_on, _FURTHER_PACE)
+        return learner
+
+    def _encoded(self, fit: Attempt, learner: Learner, pipeline: Pipeline, parts: Parts) -> Matrix:
+        """The pipeline is complete after this."""
+        self._learner, shape = learner, learner.shape
+        pipeline.metric = shape.metric
+        fit.choices += wording.kernel(pipeline, shape.metric)
+        return shape.metric.apply(parts)
+
+    def _arguments(self, fit: Attempt, learner: Learner) -> dict[str, Any]:
+        arguments = self.arguments(fit) | {"kernel": learner.shape.kernel}
+        return {name: value for name, value in arguments.items() if name != "class_weight"}
