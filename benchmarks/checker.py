@@ -1,6 +1,5 @@
 """One float64 judge for every trainer's models. It uses NumPy and scikit-learn's kernels, none of pnpe."""
 
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,19 +37,45 @@ def judge(fitted: Fitted, X: Any, y: np.ndarray, bounds: Any, kernel: str, **ker
     """`bounds` is C, or C times each row's weight."""
     classes, labels = np.unique(y, return_inverse=True)
     bounds = np.broadcast_to(np.asarray(bounds, float), len(y))
-    flip = -1 if len(classes) == 2 else 1
-    objectives = []
-    for number, (first, second) in enumerate(combinations(range(len(classes)), 2)):
-        beta = np.zeros(len(y))
-        for own, line in ((first, second - 1), (second, first)):
-            mine = labels[fitted.support] == own
-            beta[fitted.support[mine]] = flip * fitted.dual_coef[line, mine]
-        rows = np.flatnonzero((labels == first) | (labels == second))
-        signs, beta = np.where(labels[rows] == first, 1.0, -1.0), beta[rows]
-        scores = _scores(X if len(rows) == len(y) else X[rows], beta, kernel, kernel_params)
-        half_norm = beta @ scores / 2
-        losses = np.maximum(0, 1 - signs * (scores + flip * fitted.intercept[number]))
-        objectives.append((half_norm + bounds[rows] @ losses, signs @ beta - half_norm))
+    if len(classes) > 2:
+        return _judge_pairs(fitted, X, labels, bounds, kernel, kernel_params)
+    beta, scores = _one_problem(fitted, X, kernel, kernel_params)
+    signs, half_norm = np.where(labels == 1, 1.0, -1.0), beta @ scores / 2
+    losses = np.maximum(0, 1 - signs * (scores + fitted.intercept[0]))
+    return _verdict([(half_norm + bounds @ losses, signs @ beta - half_norm)])
+
+
+def _judge_pairs(
+    fitted: Fitted, X: Any, labels: np.ndarray, bounds: np.ndarray, kernel: str, params: dict[str, float]
+) -> Verdict:
+    """A class at a time, since its rows take part in all its pairs."""
+    count, owners, vectors = labels.max() + 1, labels[fitted.support], X[fitted.support]
+    numbers = np.zeros((count, count), int)
+    numbers[np.triu_indices(count, 1)] = np.arange(len(fitted.intercept))
+    objectives, places = np.zeros((len(fitted.intercept), 2)), np.full(len(labels), -1)
+    places[fitted.support] = np.arange(len(owners))
+    for label in range(count):
+        pairs, signs = (
+            np.delete((numbers[label] + numbers[:, label]), label),
+            np.where(np.arange(count - 1) >= label, 1.0, -1.0),
+        )
+        own, other = np.flatnonzero(owners == label), np.flatnonzero(owners != label)
+        entries = (
+            fitted.dual_coef[label - (owners[other] < label), other],
+            (other, owners[other] - (owners[other] > label)),
+        )
+        theirs = sparse.csr_array(entries, shape=(len(owners), count - 1))
+        members = np.flatnonzero(labels == label)
+        for rows in np.array_split(members, len(members) * len(owners) // _BLOCK_VALUES + 1):
+            values = (
+                kernel_values(kernel, X[rows], vectors, params) if len(owners) else np.zeros((len(rows), 0))
+            )
+            scores = values[:, own] @ fitted.dual_coef[:, own].T + values @ theirs
+            beta = np.zeros_like(scores)
+            beta[places[rows] >= 0] = fitted.dual_coef[:, places[rows][places[rows] >= 0]].T
+            half_norms = (beta * scores).sum(axis=0) / 2
+            losses = bounds[rows] @ np.maximum(0, 1 - signs * (scores + fitted.intercept[pairs]))
+            objectives[pairs] += np.column_stack([half_norms + losses, signs * beta.sum(axis=0) - half_norms])
     return _verdict(objectives)
 
 
@@ -78,7 +103,7 @@ def _one_problem(
     return beta, _scores(X, beta, kernel, params)
 
 
-def _verdict(objectives: list[tuple[float, float]]) -> Verdict:
+def _verdict(objectives: Any) -> Verdict:
     primals, duals = np.array(objectives).T
     gaps = (primals - duals) / np.maximum(np.maximum(abs(primals), abs(duals)), 1e-300)
     return Verdict(float(primals.sum()), float(duals.sum()), float(gaps.max()))

@@ -11,13 +11,14 @@ from benchmarks.svmlight import SVMlight
 CACHE_MB = 2048  # pnpe's default budget
 
 
-def prepare(trainer: str, data: Data) -> tuple[Callable[..., Any], Data]:
+def prepare(trainer: str, data: Data, warms: bool = True) -> tuple[Callable[..., Any], Data]:
     """What makes the trainer's estimators, and the data as it wants them. Each imports only its own code."""
     match trainer:
         case "pnpe" | "pnpe without Newton":
             from pnpe_core import SVC, warm_up
 
-            warm_up()
+            if warms:
+                warm_up()
             if trainer != "pnpe":
                 _turn_newton_off()
             return SVC, data
@@ -43,5 +44,6 @@ def _turn_newton_off() -> None:
     """Let the pair sweeps finish. The product has no such mode."""
     from unittest import mock
 
+    mock.patch("pnpe_core.solvers.small.MOST_VALUES", 0).start()
     mock.patch("pnpe_core.solvers.active_set.switching.newton_pays", return_value=False).start()
     mock.patch("pnpe_core.solvers.active_set.newton.finish", lambda _, standing: standing).start()
