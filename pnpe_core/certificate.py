@@ -18,6 +18,12 @@ RECORD = np.dtype(
     ]
 )
 _NAMES = RECORD.names or ()
+_MERGING: dict[str, Any] = {
+    "gap": np.maximum,
+    "violation": np.maximum,
+    "converged": np.logical_and,
+    "proved": np.logical_and,
+}
 
 
 @dataclass(frozen=True)
@@ -73,9 +79,8 @@ class Certificate:
             if isinstance(parts, CertificateTable)
             else CertificateTable(records(parts), parts[0].scope, parts[0].objective)
         )
-        merging: dict[str, Any] = {"gap": np.max, "violation": np.max, "converged": np.all, "proved": np.all}
         totals: dict[str, Any] = {
-            name: merging.get(name, np.sum)(table.records[name]).item() for name in _NAMES
+            name: _MERGING.get(name, np.add).reduce(table.records[name]).item() for name in _NAMES
         }
         return cls(**totals, problems=table, scope=table.scope, objective=table.objective)
 

@@ -26,6 +26,7 @@ _FEW_ROWS = 6  # up to here, a row at a time beats a vector of rows that is most
 _FEW_CLASSES = 8  # up to here, the tiles' own sums beat storing the kernel values and reading them back
 _BATCH_VALUES = 1 << 22  # of scores and converted rows, so that a batch takes some tens of megabytes
 _PIECE_VALUES = 1 << 17  # of the kernel or of scores, so that they stay in the second-level cache
+_WIDE_PIECE_ROWS = 128
 _NOTHING = np.empty((0, 0))
 _NO_WEIGHTS = Weights(_NOTHING, np.empty((0, 0), np.int64))
 
@@ -63,7 +64,11 @@ class PairScorer:
                 by_class = votes.class_scores(by_pair, classes) if classes > 2 else _NOTHING
                 receive(slice(start, start + rows.height), by_pair, by_class)
             return
-        step = padded(_PIECE_VALUES // (len(self._support) + classes) + 1, np.float64)
+        # Wide vectors are worth fetching from memory only for many rows at once.
+        least = (
+            min(matrix.shape[1] // 2, _WIDE_PIECE_ROWS, height // threads) if self._kernel.is_compiled else 0
+        )
+        step = padded(max(_PIECE_VALUES // (len(self._support) + classes), least, 1), np.float64)
         _ = self._by_class_blocks, self._kernel.is_compiled and self._columns  # before the threads need them
 
         def score_piece(start: int) -> None:
@@ -85,7 +90,11 @@ class PairScorer:
                 values[:, :height] = part.T
             return values
         values, rows = np.empty((len(self._support), padded(height, np.float64))), self._engine.adopt(part)
-        self._engine.evaluate(rows, np.arange(height), self._columns, _NO_WEIGHTS, _NOTHING, values, Meter())
+        for chunk in self._engine.chunks(len(values)):
+            columns = self._columns.part(chunk)
+            self._engine.evaluate(
+                rows, np.arange(height), columns, _NO_WEIGHTS, _NOTHING, values[chunk], Meter()
+            )
         return values
 
     def _score_values(
@@ -107,9 +116,18 @@ class PairScorer:
         if rows.height <= _FEW_ROWS:
             self._engine.evaluate_few(rows, *self._tiles, products, _NOTHING)
         else:
-            self._engine.evaluate(
-                rows, np.arange(rows.height), *self._tiles, products, _NOTHING, Meter(threads)
-            )
+            columns, (values, outputs) = self._tiles
+            for chunk in self._engine.chunks(len(columns.chosen)):
+                weights = Weights(np.ascontiguousarray(values[:, chunk]), outputs[chunk.start // TILE :])
+                self._engine.evaluate(
+                    rows,
+                    np.arange(rows.height),
+                    columns.part(chunk),
+                    weights,
+                    products,
+                    _NOTHING,
+                    Meter(threads),
+                )
         return products
 
     @cached_property

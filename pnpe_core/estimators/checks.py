@@ -11,9 +11,11 @@ from sklearn.utils.validation import validate_data
 from pnpe_core.arrays import Floats, Matrix
 from pnpe_core.kernels.functions import kernel_class
 
+_PLAIN_VALUES = 1 << 18  # beyond it, the general check's own time no longer counts
+
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)
+    return isinstance(value, float | Real) and math.isfinite(value)
 
 
 def _is_positive(value: Any) -> bool:
@@ -111,10 +113,22 @@ def training_rows(estimator: Any, X: Any, *y: Any, **options: bool) -> Any:
     estimator._objects = X if are_objects(estimator.kernel, X) else None
     if estimator._objects is not None:
         X = estimator.kernel(X, X)
+    if len(y) == 1 and _are_plain(X, *y):  # the general check takes longer than a small fit
+        estimator.n_features_in_ = X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+        return X, *y
     accept_sparse = False if kernel_class(estimator.kernel).is_pairwise else "csr"
     return validate_data(
         estimator, X, *y, accept_sparse=accept_sparse, dtype=np.float64, order="C", **options
     )
+
+
+def _are_plain(X: Any, y: Any) -> bool:
+    """Whether scikit-learn's check would pass both as they are."""
+    if not (type(X) is type(y) is np.ndarray and X.dtype == np.float64 and y.dtype.kind in "iubf"):
+        return False
+    is_shaped = X.ndim == 2 and X.flags.c_contiguous and y.shape == X.shape[:1] and 0 < X.size < _PLAIN_VALUES
+    return bool(is_shaped and np.isfinite(X).all() and np.isfinite(y).all())
 
 
 def row_weights(sample_weight: Any, count: int) -> Floats:

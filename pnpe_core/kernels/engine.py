@@ -28,6 +28,7 @@ _WIDE = 1 << 16  # beyond so many columns, a table with an entry for each no lon
 _SPARSE_DENSITY = 0.25  # a stored value costs about four times what a dense one does
 _BYTES_PER_STORED = 12  # a value and its column
 _SAMPLE_ROWS = 255  # enough for a median or a density
+_SAMPLE_VALUES, _LEAST_SAMPLE_ROWS = 1 << 16, 15  # for wide rows, whose medians would cost as much as the fit
 _PRODUCT_TO_MAP, _LEAST_PRODUCT_TO_MAP = (
     20,
     1 << 24,
@@ -67,7 +68,8 @@ class KernelEngine:
         self.rows = as_rows(matrix)
         if sparse.issparse(matrix):
             return
-        sample = matrix[:: max(1, len(matrix) // _SAMPLE_ROWS)]
+        count = min(max(_SAMPLE_VALUES // max(matrix.shape[1], 1), _LEAST_SAMPLE_ROWS), _SAMPLE_ROWS)
+        sample = matrix[:: max(1, len(matrix) // count)]
         # A median, so that one wild cell does not move every row far from the centre. In a column of two
         # values it is the commoner, so scaled one-hot columns are sparse again.
         is_centred = kernel.is_stationary and len(sample)
@@ -158,7 +160,7 @@ class KernelEngine:
             )
             rows, columns, weights = rows[places], columns[order], weights[order]
         products, no_block, began = np.zeros((1, len(rows))), np.empty((0, 0), precision), time.monotonic()
-        for chunk in self._chunks(len(columns)):
+        for chunk in self.chunks(len(columns)):
             prepared = self.prepare(columns[chunk], precision)
             outputs = np.zeros((len(prepared.terms) // TILE, 1), np.int64)
             part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
@@ -211,7 +213,7 @@ class KernelEngine:
     def _fill(self, lines: Indices, across: Indices, block: Floats, meter: Meter) -> None:
         no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
         mirrors, no_products = lines is across and self.row_work > _WORK_TO_MIRROR, np.empty((0, 0))
-        for chunk in self._chunks(len(lines), _MOST_BLOCK_VALUES // max(block.shape[1], 1)):
+        for chunk in self.chunks(len(lines), _MOST_BLOCK_VALUES // max(block.shape[1], 1)):
             prepared = self.prepare(lines[chunk], block.dtype.type)
             triangle = RECTANGLE._replace(offset=chunk.start) if mirrors else RECTANGLE
             self.evaluate(
@@ -311,6 +313,7 @@ class KernelEngine:
     def _row_length(self) -> int:
         return len(self.rows.values) // max(self.rows.height, 1) + 1
 
-    def _chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
+    def chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
+        """Of columns, each few enough to stay in the cache while the rows pass."""
         step = max(min(_CHUNK_VALUES // self._row_length, most) // _ALIGNMENT * _ALIGNMENT, _LEAST_CHUNK)
         return [slice(start, start + step) for start in range(0, count, step)]

@@ -44,6 +44,7 @@ from pnpe_core.simd import (
     maximum,
     minimum,
     prefetch,
+    prefetch_line,
     register_of,
     row_starts,
     store,
@@ -71,6 +72,13 @@ class Columns(NamedTuple):
     sizes: Floats  # half of |z|^2, or of sum(|z|)
     source: Rows
     chosen: Indices
+
+    def part(self, chunk: slice) -> "Columns":
+        """A view of some whole tiles."""
+        shared = self.terms[chunk], self.sizes[chunk], self.source, self.chosen[chunk]
+        if self.starts is None:
+            return Columns(self.values[chunk.start * self.source.width :], None, None, *shared)
+        return Columns(self.values, self.features, self.starts[chunk.start :], *shared)
 
 
 class Weights(NamedTuple):
@@ -195,8 +203,11 @@ def _dense_arguments(
                 j = np.uint64(first + p)
                 a, b = own + terms[j], own + terms[j + np.uint64(1)]
                 c, d = own + terms[j + np.uint64(2)], own + terms[j + np.uint64(3)]
+            # A tile's first pass would wait for memory, so each pass asks for a quarter of the next part.
+            ahead = first * width + (begin + DEPTH) * TILE + p * DEPTH - 4 * begin
             if is_manhattan:
                 for feature in features:
+                    prefetch_line(values, ahead + 4 * feature)
                     vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
                     a = a + minimum(vector, values[np.uint64(at)])
                     b = b + minimum(vector, values[np.uint64(at + 1)])
@@ -204,6 +215,7 @@ def _dense_arguments(
                     d = d + minimum(vector, values[np.uint64(at + 3)])
             else:
                 for feature in features:
+                    prefetch_line(values, ahead + 4 * feature)
                     vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
                     a = fma(vector, values[np.uint64(at)], a)
                     b = fma(vector, values[np.uint64(at + 1)], b)
@@ -371,6 +383,9 @@ def evaluate(
                 _transpose(rows, members, lane, centre, form, panel[lane:], lanes, terms, scratch)
         if skipping:
             _mark_near(reach, members, _SKIPPED_IN_FLOAT32 if block.itemsize == 4 else LEAST_EXPONENT, near)
+        for output in range(len(products)):  # so that cutting the columns into chunks changes no bit
+            for lane in range(len(members)):
+                sums[output, lane] = products[output, start + lane]
         diagonal = start - start % side - triangle.offset if triangle.offset >= 0 else len(columns.chosen)
         for first in range(0, min(diagonal + side, len(columns.chosen)), TILE):
             count = min(TILE, len(columns.chosen) - first)
@@ -409,8 +424,7 @@ def evaluate(
                     prefetch(block, at + TILE * block.shape[1])  # the processor does not foresee this stride
         for output in range(len(products)):
             for lane in range(len(members)):
-                products[output, start + lane] += sums[output, lane]
-                sums[output, lane] = 0.0
+                products[output, start + lane] = sums[output, lane]
         if places is not None:
             _forget_places(rows, members, places)
     return evaluated, mirrored

@@ -20,6 +20,7 @@ from pnpe_core.simd import (
     largest,
     load,
     maximum,
+    rough_inverse,
     store,
 )
 from pnpe_core.solvers.blocks import BlockSource, diagonal_value, gather
@@ -50,9 +51,10 @@ def _move_and_find_first(errors: Floats, no_rise: Floats, row_i: Floats, row_j: 
 @inlined
 def _find_partner(errors: Floats, no_fall: Floats, halves: Floats, row: Floats, i: int, flat: float) -> int:
     best, positions, here = filled(errors, 0.0), filled(errors, -1.0), lane_numbers(errors)
+    error, half = errors[i], halves[i]
     for at in range(0, len(errors), lane_count(errors)):
-        slope = maximum(errors[i] - load(errors, at) - load(no_fall, at), 0.0)
-        gain = slope * slope / maximum(load(halves, at) - load(row, at) + halves[i], flat)
+        slope = maximum(error - load(errors, at) - load(no_fall, at), 0.0)
+        gain = slope * slope * rough_inverse(maximum(load(halves, at) - load(row, at) + half, flat))
         positions, best = if_greater(gain, best, here, positions), maximum(gain, best)
         here = here + lane_count(errors)
     return _position(best, positions)

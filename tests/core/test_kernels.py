@@ -135,3 +135,12 @@ def test_standardised_one_hot_columns_are_taken_as_sparse(kernel):
     expected = gram(model, X, model.support_vectors_) @ model.dual_coef_[0] + model.intercept_
     for rows in (X, sparse.csr_array(X), X[:1]):
         np.testing.assert_allclose(model.decision_function(rows), expected[: rows.shape[0]], atol=1e-11)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("classes", [3, 10])
+def test_cutting_wide_vectors_into_chunks_changes_no_bit(classes, layout):
+    X, y = blobs(300, classes, features=2100)
+    model = SVC(gamma=1e-3).fit(layout(X), y)
+    assert len(model.support_) > 256
+    np.testing.assert_array_equal(model.decision_function(X[:2]), model.decision_function(X[:40])[:2])
