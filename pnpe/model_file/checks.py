@@ -21,9 +21,11 @@ from pnpe.tables.options import Limits
 from pnpe.tables.zones import check_zone
 from pnpe.training.report import Report
 from pnpe.training.tasks.classification import MAX_CLASSES
-from pnpe_core import SVC, SVR, Certificate, OneClassSVM
+from pnpe_core import Certificate, OneClassSVM
+from pnpe_core.estimators.svc import KernelClassifier
+from pnpe_core.estimators.svr import KernelRegressor
 
-_ESTIMATORS = {"classification": SVC, "regression": SVR, "novelty": OneClassSVM}
+_ESTIMATORS = {"classification": KernelClassifier, "regression": KernelRegressor, "novelty": OneClassSVM}
 _COLUMN_TYPES = {
     Numbers: "numeric",
     Dates: "datetime",
@@ -63,15 +65,16 @@ def _require(holds: object, fault: str) -> None:
 
 def _check_svm(model: TablePredictor) -> None:
     manifest, svm, classes = model.manifest, model.svm, model.manifest.classes
-    _require(type(svm) is _ESTIMATORS[manifest.task], "its SVM is for another task")
+    _require(isinstance(svm, _ESTIMATORS[manifest.task]), "its SVM is for another task")
     _require(
-        svm.kernel != "precomputed" and not hasattr(svm, "feature_names_in_"), "its SVM takes other input"
+        not svm.model_.kernel.is_pairwise and not hasattr(svm, "feature_names_in_"),
+        "its SVM takes other input",
     )
-    if isinstance(svm, SVC):
+    if isinstance(svm, KernelClassifier):
         fits = svm.classes_.tolist() == list(range(len(classes))) and svm.positive_class is None
         fits = fits and svm.classes_.dtype.kind == "i" and bool((svm.probA_ < 0).all())
     else:
-        fits = classes == ([] if isinstance(svm, SVR) else [-1, 1])
+        fits = classes == ([] if isinstance(svm, KernelRegressor) else [-1, 1])
     _require(
         fits and len(set(classes)) == len(manifest.spellings) == len(classes),
         "its classes do not fit its SVM",
@@ -79,7 +82,7 @@ def _check_svm(model: TablePredictor) -> None:
     _require(len(classes) <= MAX_CLASSES, "it has too many classes")
     scaling = manifest.target_offset, manifest.target_scale
     _require(
-        np.isfinite(scaling).all() and (isinstance(svm, SVR) or scaling == (0, 1)),
+        np.isfinite(scaling).all() and (isinstance(svm, KernelRegressor) or scaling == (0, 1)),
         "its target's scale is wrong",
     )
     _require(

@@ -18,7 +18,7 @@ def settled(model: TablePredictor, examples: Examples, nu: float | None) -> Tabl
     """A tie then goes to the earlier class, and a row on a novelty model's boundary is ordinary."""
     if model.manifest.task == "regression":
         return model
-    svm = model.svm
+    svm, nu = model.svm, nu if model.manifest.task == "novelty" else None
     terms = np.abs(dense(svm.dual_coef_)).sum(axis=1).max()
     margin = 1.0 if nu is None else np.abs(svm.intercept_).max()
     nudge = max(_OF_TERMS * terms, _OF_MARGIN * margin)

@@ -32,7 +32,7 @@ from pnpe.training.recipes.base import Fitted, Recipe
 from pnpe.training.recipes.choice import make_recipe
 from pnpe.training.report import RecordedSpecification, Report
 from pnpe.training.specification import Specification, Split
-from pnpe.training.tasks import TASKS
+from pnpe.training.tasks import task_for
 
 _IN_VALIDATION = "In the fit that the metrics come from: "
 _FEWEST_SCORED = 30
@@ -78,7 +78,7 @@ class TrainingJob:
         started: float,
     ) -> None:
         assert spec.task != "auto"
-        self.request, self.data, self.task = spec, data, TASKS[spec.task]
+        self.request, self.data, self.task = spec, data, task_for(spec.task, spec.params)
         self.spec = spec  # gains the split that the rows turn out to call for
         self.reporter, self.budget = Reporter(on_progress), Budget(spec.params.max_seconds, started)
         self.warnings: list[str] = []

@@ -69,7 +69,8 @@ class Params(BaseModel):
         default=None,
         gt=0,
         le=1,
-        description="For novelty: the share of rows to flag. By default 0.05, or 0.5 if plain.",
+        description="For novelty: the share of rows to flag. By default 0.05, or 0.5 if plain. "
+        "Otherwise in place of C, or of a regression's epsilon.",
     )
     tol: Positive = 1e-3
     class_weight: dict[str, Positive] | Literal["balanced"] | None = None

@@ -7,7 +7,7 @@ import numpy as np
 
 from pnpe_core.estimators.svc import KernelClassifier
 from pnpe_core.estimators.svr import KernelRegressor
-from pnpe_core.problems.nu import NuOneVsOne, NuRegression
+from pnpe_core.problems.nu import NuOneVsOne, NuTube
 from pnpe_core.settings import TrainingSet
 
 
@@ -48,7 +48,7 @@ class NuSVR(KernelRegressor):
     array([7.])
     """
 
-    _FORMULATION: ClassVar = NuRegression
+    _FORMULATION: ClassVar = NuTube
 
     nu: float = 0.5
     C: float = 1.0

@@ -22,6 +22,7 @@ class Kernel:
 
     name: ClassVar[str]
     gamma_power: ClassVar[int] = 2  # gamma is in units of 1 / length to this power; 0 if it has no effect
+    other_parameters: ClassVar[tuple[str, ...]] = ()
     is_linear: ClassVar[bool] = False  # a model then has a weight vector
     is_stationary: ClassVar[bool] = False  # it depends only on x - z, is at most 1, and fades with distance
     is_pairwise: ClassVar[bool] = False  # the input is kernel values, with a column for each training row
@@ -30,6 +31,11 @@ class Kernel:
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
+
+    @classmethod
+    def parameters(cls) -> tuple[str, ...]:
+        """Those that its values depend on."""
+        return ("gamma",) * bool(cls.gamma_power) + cls.other_parameters
 
     @property
     def definite(self) -> bool:
@@ -94,6 +100,7 @@ class Polynomial(Kernel):
     """(gamma * x.z + coef0) ** degree"""
 
     name = "poly"
+    other_parameters = "degree", "coef0"
 
     @property
     def definite(self) -> bool:
@@ -111,6 +118,7 @@ class Sigmoid(Kernel):
     """tanh(gamma * x.z + coef0)"""
 
     name = "sigmoid"
+    other_parameters = ("coef0",)
 
     @property
     def definite(self) -> bool:

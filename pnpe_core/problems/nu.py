@@ -30,6 +30,6 @@ class NuOneVsOne(OneVsOne):
         )
 
 
-class NuRegression(EpsilonRegression):
+class NuTube(EpsilonRegression):
     def problem(self, number: int) -> DualProblem:
         return replace(self._without_tube(), nu=float(self.settings.nu))

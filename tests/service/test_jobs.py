@@ -148,3 +148,9 @@ def test_novelty_is_evaluated_against_labels(server):
     assert (evaluation["ordinary_label"], evaluation["recall"], evaluation["roc_auc"]) == ("well", 1, 1)
     assert ok(server.get(path))["items"] == [evaluation]
     refused(server.post(path, json=request | {"target": "stat"}), 422, "unknown_column", "'stat'")
+
+
+def test_nu_chooses_the_other_formulation(server, iris):
+    model = server.train(iris, target="species", name="by-nu", params={"nu": 0.4, "probability": True})
+    assert (model["params"]["C"], model["certificate"]["proved"]) == (None, True)
+    assert ok(server.predict(model, [[5.1, 3.5, 1.4, 0.2]]))["predictions"] == ["setosa"]

@@ -102,4 +102,11 @@ def _drop_other_tasks(
     if name not in ("auto", parent.task):
         # A search's metric and ranges belong to its task too.
         _drop(fields, "search", *foreign_fields(TASKS[name]))
-        _drop(params, *foreign_params(TASKS[name]))
+        _drop(params, "nu", *foreign_params(TASKS[name]))
+    elif parent.task != "novelty":  # nu stands in the place of C, or of a regression's epsilon
+        replaced = "C" if parent.task == "classification" else "epsilon"
+        if spec.params.nu is not None:
+            _drop(fields, "search")
+            _drop(params, replaced, "huber")
+        elif getattr(spec.params, replaced) is not None or spec.search is not None:
+            _drop(params, "nu")

@@ -5,12 +5,7 @@ from pnpe.tables.profile import ColumnProfile
 from pnpe.training.planning.recipe import auto_params
 from pnpe.training.specification import Params, Search, Spec, Specification
 from pnpe.training.tasks import Task, foreign_fields, foreign_params
-
-_KERNELS_WITH = {
-    "gamma": ("rbf", "poly", "sigmoid", "laplacian"),
-    "degree": ("poly",),
-    "coef0": ("poly", "sigmoid"),
-}
+from pnpe_core.kernels.functions import kernel_class
 
 
 def lift_fields(spec: Spec) -> Spec:
@@ -35,6 +30,14 @@ def resolve_params(spec: Specification, task: Task, reason: str | None) -> Param
     ]
     if spec.search and spec.search.epsilon and "epsilon" not in task.own_params:
         foreign.append("search.epsilon")
+    if params.nu is not None and task.name != "novelty":
+        if spec.recipe == "auto":
+            raise Invalid("invalid_request", f'For {task.name}, `params.nu` needs `recipe` "plain".')
+        if clashing := foreign + ["params.huber"] * (params.huber is not None):
+            raise Invalid(
+                "invalid_request",
+                f"`{clashing[0]}` does not apply to {task.name} with `params.nu`. Leave one out.",
+            )
     if foreign:
         advice = f"{reason} Leave it out, or set `task`." if reason else "Leave it out."
         raise Invalid("invalid_request", f"`{foreign[0]}` does not apply to {task.name}. {advice}")
@@ -47,8 +50,8 @@ def resolve_search(spec: Specification, task: Task, target: ColumnProfile) -> Se
     search, kernel = spec.search, spec.params.kernel
     if search is None:
         return None
-    for name, kernels in _KERNELS_WITH.items():
-        if name in search.grid and kernel not in kernels:
+    for name in ("gamma", "degree", "coef0"):
+        if name in search.grid and name not in kernel_class(kernel).parameters():
             raise Invalid(
                 "invalid_request", f"`search.{name}`: the {kernel} kernel has no {name}. Leave it out."
             )

@@ -16,7 +16,7 @@ from pnpe.training.planning.parameters import lift_fields, resolve_params, resol
 from pnpe.training.planning.recipe import with_recipe
 from pnpe.training.report import Report
 from pnpe.training.specification import Spec, Specification, Split
-from pnpe.training.tasks import TASKS, Task
+from pnpe.training.tasks import Task, task_for
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def _target(spec: Specification, data: Profile) -> ColumnProfile | None:
 def _task(spec: Specification, target: ColumnProfile | None, data: Profile) -> tuple[Task, str | None]:
     """With the reason, if the choice was ours."""
     if spec.task != "auto":
-        return TASKS[spec.task], None
+        return task_for(spec.task, spec.params), None
     assert target is not None
     (name, reason), rows = choose_task(target.name, data), data.rows
     if name == "classification" and target.distinct > max(MAX_LISTED_VALUES, (rows - target.missing) / 2):
@@ -96,7 +96,7 @@ def _task(spec: Specification, target: ColumnProfile | None, data: Profile) -> t
             f"The target {quoted(target.name)} has {target.distinct:,} different values in {rows:,} rows. "
             "Check that it is the right column. If it is, set `task`, as to classification for classes.",
         )
-    return TASKS[name], reason
+    return task_for(name, spec.params), reason
 
 
 def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]:

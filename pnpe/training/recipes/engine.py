@@ -7,11 +7,11 @@ from typing import Any
 from pnpe.errors import Invalid
 from pnpe.training.specification import Params
 from pnpe.training.tasks import Task, foreign_params
-from pnpe.training.tasks.base import Formulation
+from pnpe.training.tasks.base import PosedProblem
 from pnpe_core import InputError, collect_warnings
 
 
-def estimator_arguments(task: Task, params: Params, formulation: Formulation) -> dict[str, Any]:
+def estimator_arguments(task: Task, params: Params, formulation: PosedProblem) -> dict[str, Any]:
     return params.model_dump(exclude=set(foreign_params(task))) | formulation.arguments
 
 

@@ -24,7 +24,7 @@ from pnpe.training.specification import Search, Spec, Specification
 
 
 @dataclass(frozen=True)
-class Formulation:
+class PosedProblem:
     """Some examples, as the engine is to see them."""
 
     y: np.ndarray | None
@@ -49,7 +49,7 @@ class Task(ABC):
         """For every row of the training table."""
 
     @abstractmethod
-    def pose(self, examples: Examples, spec: Specification) -> Formulation: ...
+    def pose(self, examples: Examples, spec: Specification) -> PosedProblem: ...
 
     @abstractmethod
     def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
@@ -76,7 +76,7 @@ class Task(ABC):
         """The scorer's name, checked. Only a task whose `own_fields` has `search` is asked."""
         raise NotImplementedError
 
-    def score_unit(self, metric: str, problem: Formulation) -> float:
+    def score_unit(self, metric: str, problem: PosedProblem) -> float:
         """What a search's scores are multiplied by to be in the user's units."""
         return 1.0
 

@@ -22,7 +22,7 @@ from pnpe.tables.profile import ColumnProfile
 from pnpe.tables.table import Coded, Table
 from pnpe.training.data.examples import Examples, Targets
 from pnpe.training.specification import Search, Spec, Specification
-from pnpe.training.tasks.base import Formulation, Task
+from pnpe.training.tasks.base import PosedProblem, Task
 from pnpe_core import SVC, SVCCV, check_metric
 
 MAX_CLASSES = 1000
@@ -71,7 +71,7 @@ class Classification(Task):
             labels = with_positive_class(labels, spec.positive_class)
         return Targets(labels, labels.codes, typed_labels(labels.levels, table.column(str(spec.target))))
 
-    def pose(self, examples: Examples, spec: Specification) -> Formulation:
+    def pose(self, examples: Examples, spec: Specification) -> PosedProblem:
         targets = examples.targets
         assert isinstance(targets.values, Coded)
         spellings = targets.values.levels
@@ -97,7 +97,7 @@ class Classification(Task):
             "classes": [targets.classes[code] for code in present],
             "spellings": [spellings[code] for code in present],
         }
-        return Formulation(codes, arguments, manifest, warnings)
+        return PosedProblem(codes, arguments, manifest, warnings)
 
     def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         labels, spellings = model.schema.read_labels(table, where), model.manifest.spellings

@@ -20,8 +20,9 @@ from pnpe.tables.table import Coded, Table
 from pnpe.tables.values import words_of
 from pnpe.training.data.examples import Examples, Targets
 from pnpe.training.specification import Spec, Specification
-from pnpe.training.tasks.base import Formulation, Task
+from pnpe.training.tasks.base import PosedProblem, Task
 from pnpe_core import OneClassSVM
+from pnpe_core.kernels.functions import kernel_class
 
 _CLASSES = [-1, 1]  # novel, ordinary
 _LINEAR_WARNING = (
@@ -48,9 +49,11 @@ class Novelty(Task):
             warnings.append(warning)
         return Targets(np.zeros(table.rows), np.zeros(table.rows, dtype=np.intp), [])
 
-    def pose(self, examples: Examples, spec: Specification) -> Formulation:
+    def pose(self, examples: Examples, spec: Specification) -> PosedProblem:
         manifest = {"classes": _CLASSES, "spellings": list(map(str, _CLASSES))}
-        return Formulation(None, {}, manifest, [_LINEAR_WARNING] * (spec.params.kernel == "linear"))
+        return PosedProblem(
+            None, {}, manifest, [_LINEAR_WARNING] * kernel_class(spec.params.kernel).is_linear
+        )
 
     def judged_by(self, model: TablePredictor, table: Table, target: str, where: str) -> TablePredictor:
         if (labels := _read_labels(table, target)) is None:

@@ -17,7 +17,7 @@ from pnpe.tables.profile import ColumnProfile
 from pnpe.tables.table import Table
 from pnpe.training.data.examples import Examples, Targets
 from pnpe.training.specification import Search, Spec, Specification
-from pnpe.training.tasks.base import Formulation, Task
+from pnpe.training.tasks.base import PosedProblem, Task
 from pnpe_core import SVR, SVRCV
 
 _MOST_STRATA = 10
@@ -66,7 +66,7 @@ class Regression(Task):
             )
         return search.metric or "r2"
 
-    def score_unit(self, metric: str, problem: Formulation) -> float:
+    def score_unit(self, metric: str, problem: PosedProblem) -> float:
         return problem.manifest["target_scale"] ** _METRIC_POWERS[metric]
 
     def read_targets(self, schema: Schema, table: Table, spec: Specification, warnings: list[str]) -> Targets:
@@ -76,7 +76,7 @@ class Regression(Task):
         strata = np.searchsorted(np.quantile(present, np.linspace(0, 1, count + 1)[1:-1]), values)
         return Targets(values, np.where(np.isnan(values), -1, strata), [])
 
-    def pose(self, examples: Examples, spec: Specification) -> Formulation:
+    def pose(self, examples: Examples, spec: Specification) -> PosedProblem:
         values = examples.targets.numbers
         weights = examples.shares
         wild = _wild(values, weights)
@@ -93,7 +93,7 @@ class Regression(Task):
                 "target's mean and deviation. If they mean no value, name them in the reading option "
                 "`missing`."
             )
-        return Formulation((values - offset) / scale, {}, manifest, warnings)
+        return PosedProblem((values - offset) / scale, {}, manifest, warnings)
 
     def read_truth(self, model: TablePredictor, table: Table, where: str, warnings: list[str]) -> Values:
         return model.schema.read_numbers(table, where, warnings)

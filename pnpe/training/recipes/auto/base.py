@@ -21,7 +21,7 @@ from pnpe.training.recipes.engine import engine_warnings, estimator_arguments
 from pnpe.training.report import ReportedParams
 from pnpe.training.specification import Specification
 from pnpe.training.tasks import Task
-from pnpe.training.tasks.base import Formulation
+from pnpe.training.tasks.base import PosedProblem
 from pnpe.training.warm_start import support_rows
 from pnpe_core import KernelMachine
 
@@ -33,7 +33,7 @@ class Attempt:
     """One fit, and what there is to say of it."""
 
     examples: Examples
-    formulation: Formulation
+    formulation: PosedProblem
     phase: Phase
     seconds: float
     began: float
