@@ -17,30 +17,43 @@ def browser():
         yield launched
 
 
+@pytest.fixture(scope="module")
+def context(browser, server):
+    """Its tabs share a cache of the scripts. Nothing spins, since drawing takes the CPU from the service."""
+    with browser.new_context(base_url=_origin(server), reduced_motion="reduce") as opened:
+        opened.set_default_timeout(PATIENCE_MILLISECONDS)
+        yield opened
+
+
 @pytest.fixture
-def page(browser, server):
+def page(context, server):
     """A tab that fails its test on any console error, any alert and any request to another host.
 
     Chromium logs a refused request as an error, so a test lists the statuses it expects in `page.refusals`.
     `page.calls` has each request's method and path, and `page.questions` what the tab asked to confirm.
     """
-    origin = f"http://127.0.0.1:{server.port}"
-    faults, urls = [], []
-    with browser.new_context(base_url=origin) as context:
-        context.set_default_timeout(PATIENCE_MILLISECONDS)
-        context.on("request", lambda request: urls.append(request.url))
-        page = context.new_page()
-        page.refusals, page.calls, page.questions = [], [], []
-        page.on(
-            "request", lambda request: page.calls.append(f"{request.method} {urlsplit(request.url).path}")
-        )
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("dialog", lambda dialog: _answer(dialog, page.questions, faults))
-        yield page
+    origin, faults, urls = _origin(server), [], []
+    page = context.new_page()
+    page.refusals, page.calls, page.questions = [], [], []
+
+    def record(request):
+        urls.append(request.url)
+        page.calls.append(f"{request.method} {urlsplit(request.url).path}")
+
+    page.on("request", record)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("dialog", lambda dialog: _answer(dialog, page.questions, faults))
+    yield page
+    for tab in context.pages:
+        tab.close()
     assert [text for text in faults if not any(f"status of {code}" in text for code in page.refusals)] == []
     assert urls
     assert [url for url in urls if not url.startswith((f"{origin}/", f"blob:{origin}/", "data:"))] == []
+
+
+def _origin(server):
+    return f"http://127.0.0.1:{server.port}"
 
 
 def _answer(dialog, questions, faults):

@@ -34,7 +34,7 @@ def test_penguins_go_from_upload_to_a_file_of_predictions(page, server, real_dat
     model = train(page, server)
     assert (model["request"]["target"], model["request"]["ignore"]) == ("species", ["year"])
     expect(page.get_by_text("proved to be within")).to_be_visible()
-    for title in ("Where it goes wrong", "Which columns matter", "ROC curve"):
+    for title in ("Where it goes wrong", "Which columns matter", "ROC curve", "Calibration"):
         expect(heading(page, title)).to_be_visible()
     expect(page.get_by_text("Always answering “Adelie”")).to_be_visible()
 
@@ -127,7 +127,7 @@ def test_regression_with_a_search(page, server, iris):
 
 
 def test_a_model_is_exported_imported_and_made_live(page, server, iris):
-    model = server.train(iris, target="species", name="travels")
+    model = server.train(iris, target="species", name="travels", recipe="plain")
     page.goto(f"/console/models/{model['id']}/versions")
     for label, extension in (("ONNX", "onnx"), ("for LIBSVM", "libsvm"), ("for pnpe", "pnpe")):
         with page.expect_download() as download:

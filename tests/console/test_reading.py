@@ -101,7 +101,8 @@ def test_choices_follow_the_columns_to_their_new_names(page, server):
 def test_another_sheet_is_laid_out_anew_and_shown_before_training(page, server):
     page.refusals.append(422)
     other = shops(30).drop(columns=["zone", "kind"]).assign(rent=1.5 * np.arange(30))
-    open_dataset(page, server.dataset(as_xlsx(shops(), other), sheet="1", skip_footer="5"))
+    other.insert(2, "town", ["?", "a", "b"] * 10)
+    open_dataset(page, server.dataset(as_xlsx(shops(), other), sheet="1", skip_footer="5", missing="-999"))
     field(page, "Type of zone").select_option("Category")
     field(page, "Type of age").select_option("Category")
     tick(page, "size").uncheck()
@@ -110,7 +111,8 @@ def test_another_sheet_is_laid_out_anew_and_shown_before_training(page, server):
     expect(field(page, "Rows to skip at the end")).to_have_value("")
     button(page, "Train").click()
     refusal(page, "other columns")
-    expect(page.get_by_text("30 rows and 3 columns")).to_be_visible()
+    expect(page.get_by_text("30 rows and 4 columns")).to_be_visible()
+    expect(page.get_by_role("row", name="town").first).to_contain_text("10 missing")
     assert "POST /train" not in page.calls
     sent = request_sent(page)
     assert (sent["target"], sent["ignore"]) == ("rent", ["size"])

@@ -8,13 +8,17 @@ from tests.console.steps import (
     NOVELTY,
     TARGET,
     button,
+    by_hand,
     field,
     fits_a_phone,
     heading,
     open_dataset,
+    refusal,
+    request_sent,
     rows_of,
     train,
 )
+from tests.service.samples import ROOT
 from tests.service.server import ok
 
 LINEAR = {"kernel": "linear"}
@@ -74,7 +78,7 @@ def test_a_model_that_learned_nothing_says_so_first_and_a_sample_is_called_one(p
     for title in ("Predictions against the truth", "Residuals"):
         expect(card(page, title)).to_contain_text(f"a sample of 300 of the {rows} held-out rows")
     page.get_by_role("link", name="Models").click()
-    expect(page.get_by_role("row", name="useless")).to_contain_text("No better than guessing")
+    expect(page.get_by_role("row", name="useless")).to_contain_text("Does not beat baseline")
 
 
 def test_novelty_is_checked_against_labels_and_its_chart_counts_as_the_service_does(page, server):
@@ -83,8 +87,10 @@ def test_novelty_is_checked_against_labels_and_its_chart_counts_as_the_service_d
     open_dataset(page, server.dataset(frame.to_csv(index=False)))
     page.get_by_label(TARGET).select_option(NOVELTY)
     page.get_by_label("which rows are truly unusual").select_option("state")
+    page.get_by_label("How many rows in 100").fill("10")
     model = train(page, server)
     assert list(model["columns"]) == ["a", "b"]
+    assert (model["request"]["recipe"], model["params"]["nu"]) == ("auto", 0.1)
     expect(card(page, "How good is it?")).to_contain_text("Rows labelled “fine” count as ordinary")
     expect(card(page, "How good is it?")).to_contain_text("ROC AUC")
     series = page.evaluate("Object.values(Chart.instances)[0].data.datasets.map(({ data }) => data)")
@@ -129,3 +135,39 @@ def test_a_version_of_another_task_goes_live_only_when_confirmed(page, server):
     assert "Make it live anyway?" in question
     assert "`" not in question
     assert ok(server.get("/models/swapped"))["task"] == "regression"
+
+
+def test_a_model_of_the_first_release_has_all_its_pages(page, server):
+    file = (ROOT / "tests" / "releases" / "0.1.0" / "churn.pnpe").read_bytes()
+    model = ok(server.post("/models", files={"file": file}, data={"name": "early"}), 201)
+    open_model(page, model)
+    expect(card(page, "How good is it?")).to_contain_text("of its predictions are right")
+    page.get_by_role("link", name="Make predictions").click()
+    button(page, "Predict").click()
+    expect(page.locator(".answer")).to_be_visible()
+    page.get_by_role("link", name="Versions and export").click()
+    expect(page.get_by_role("row", name="Fitted")).to_contain_text("By hand")
+
+
+def test_the_recipe_says_what_it_chose_and_can_be_sent_again_or_left(page, server):
+    page.refusals.append(422)
+    frame = normal(300, "abn")
+    frame["fraud"] = np.where(frame.a + 0.4 * frame.pop("n") > 1.3, "bad", "good")
+    open_dataset(page, server.dataset(frame.to_csv(index=False)))
+    model = train(page, server)
+    assert model["request"]["recipe"] == "auto"
+    assert card(page, "What it chose").get_by_role("listitem").all_text_contents() == model["choices"] != []
+    for words in ("Huber-smoothed hinge", "Whole problem"):
+        expect(card(page, "Its certificate")).to_contain_text(words)
+    cut = f"“bad” once the probability of that reaches {100 * (1 - model['cut']['threshold']):.1f}"
+    expect(card(page, "How good is it?")).to_contain_text(cut.removesuffix(".0"))
+
+    page.get_by_role("link", name="Versions and export").click()
+    button(page, "Download for LIBSVM").click()
+    refusal(page, "“How to fit” set to “By hand”")
+    page.go_back()
+    button(page, "Train again with other settings").click()
+    assert request_sent(page) | {"from_model": None} == model["request"]
+    by_hand(page)
+    assert train(page, server)["request"]["recipe"] == "plain"
+    expect(heading(page, "What it chose")).to_be_hidden()

@@ -6,7 +6,7 @@ from tests.console.steps import API_TERMS, heading
 
 IN_PAGE_TERMS = {
     "Line 1 could be data. Set `header` to true or false.": (
-        "Line 1 could be data. Set “Header” to “First row has the names” or “First row is data”."
+        "Line 1 could be data. Set “Header” to “The first row” or “None: all is data”."
     ),
     "Column 'a `b` GET /c. `ignore`' gives the target away. If so, add it to `ignore`.": (
         "Column 'a `b` GET /c. `ignore`' gives the target away. If so, untick it under “Columns”."

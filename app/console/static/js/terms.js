@@ -11,6 +11,8 @@ const PHRASES = [
   [/to keep one, set its type in the reading option `types`/g, "to keep one, tick it under “Columns”"],
   [/to keep it, set its type in `types`/g, "to keep it, choose its groups in `split`"],
   [/ \(if they will recur, give a test set\)/g, ""],
+  [/ \(\0\d+\0 codec [^)]*\)/g, ""],
+  [/choose a `threshold` or a `class_weight`/g, "train again with `threshold` or `class_weight`"],
   [/To switch anyway, .*/g, "To switch anyway, press “Make live” under “Versions and export”."],
   [/`recipe` plain/g, "`recipe` set to plain"],
   [/ \(`types`\)/g, ""],

@@ -1,7 +1,8 @@
 // Numbers and terms, as the pages spell them.
 
 // The pages are in English, and so are their numbers, whatever the browser's language.
-const spell = (value, options) => (value == null ? "–" : value.toLocaleString("en", options));
+const spell = (value, options) =>
+  value == null ? "–" : value.toLocaleString("en", { signDisplay: "negative", ...options });
 
 export const count = (value) => spell(value);
 export const counted = (value, one, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;

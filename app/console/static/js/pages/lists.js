@@ -64,7 +64,7 @@ export function modelTable(models) {
     purpose(model.request),
     [
       `${shortScore(model)} `,
-      isNoBetter(model) && badge("No better than guessing", "bad"),
+      isNoBetter(model) && badge("Does not beat baseline", "bad"),
       !model.certificate.converged && badge("Stopped early", "warn"),
     ],
     moment(model.created_at),

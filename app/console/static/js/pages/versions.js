@@ -26,7 +26,7 @@ const FACTS = {
   "Held-out score": (model) => [
     shortScore(model),
     " ",
-    isNoBetter(model) && badge("No better than guessing", "bad"),
+    isNoBetter(model) && badge("Does not beat baseline", "bad"),
   ],
   "Its 95% range": (model) => scoresOf(model)[0]?.range,
   "Held-out rows": ({ metrics }) => metrics.validation && count(metrics.validation.rows),
@@ -50,7 +50,7 @@ const FACTS = {
   C: ({ params }) => params.C && number(params.C),
   Gamma: ({ params }) => hasGamma(params) && number(params.gamma),
   Data: ({ datasets }) => listed(datasets.map(({ name }) => name)),
-  Columns: (model) => count(model.feature_count),
+  "Input columns": (model) => count(model.feature_count),
   Rows: (model) => count(model.training_rows),
   "Support vectors": (model) => count(model.support_vectors),
   Warnings: (model) => count(model.warnings.length),

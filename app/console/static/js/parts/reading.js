@@ -1,6 +1,7 @@
 // The form that says how to read a file.
 
 import { element, fill, view } from "../dom.js";
+import { quoted } from "../words.js";
 
 const LAYOUT = ["skip_rows", "header", "units_row", "skip_footer", "names", "decimal", "date_order"];
 // What was worked out under one setting says nothing under another.
@@ -11,6 +12,8 @@ const OUTDATES = {
   skip_rows: ["header", "units_row"],
   header: ["units_row"],
 };
+// What the reader takes as no value among words, unless marks are given.
+const USUAL_MARKS = ["?", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "\\N"];
 // Among numbers these mean no value in any case. Among words they may be a region or a category.
 const ALSO_WORDS = ["NA", "None", "none"];
 
@@ -56,7 +59,9 @@ export function readingForm(purpose, edits = {}) {
     const wasGiven = dataset?.read_as.missing.length && !dataset.read_as.missing.some(isValueIn(dataset));
     if (missing || dropped().length || wasGiven || edits.hasMarks) {
       const kept = marks.filter((mark) => !dropped().includes(mark));
-      given.missing = JSON.stringify([...new Set([...kept, ...cellsOf(missing)])]);
+      const isOtherTable = changed().some((name) => OUTDATES[name]?.includes("names"));
+      const usual = isOtherTable ? USUAL_MARKS.filter((mark) => !dropped().includes(mark)) : [];
+      given.missing = JSON.stringify([...new Set([...kept, ...usual, ...cellsOf(missing)])]);
     }
     return given;
   }
@@ -128,6 +133,6 @@ export function describeReading({ read_as: readAs, columns }) {
     order && `with dates ${order.replace("_", " ")}`,
   ];
   const marks = [...new Set([...readAs.missing, ...columns.flatMap((column) => column.missing_marks)])];
-  const gaps = marks.length ? ` Missing values are marked ${marks.join(", ")}.` : "";
+  const gaps = marks.length ? ` Missing values are marked ${marks.map(quoted).join(", ")}.` : "";
   return `${facts.filter(Boolean).join(", ")}.${gaps}`;
 }

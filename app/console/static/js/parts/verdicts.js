@@ -12,7 +12,7 @@ const SCOPES = {
   cells: "the best possible fit in each cell of neighbouring rows. One model of all the rows may fit better",
 };
 
-const COVERS = { exact: "The whole problem", basis: "Its basis", cells: "Each cell" };
+const COVERS = { exact: "Whole problem", basis: "Its basis", cells: "Each cell" };
 
 export function scoreCard(model) {
   const { validation, baseline } = model.metrics;
@@ -30,10 +30,8 @@ export function scoreCard(model) {
   return view("score-card", {
     score: first.spell(first.value),
     meaning: first.meaning,
-    comparison: [
-      first.baseline != null && comparison(first, model.task, baseline),
-      scores.length > 1 && otherScores(scores.slice(1)),
-    ],
+    comparison: first.baseline != null && comparison(first, model.task, baseline),
+    others: scores.length > 1 && otherScores(scores.slice(1)),
     basis: [`Measured on ${counted(validation.rows, "row")} ${rows}.`, range],
     remarks: [
       model.task === "novelty" ? aboutNovelty(validation) : aboutRareClass(validation),
