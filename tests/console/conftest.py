@@ -13,7 +13,11 @@ def browser():
     if not chromium:
         pytest.skip("needs Chromium on PATH")
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+    flags = ["--disable-gpu", "--disable-software-rasterizer"]  # or it emulates a GPU, at the CPU's cost
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=flags) as launched,
+    ):
         yield launched
 
 

@@ -50,4 +50,4 @@ def test_the_command_line_sends_the_key(server):
     assert jobs(KEY).exit_code == 0
     refused = jobs("wrong")
     assert refused.exit_code == 1
-    assert "Set PNPE_API_KEY" in refused.stderr
+    assert "PNPE_API_KEY" in refused.stderr

@@ -167,7 +167,7 @@ def test_the_recipe_says_what_it_chose_and_can_be_sent_again_or_left(page, serve
     refusal(page, "“How to fit” set to “By hand”")
     page.go_back()
     button(page, "Train again with other settings").click()
-    assert request_sent(page) | {"from_model": None} == model["request"]
+    assert {"from_model": None, "test_dataset_id": None} | request_sent(page) == model["request"]
     by_hand(page)
     assert train(page, server)["request"]["recipe"] == "plain"
     expect(heading(page, "What it chose")).to_be_hidden()
