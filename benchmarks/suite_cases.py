@@ -1,4 +1,4 @@
-"""The problems of the three suites. The mixed suite is drawn by a seed, and nothing is tuned on it."""
+"""The problems of the suites. The mixed suite is drawn by a seed, and nothing is tuned on it."""
 
 import zlib
 from collections.abc import Callable
@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import datasets
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.cases import CORE, SHAPES, Case, Data
+from benchmarks.cases import CASES, CORE, SHAPES, Case, Data
 
 _MIXED_ROWS, _TEST_ROWS = 12_000, 2000
 _MIXED_SETS = (
@@ -33,10 +33,23 @@ _MOST_CLASSES = 30  # a target with more values is cut at a drawn quantile
 class Trial(NamedTuple):
     data: Data
     settings: dict[str, Any]
+    kind: str = "SVC"
 
 
 def _listed(case: Case, folder: Path) -> Trial:
     return Trial(case.load(folder), {"C": case.C, "gamma": case.gamma, "kernel": case.kernel})
+
+
+def _by_nu(case: Case, folder: Path) -> Trial:
+    """Half of the largest nu that the classes' sizes allow."""
+    data = case.load(folder)
+    return Trial(data, {"nu": min(np.mean(data.y > 0), np.mean(data.y < 0)), "gamma": case.gamma}, "NuSVC")
+
+
+def _regression_by_nu(name: str, folder: Path) -> Trial:
+    data = Case(name, name, None, "standard", 1, 1).load(folder)
+    y = (data.y - data.y.mean()) / data.y.std()
+    return Trial(data._replace(y=y), {"nu": 0.5, "C": 1.0, "gamma": 1 / data.X.shape[1]}, "NuSVR")
 
 
 def _trial(X: np.ndarray, y: np.ndarray, X_test: np.ndarray, C: float, kernel: str = "rbf") -> Trial:
@@ -112,5 +125,12 @@ SUITES: dict[str, dict[str, Callable[[Path], Trial]]] = {
     "mixed": {
         **{f"{name}-2": partial(_drawn, name, False) for name in _MIXED_SETS},
         **{f"{name}-table": partial(_drawn, name, True) for name in _MIXED_TABLES},
+    },
+    "nu": {
+        **{
+            f"{name}-nu": partial(_by_nu, CASES[name])
+            for name in ("spam", "magic", "letter", "a9a", "ijcnn1")
+        },
+        **{f"{name}-nu": partial(_regression_by_nu, name) for name in ("cadata", "cpusmall")},
     },
 }

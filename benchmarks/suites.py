@@ -1,4 +1,4 @@
-"""Times pnpe beside its peers on the core, shapes and mixed suites.
+"""Times pnpe beside its peers on the core, shapes, mixed and nu suites.
 
 Each result is saved as it comes, so a run that is cut off goes on from there.
 """
@@ -45,12 +45,14 @@ def _measure(
 
     from benchmarks import checker, trainers
 
-    data, settings = load(folder)
-    make, given = trainers.prepare(trainer, data, warms=False)
+    data, settings, kind = load(folder)
+    make, given = trainers.prepare(trainer, data, warms=False, kind=kind)
     few = np.r_[
         np.random.default_rng(0).permutation(len(data.y))[:_WARMING_ROWS], data.y.argmin(), data.y.argmax()
     ]
-    make(**settings).fit(given.X[few], given.y[few]).predict(given.X[few])
+    make(**settings | ({"nu": 0.01} if "nu" in settings else {})).fit(given.X[few], given.y[few]).predict(
+        given.X[few]
+    )
     model = _best_time(lambda: make(**settings).fit(given.X, given.y), parent, "fit")
     rows = given.X_test[:_PREDICTED_ROWS]
     _best_time(lambda: model.predict(rows), parent, "predict")
@@ -109,7 +111,10 @@ class Results:
         )
 
     def of(self, trainer: str, suite: str, name: str) -> Figures:
-        key, checks = f"{name}: {trainer}", trainer == "pnpe" and not self._options.unchecked
+        key, checks = (
+            f"{name}: {trainer}",
+            trainer == "pnpe" and suite != "nu" and not self._options.unchecked,
+        )
         known = self._known.get(key, {})
         if "fit" not in known or -self._options.limit < known["fit"] < 0:
             self._known[key] = self._ask(trainer, (suite, name, checks))
@@ -183,7 +188,7 @@ def main() -> None:
     try:
         for suite in options.suites:
             if names := [name for name in SUITES[suite] if name in (options.cases or SUITES[suite])]:
-                _print_suite(results, suite, names, peers)
+                _print_suite(results, suite, names, options.peers if suite == "nu" else peers)
     finally:
         results.close()
 

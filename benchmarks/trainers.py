@@ -11,26 +11,28 @@ from benchmarks.svmlight import SVMlight
 CACHE_MB = 2048  # pnpe's default budget
 
 
-def prepare(trainer: str, data: Data, warms: bool = True) -> tuple[Callable[..., Any], Data]:
+def prepare(
+    trainer: str, data: Data, warms: bool = True, kind: str = "SVC"
+) -> tuple[Callable[..., Any], Data]:
     """What makes the trainer's estimators, and the data as it wants them. Each imports only its own code."""
     match trainer:
         case "pnpe" | "pnpe without Newton":
-            from pnpe_core import SVC, warm_up
+            import pnpe_core
 
             if warms:
-                warm_up()
+                pnpe_core.warm_up()
             if trainer != "pnpe":
                 _turn_newton_off()
-            return SVC, data
+            return getattr(pnpe_core, kind), data
         case "LIBSVM":
             from sklearn import svm
 
-            return lambda **settings: svm.SVC(cache_size=CACHE_MB, **settings), data
+            return lambda **settings: getattr(svm, kind)(cache_size=CACHE_MB, **settings), data
         case "intelex":
             from sklearnex import svm as intel
 
             single = data._replace(X=data.X.astype(np.float32), X_test=data.X_test.astype(np.float32))
-            return lambda **settings: intel.SVC(cache_size=CACHE_MB, **settings), single
+            return lambda **settings: getattr(intel, kind)(cache_size=CACHE_MB, **settings), single
         case "LIBLINEAR":
             from sklearn.svm import LinearSVC
 

@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -127,7 +128,9 @@ class _DiskCache(NullCache):
         return IndexDataCacheFile(str(folder), name, None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(
+            context
+        )  # Numba's own cache imports the whole compiler here, which loading does not need
         for folder in cache_folders():
             with suppress(OSError):
                 if payload := self._entry(folder, signature, context.codegen()).load(None):

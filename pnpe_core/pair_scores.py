@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core import votes
-from pnpe_core.arrays import Floats, Indices, Matrix, Precision
+from pnpe_core.arrays import Floats, Indices, Matrix, Precision, aligned_matrix
 from pnpe_core.kernels import linear
 from pnpe_core.kernels.engine import KernelEngine, Meter
 from pnpe_core.kernels.functions import Kernel, Precomputed
@@ -89,7 +89,10 @@ class PairScorer:
             else:
                 values[:, :height] = part.T
             return values
-        values, rows = np.empty((len(self._support), padded(height, np.float64))), self._engine.adopt(part)
+        values, rows = (
+            aligned_matrix(len(self._support), padded(height, np.float64), np.float64),
+            self._engine.adopt(part),
+        )
         for chunk in self._engine.chunks(len(values)):
             columns = self._columns.part(chunk)
             self._engine.evaluate(
@@ -102,7 +105,7 @@ class PairScorer:
     ) -> None:
         pairs, classes = len(self._intercepts) if precision else 0, len(self._counts)
         step = min(_PIECE_VALUES // (pairs + 1) // REGISTER + 1, -(-height // REGISTER)) * REGISTER
-        by_pair = np.empty((pairs, step), precision or np.float64)
+        by_pair = aligned_matrix(pairs, step, precision or np.float64)
         for begin in range(0, height, step):
             by_class = np.empty((min(step, height - begin), classes))
             votes.score_pairs(values, begin, *self._by_class_blocks, self._intercepts, by_pair, by_class)

@@ -15,6 +15,7 @@ from pnpe_core.arrays import Floats, Indices, Precision
 from pnpe_core.jit import compiled, inlined
 from pnpe_core.simd import (
     REGISTER,
+    aligned,
     exp2,
     fma,
     if_greater,
@@ -181,7 +182,7 @@ def _couple(by_pair: Floats, sigmoids: Floats, is_present: np.ndarray, chances: 
         even += present
     enough, zero = _SOLVED_IN_FLOAT32 if by_pair.itemsize == 4 else _SOLVED_IN_FLOAT64, register_of(0.0)
     for row in range(0, len(chances), REGISTER):
-        work = np.zeros((6, size))
+        work = aligned(np.zeros(6 * size + 8))[: 6 * size].reshape(6, size)
         diagonal, inverse, point, residual, direction, image = (
             work[0],
             work[1],

@@ -8,7 +8,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled, inlined
-from pnpe_core.simd import REGISTER, fma, if_greater, load_register, register_of, store
+from pnpe_core.simd import REGISTER, aligned, fma, if_greater, load_register, register_of, store
 
 _BLOCK = 8  # classes whose sums are taken together: as many as keep both multipliers busy
 
@@ -86,9 +86,9 @@ def score_pairs(
 ) -> None:
     """Fill `by_class` for the rows from `begin` on, and `by_pair` too unless it is empty."""
     classes, width = len(edges) - 1, -(-len(by_class) // REGISTER) * REGISTER
-    votes, sums = np.zeros((classes, width)), np.zeros((classes, width))
-    line = _BLOCK * REGISTER
-    halves = np.empty(2 * _BLOCK * line)
+    size, line = classes * width, _BLOCK * REGISTER
+    votes = aligned(np.zeros(2 * size + 2 * _BLOCK * line + 8))
+    sums, halves = votes[size:], votes[2 * size :]
     for one in range(0, classes, _BLOCK):
         for other in range(one, classes, _BLOCK):
             one_end, other_end = min(one + _BLOCK, classes), min(other + _BLOCK, classes)
@@ -126,4 +126,4 @@ def score_pairs(
                     store(sums, a * width + row, total)
     for row in range(len(by_class)):
         for label in range(classes):
-            by_class[row, label] = _class_score(votes[label, row], sums[label, row])
+            by_class[row, label] = _class_score(votes[label * width + row], sums[label * width + row])

@@ -3,19 +3,19 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from pnpe_core.arrays import FLOAT32_ROUNDING, Floats, Indices, Matrix, Precision
+from pnpe_core.arrays import FLOAT32_ROUNDING, Floats, Indices, Matrix, Precision, aligned_matrix
 from pnpe_core.kernels import few_rows, linear, neighbours, tiles
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.neighbours import EVERYWHERE, Reach
 from pnpe_core.kernels.rows import Rows, as_rows, narrowed, norms, without_zeros
 from pnpe_core.kernels.tiles import RECTANGLE, Triangle
-from pnpe_core.simd import LEAST_EXPONENT, TILE, aligned, padded
+from pnpe_core.simd import LEAST_EXPONENT, TILE, padded
 from pnpe_core.threads import for_each
 
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
@@ -50,7 +50,8 @@ class Meter:
     threads: int = 1
     evaluations: int = 0
     between_pieces: Callable[[], None] = lambda: None
-    seconds_a_value: float = 0.0  # in the latest large product, as if in float64; only a time limit reads it
+    # Seconds for a value of each large product, as if in float64. Only a time limit reads them.
+    rates: list[float] = field(default_factory=list)
 
 
 class KernelEngine:
@@ -205,9 +206,8 @@ class KernelEngine:
 
     def matrix(self, lines: Indices, across: Indices, precision: Precision, meter: Meter) -> Floats:
         """K[lines, across], with anything in the padding of its lines."""
-        width = padded(len(across), precision)
-        block = aligned(np.empty(len(lines) * width + _ALIGNMENT, precision))[: len(lines) * width]
-        self._fill(lines, across, block := block.reshape(len(lines), width), meter)
+        block = aligned_matrix(len(lines), padded(len(across), precision), precision)
+        self._fill(lines, across, block, meter)
         return block
 
     def _fill(self, lines: Indices, across: Indices, block: Floats, meter: Meter) -> None:

@@ -131,7 +131,7 @@ def _prepare_dense(
 ) -> None:
     for j in range(0, len(terms), REGISTER):
         target = values[(j - j % TILE) * source.width + j % TILE :]
-        _transpose(source, chosen, j, centre, form, target, np.int64(TILE), terms, sizes)
+        _transpose(source, chosen, j, centre, form, target, np.int64(TILE), terms, sizes)  # type: ignore[arg-type]
 
 
 @compiled
@@ -436,5 +436,5 @@ def mirror(block: Floats, begin: int, end: int) -> None:
     for top in range(begin, end, TILE):
         for left in range(0, top + 1, TILE):
             for i in range(np.uint64(top), np.uint64(min(top + TILE, end))):
-                for j in range(np.uint64(left), min(np.uint64(left + TILE), i)):
+                for j in range(np.uint64(left), min(np.uint64(left + TILE), i)):  # type: ignore[call-overload]
                     block[i, j] = block[j, i]

@@ -52,7 +52,7 @@ class OneVsOne(Formulation):
         return self.assemble_pairs(together)
 
     def assemble_pairs(self, solutions: PairSolutions) -> KernelModel:
-        places, labels = solutions.coefficients.any(axis=0).nonzero()[0], self.rows.targets
+        places, labels = np.flatnonzero(solutions.coefficients.any(axis=0)), self.rows.targets
         support, coefficients = self.class_rows.rows[places], solutions.coefficients.take(places, axis=1)
         if (self.merged.own[support] != self.merged.bounds[support]).any():  # some stand for several rows
             order, members = np.argsort(support), self.merged.own.nonzero()[0]

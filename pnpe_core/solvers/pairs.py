@@ -114,7 +114,7 @@ def run_pairs(
 
     cache = context.resources.memory.cache_for(context.engine)  # before the threads ask for it
     if len(tasks) > 1:
-        for_each(share, (is_needed.any(axis=0) | is_needed.any(axis=1)).nonzero()[0].tolist(), lanes)
+        for_each(share, np.flatnonzero(is_needed.any(axis=0) | is_needed.any(axis=1)).tolist(), lanes)
     for_each(solve_between, tasks, lanes)
 
 

@@ -84,7 +84,7 @@ def kernel_block(
 ) -> Floats:
     """K[lines, across], from the memory's cache if it is there. `keeps` puts it there, if there is room."""
     cache, precision = context.resources.memory.cache_for(context.engine), precision_for(context)
-    if (block := cache.get(key := (lines.tobytes(), across.tobytes(), precision))) is None:
+    if (block := cache.get(key := (lines.tobytes(), across.tobytes(), precision.__name__))) is None:
         meter = context.meter()
         meter.threads = threads
         block = context.engine.matrix(lines, across, precision, meter)
@@ -107,7 +107,7 @@ class SmallSolver(Solver):
         will_return = not context.settings.certifies and not context.stage  # a search, at the next C
         whole = kernel_block(context, scaled.rows, scaled.rows, context.resources.threads, will_return)
         source, gradient = BlockSource(whole, whole, whole, 0, 0, size, np.zeros(size, bool)), np.empty(size)
-        is_solved, dual, *reached, smo_steps, newton_steps = _solve_small(
+        is_solved, dual, gap, violation, bias, free, smo_steps, newton_steps = _solve_small(
             context.resources.memory.block(size, precision),
             source,
             SmallProblem(scaled.targets, scaled.lower, scaled.upper, scaled.smoothing),
@@ -117,7 +117,8 @@ class SmallSolver(Solver):
         )
         if not is_solved:
             return None
-        optimality, is_proof = Optimality(*reached), context.settings.certifies and context.engine.definite
+        optimality = Optimality(gap, violation, bias, free)
+        is_proof = context.settings.certifies and context.engine.definite
         context.resources.monitor.report(
             context.stage or "newton", context.number, dual, optimality.gap, beta
         )
@@ -210,7 +211,7 @@ def _refresh(
                 gather(source, i, block)
             chosen[count], weights[count] = i, -beta[i]
             count += 1
-    add_lines(block, chosen[:count], weights, gradient, np.int64(0), len(beta))
+    add_lines(block, chosen[:count], weights, gradient, np.int64(0), len(beta))  # type: ignore[arg-type]
 
 
 @subroutine
@@ -242,7 +243,7 @@ def _newton_step(
         for p in range(count):
             direction[p] -= drift  # a long step would magnify the rounding of the sum
             image[free[p]] = problem.smoothing[free[p]] * direction[p]
-        add_lines(block, free, direction, image, np.int64(0), len(beta))
+        add_lines(block, free, direction, image, np.int64(0), len(beta))  # type: ignore[arg-type]
         slope, curvature, longest = 0.0, 0.0, np.inf
         for p in range(count):
             i = free[p]

@@ -128,3 +128,10 @@ def test_a_stopped_fit_tells_its_true_gap(kind):
 def test_bad_parameters_are_named(model, cause):
     with pytest.raises(ValueError, match=f"parameter {cause} "):
         model.fit(*curved(20))
+
+
+def test_a_regression_that_is_stopped_at_a_sample_is_not_flattened():
+    X, y = curved(30_000)
+    with pytest.warns(ConvergenceWarning, match="callback"):
+        model = SVR().fit(X, y, callback=lambda report: True)
+    assert model.score(X, y) > 0.85

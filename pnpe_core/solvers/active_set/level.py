@@ -147,7 +147,9 @@ class Level:
         """How much another float64 evaluation of the gap could differ from ours."""
         magnitudes = self.run.engine.magnitudes[self.problem.rows]
         noise = 2 * FLOAT64_ROUNDING * np.linalg.norm(self.beta * magnitudes) * magnitudes
-        rising = np.where(self.errors > -noise, self.problem.upper - self.beta, 0.0)  # the slopes of a row's term
+        rising = np.where(
+            self.errors > -noise, self.problem.upper - self.beta, 0.0
+        )  # the slopes of a row's term
         falling = np.where(self.errors < noise, self.beta - self.problem.lower, 0.0)
         return float(noise @ (rising + falling))
 

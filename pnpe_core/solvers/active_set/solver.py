@@ -1,5 +1,7 @@
 """The solver's entry: samples, then the whole problem, then the certificate."""
 
+import time
+from dataclasses import replace
 from itertools import chain
 from typing import TypeAlias
 
@@ -7,6 +9,7 @@ import numpy as np
 
 from pnpe_core.arrays import Indices
 from pnpe_core.certificate import relative_gap
+from pnpe_core.progress import Monitor
 from pnpe_core.solvers.active_set.level import Guess, Level
 from pnpe_core.solvers.active_set.pre_extraction import cold_guess, guess_from, samples
 from pnpe_core.solvers.active_set.run import Run
@@ -18,6 +21,8 @@ from pnpe_core.solvers.solution import Solution, Start
 
 _USABLE_GAP = 0.5  # a stopped level that is further from its optimum predicts worse than the sample before it
 _ALWAYS_AFFORDABLE = 0.1  # seconds
+_MARGIN = 1.5  # the last level costs more than its check, so beyond this it could not have ended in time
+_MOST_REFIT_SECONDS = 2.0  # to solve a stopped fit's sample again
 _SECONDS_A_MULTIPLY_ADD = 1e-10  # in float64 on a slow core, until a product has been timed
 
 _Stage: TypeAlias = tuple[Indices, Level]  # a level, and the places of its rows in the whole problem
@@ -65,28 +70,71 @@ def _solve_by_samples(problem: DualProblem, run: Run, uses_samples: bool, stages
         )
         stages.append((chosen, level := Level(part, guess, run, is_final=part is problem)))
         level.solve()
+        if not level.is_final and _is_last_affordable(problem, run, stages):
+            run.monitor.stop("max_seconds")
         if run.monitor.stopped():
             return
+
+
+def _seconds_to_certify(problem: DualProblem, run: Run, vectors: float, rates: list[float]) -> float:
+    """At the best of these measured rates, since a busy machine only ever slows a product down."""
+    if not run.settings.certifies or run.engine.kernel.is_linear:
+        return 0.0
+    return min(rates, default=_SECONDS_A_MULTIPLY_ADD * run.engine.row_work) * len(problem) * vectors
+
+
+def _is_last_affordable(problem: DualProblem, run: Run, stages: list[_Stage]) -> bool:
+    """Whether the time left is better spent on certifying this sample's model than on one that cannot be."""
+    if len(stages) < 2 or run.monitor.problems > 1 or len(run.meter.rates) < 2:
+        return False
+    before, now = (max(int(np.count_nonzero(level.beta)), 1) for _, level in stages[-2:])
+    return (
+        _seconds_to_certify(problem, run, now * max(now / before, 1.0), run.meter.rates)
+        > _MARGIN * run.monitor.seconds_to_finish()
+    )
 
 
 def _best_affordable(problem: DualProblem, run: Run, stages: list[_Stage]) -> Level:
     """After a stop: the latest usable level that there is time to certify, by a pass over all rows."""
     seconds = max(run.monitor.seconds_to_finish(), _ALWAYS_AFFORDABLE)
-    rate = run.meter.seconds_a_value or _SECONDS_A_MULTIPLY_ADD * run.engine.row_work
-    rate *= run.settings.certifies and not run.engine.kernel.is_linear
     for chosen, level in reversed(stages):
         is_first, vectors = level is stages[0][1], np.count_nonzero(level.beta)
         is_usable = vectors > 0 if is_first else relative_gap(level.dual, level.optimality.gap) < _USABLE_GAP
-        if is_usable and (rate * len(problem) * vectors <= seconds or (is_first and not level.is_final)):
+        if is_usable and (
+            _seconds_to_certify(problem, run, float(vectors), run.meter.rates[-2:]) <= seconds
+            or (is_first and not level.is_final)
+        ):
             return level if level.is_final else _promote(level, chosen, problem)
     _solve_by_samples(problem, run, True, stages := [])  # one round of the first sample
     chosen, level = stages[-1]
     return level if level.is_final else _promote(level, chosen, problem)
 
 
+def _within_true_bounds(sample: Level, part: DualProblem, shrink: float) -> Level:
+    """Solve a sample again, without its raised bounds. If time is too short for that, keep it as it is."""
+    run, beta = sample.run, np.clip(shrink * sample.beta, part.lower, part.upper)
+    restore_sum(beta, sample.errors, part.lower, part.upper, part.total)
+    seconds = min(max(run.monitor.seconds_to_finish() / 4, _ALWAYS_AFFORDABLE), _MOST_REFIT_SECONDS)
+    resources = replace(run.context.resources, monitor=Monitor(None, seconds, time.monotonic()))
+    guess = Guess(beta, sample.errors.copy(), int(np.count_nonzero(beta)), sample.optimality.free)
+    level = Level(part, guess, Run(replace(run.context, resources=resources)), is_final=False)
+    level.solve()
+    level.run = run
+    return level if relative_gap(level.dual, level.optimality.gap) < _USABLE_GAP else sample
+
+
 def _promote(sample: Level, chosen: Indices, problem: DualProblem) -> Level:
-    """Offer a sample's model as the answer. Shrinking it into the bounds changes none of its labels."""
-    shrink = min(1.0, float((problem.ranges[chosen] / sample.problem.ranges).min()))
+    """Offer a sample's model as the answer.
+
+    Shrinking it into the bounds changes none of its labels, but would flatten a regression.
+    """
+
+    def shrinkage() -> float:
+        return min(1.0, float((problem.ranges[chosen] / sample.problem.ranges).min()))
+
+    if sample.run.settings.certifies and not problem.total:
+        sample = _within_true_bounds(sample, problem.part(chosen), shrinkage())
+    shrink = shrinkage()
     beta = np.zeros(len(problem))
     beta[chosen] = shrink * sample.beta
     np.clip(beta, problem.lower, problem.upper, out=beta)
