@@ -174,9 +174,7 @@ class KernelEngine:
             if is_triangle:
                 products[0, chunk] += mirrored[: len(prepared.chosen)]
         if size >= _LEAST_TIMED:
-            meter.seconds_a_value = (
-                (time.monotonic() - began) / size * (1 + is_triangle) * (8 / no_block.itemsize)
-            )
+            meter.rates.append((time.monotonic() - began) / size * (1 + is_triangle) * 8 / no_block.itemsize)
         products[0, places] = products[0].copy()
         return products[0]
 

@@ -19,10 +19,12 @@ from pnpe_core.solvers.optimality import certificate_of
 from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Solution, Start
 
-_USABLE_GAP = 0.5  # a stopped level that is further from its optimum predicts worse than the sample before it
+# A stopped level that is further from its optimum may predict worse than the sample before it: on noisy rows,
+# a model that has learned nothing is within a third of it.
+_USABLE_GAP = 0.1
 _ALWAYS_AFFORDABLE = 0.1  # seconds
 _MARGIN = 1.5  # the last level costs more than its check, so beyond this it could not have ended in time
-_MOST_REFIT_SECONDS = 2.0  # to solve a stopped fit's sample again
+_REFIT_SECONDS = 0.25, 2.0  # to solve a stopped fit's sample again; the first sample needs the least
 _SECONDS_A_MULTIPLY_ADD = 1e-10  # in float64 on a slow core, until a product has been timed
 
 _Stage: TypeAlias = tuple[Indices, Level]  # a level, and the places of its rows in the whole problem
@@ -114,7 +116,7 @@ def _within_true_bounds(sample: Level, part: DualProblem, shrink: float) -> Leve
     """Solve a sample again, without its raised bounds. If time is too short for that, keep it as it is."""
     run, beta = sample.run, np.clip(shrink * sample.beta, part.lower, part.upper)
     restore_sum(beta, sample.errors, part.lower, part.upper, part.total)
-    seconds = min(max(run.monitor.seconds_to_finish() / 4, _ALWAYS_AFFORDABLE), _MOST_REFIT_SECONDS)
+    seconds = min(max(run.monitor.seconds_to_finish() / 4, _REFIT_SECONDS[0]), _REFIT_SECONDS[1])
     resources = replace(run.context.resources, monitor=Monitor(None, seconds, time.monotonic()))
     guess = Guess(beta, sample.errors.copy(), int(np.count_nonzero(beta)), sample.optimality.free)
     level = Level(part, guess, Run(replace(run.context, resources=resources)), is_final=False)
