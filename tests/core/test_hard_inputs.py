@@ -234,3 +234,11 @@ def test_a_gap_that_rounding_could_hide_is_not_called_proved():
     X, y = load_iris(return_X_y=True)
     with pytest.warns(ConvergenceWarning, match="rounding"):
         assert not SVC(kernel="poly", degree=30).fit(X, y).certificate_.proved
+
+
+@pytest.mark.parametrize("most_values", [0, np.inf], ids=["active set", "small"])
+def test_tight_clusters_with_bounded_rows_on_the_margin(most_values, monkeypatch):
+    monkeypatch.setattr("pnpe_core.solvers.small.MOST_VALUES", most_values)
+    y = np.arange(84) % 21
+    X = (y + np.arange(84) / 1000)[:, None] / y.std()
+    assert_certified(SVC().fit(X, y), X, y)

@@ -105,6 +105,7 @@ class Level:
                 best, idle = min(best, excess), 0
             else:
                 idle += _CUT_SHORT_IDLENESS if result.unfinished else 1
+            run.heuristics.offsets_margin &= not (idle > 1 or result.faltered)
             if run.precision is np.float32 and (idle > 1 or result.faltered):
                 self._use_float64()
                 best, idle, excess = np.inf, 0, self._look_at(everything if passed else watched)
@@ -210,6 +211,7 @@ class Level:
         # Past half the tube, an offset would pay the two copies of a row to work against each other.
         margin_offset = (
             min(subproblem_tolerance.margin_offset(beta, lower, upper, tolerance), problem.tube / 2 or np.inf)
+            * run.heuristics.offsets_margin
             * problem.sides[chosen]
         )
         subproblem = Subproblem(

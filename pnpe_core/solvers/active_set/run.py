@@ -24,6 +24,7 @@ class Heuristics:
 
     precision: Precision
     cg_iterations: float = 3.0  # lately needed; low at first, so that they are tried before a factor
+    offsets_margin: bool = True  # until a round falters: the offset can push bounded rows past the margin
     smo_cost: float = 0.0  # recent work on SMO steps
 
 
