@@ -47,6 +47,13 @@ def test_by_default_it_leaves_every_choice_to_the_service(page, dataset):
     usual = {"dataset_id": dataset["id"], "ignore": [], "promote": False, "params": {}}
     assert request_sent(page) == usual | {"target": "outcome"}
 
+    unfold(page, "Advanced settings")
+    field(page, "Threshold, in %").fill("30")
+    button(page, "Train").click()
+    expect(menu(page, "Positive class")).to_be_focused()
+    menu(page, "Positive class").select_option("bad")
+    assert request_sent(page) == usual | {"target": "outcome", "positive_class": "bad", "threshold": 0.3}
+
     by_hand(page)
     menu(page, "Kernel").select_option("Tanimoto")
     expect(field(page, "Gamma")).to_be_hidden()

@@ -60,6 +60,8 @@ function ofGuessing({ rare_class: rare, per_class: classes, rows }, baseline) {
 /** Whether it is known not to beat its baseline. */
 export function isNoBetter(model) {
   const { validation, beats_baseline: beats } = model.metrics;
+  const ranking = validation?.headline.find(({ metric }) => metric === "roc_auc");
+  if (model.task === "novelty") return ranking?.low != null && ranking.low <= 0.5; // the service gives no verdict
   if (validation?.headline.length) return beats === false;
   const [first] = scoresOf(model);
   return (

@@ -16,7 +16,7 @@ export function resultsTab(model, { go, signal }) {
   const { request, choices = [] } = model;
   const caution = isNoBetter(model)
     ? (model.warnings.find((text) => text.startsWith(NO_BETTER)) ??
-      `${NO_BETTER}. Check the target and the columns.`)
+      `${NO_BETTER} by more than luck. Check the columns.`)
     : null;
   const page = view("results", {
     verdicts: [scoreCard(model), certificateCard(model)],

@@ -93,10 +93,7 @@ export function certificateCard({ task, certificate, params, request }) {
   const card = view("certificate-card", {
     verdict,
     sentence: explainCertificate(certificate),
-    limits:
-      request.recipe === "auto"
-        ? "The proof is for the kernel and the penalty that were chosen. Only the score says whether they were chosen well."
-        : "The proof does not say that the settings or the columns are good. Only the score does.",
+    limits: limitsOf(task, request),
     proof: facts({
       Objective: objectiveOf(task, certificate),
       Covers: COVERS[certificate.scope ?? "exact"],
@@ -109,6 +106,14 @@ export function certificateCard({ task, certificate, params, request }) {
   card.verdict.classList.add(tone);
   card.limits.hidden = tone !== "good";
   return card.root;
+}
+
+function limitsOf(task, { recipe }) {
+  if (recipe !== "auto")
+    return "The proof does not say that the settings or the columns are good. Only the score does.";
+  return task === "novelty"
+    ? "The proof is for the fit that ranks the rows. Its boundary was moved afterwards, to flag the share asked for."
+    : "The proof is for the kernel and the penalty that were chosen. Only the score says whether they suit.";
 }
 
 function objectiveOf(task, { objective }) {
