@@ -24,14 +24,14 @@ class Parts(NamedTuple):
 class Metric(BaseModel):
     """A row becomes [codes | radii | places of levels | warped numbers | scaled numbers | scaled blocks].
 
-    A warp is a rising line through knots, and flat beyond them. Scaling is one with two knots.
+    A warp is a line through knots, and flat beyond them. Scaling is one with two knots.
     """
 
     levels: list[int]  # how many each category has; their radii and places follow one another
     radii: Floats
     places: Floats
     placed: list[int]  # the categories whose places are used
-    warped: list[int]  # the numbers that have a warp
+    warped: list[int]  # the number that each warp is of
     knots: Floats  # as many for each warp; the last is repeated to fill
     heights: Floats
     low: Floats
@@ -52,13 +52,18 @@ class Metric(BaseModel):
     def knot_lines(self) -> np.ndarray:
         return self.knots.reshape(len(self.warped), len(self.knots) // max(len(self.warped), 1))
 
+    @cached_property
+    def _inner_knots(self) -> np.ndarray:
+        return np.ascontiguousarray(self.knot_lines.T[1:-1, None, :])
+
     def locate(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each warped number, the knot before it, and its share of the way to the next."""
         lines = self.knot_lines
         if not len(lines):
             return np.zeros((len(numbers), 0), np.intp), np.zeros((len(numbers), 0))
         values = np.minimum(np.maximum(numbers[:, self.warped], lines[:, 0]), lines[:, -1])
-        before = (values[:, :, None] > lines[:, 1:-1]).sum(axis=2) + np.arange(0, lines.size, lines.shape[1])
+        passed = np.ascontiguousarray(values) > self._inner_knots
+        before = passed.sum(axis=0, dtype=np.int16) + np.arange(0, lines.size, lines.shape[1])
         return before, (values - self.knots[before]) / (self.knots[before + 1] - self.knots[before])
 
     def apply(self, parts: Parts) -> Matrix:

@@ -164,3 +164,9 @@ def test_a_file_whose_kernel_does_not_fit_its_vectors_is_refused(damage):
     )
     with pytest.raises(ModelFileError):
         load_model(buffer.getvalue())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_separable_classes_converge(seed):
+    X = rows(900, seed)[0]
+    assert SVC(kernel=KERNEL, C=60, huber=2).fit(X, X[:, 7] + X[:, 4] > 0.5).certificate_.proved

@@ -29,7 +29,7 @@ _PRECONDITIONER_SHARE, _SPARE_SHARE = 0.3, 0.15  # of the memory; kernel values 
 _MOST_STEPS, _MOST_ITERATIONS, _LEAST_ITERATIONS = 60, 400, 3
 _FORCING = 3e-3  # while the free set still changes, a step cuts its squared residuals only by this factor
 _MARGIN = 0.5  # of the tolerance, so that float64 is likely to agree
-_SHORT_STEP = 0.1  # a share of the way that shows the step was too inexact
+_SHORT_STEP, _TIGHTENING = 0.1, 0.2  # after so short a share of the way, steps are solved more exactly
 _CHECKS_IN_FLOAT32 = 3
 _PROBE_TOLERANCE, _LEAST_SPAN_FACTOR = 0.02, 0.1  # the first is a share of the fit's degrees of freedom
 _LEAST_SMOOTHING_IN_FLOAT32 = 5e-5  # of the kernel's diagonal: with less, rounding spoils the system
@@ -62,6 +62,7 @@ class _Newton:
         )
         self.matrix = self._matrix(np.float64 if is_stiff or len(self.kernel.cells) == 1 else np.float32)
         self.preconditioner: Preconditioner | None = None
+        self.margin = _MARGIN
 
     def run(self, start: Start | None) -> Solution:
         problem, zeros = self.problem, np.zeros(len(self.problem))
@@ -73,7 +74,9 @@ class _Newton:
         while steps < _MOST_STEPS and not (steps and self.monitor.stopped()):
             target, steps = self._newton_point(point, is_rough), steps + 1
             share = objective.line_search(problem, point, target)
-            point, is_rough = point.towards(target, share), is_rough and share > _SHORT_STEP
+            point = point.towards(target, share)
+            if share < _SHORT_STEP:
+                is_rough, self.margin = False, self.margin * _TIGHTENING
             found = objective.assess(problem, candidate := self._feasible(target))
             if is_exact := self._is_met(found):
                 candidate, checks = self._exact(candidate), checks + 1
@@ -153,7 +156,7 @@ class _Newton:
             gap = (left := (left - bias) * is_free) @ (left / smoothing) / 2
             dual = found.beta @ (problem.targets - (found.products + smoothing * found.beta) / 2)
             rough = _FORCING * gap * is_rough if rough is None else rough
-            is_solved = self._is_met(Objectives(dual, gap / _MARGIN, np.abs(left).max() / _MARGIN))
+            is_solved = self._is_met(Objectives(dual, gap / self.margin, np.abs(left).max() / self.margin))
             is_late = iteration >= _LEAST_ITERATIONS and self.monitor.stopped()
             if (iteration and is_solved) or gap <= rough or is_late:
                 break

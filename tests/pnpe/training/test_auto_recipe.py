@@ -245,3 +245,12 @@ def test_novelty_flags_its_share_from_the_outside_in(fields, share):
         assert is_novel.mean() == pytest.approx(share, rel=0.35)
         assert not is_novel[radii < 1.3].any()
         assert is_novel[radii > 3.7].all()
+
+
+def test_numbers_that_are_really_codes_are_looked_up():
+    frame, random = normal(1500, "ab")
+    codes, effects = random.integers(30, size=1500), random.normal(size=30)
+    frame = frame.assign(fee=codes * 2.5, y=effects[codes] * (frame.a > 0) + 0.1 * random.normal(size=1500))
+    model = train(frame[:1000])
+    assert model.predictor.manifest.pipeline.metric.warped == [0, 1, 2, 2]
+    assert r2_score(frame.y[1000:], model.predict(frame[1000:])) > 0.85

@@ -14,6 +14,7 @@ _QUANTILES = 16  # of the rows, and as many of the distinct values
 _ROUNDING = 1e-13  # of a column's range: values so near are one, or ranks would magnify rounding errors
 _UNLIKE_SPANS = 10  # as between an income and an age, but not two pixels
 _FEWEST_TO_PLACE = 20  # rows of a level: with fewer, its place would give their targets away
+_FEWEST_CODES, _JAGGED, _LEAST_GAP = 8, 2.0, 1e-9  # chance gives a median bend of 0.45
 _PRIOR_ROWS, _LEAST_SPREAD = 10, 0.05  # shrink a level's mean, and a column of them
 _SAMPLE_ROWS, _SAMPLE_VALUES, _SCALING_ROWS = 20_000, 4_000_000, 1000
 
@@ -32,7 +33,7 @@ def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int
     rows = np.random.default_rng(seed).permutation(height)[
         : min(_SAMPLE_ROWS, _SAMPLE_VALUES // (width + 1) + 500)
     ]
-    low, high = usual_range(parts.numbers)
+    (low, high), sample = usual_range(parts.numbers), targets[rows]
     numbers = parts.numbers[rows].clip(low, high)
     within = (numbers - low) / np.where(high > low, high - low, 1.0)
     warped = varied = np.flatnonzero(np.ptp(within, axis=0) > 0)
@@ -40,11 +41,14 @@ def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int
     factors = np.zeros(width)
     factors[varied] = 1 / spreads[varied]
     if len(varied) > MOST_NARROW:
-        scores = [_explained(_bins(within[:, column]), targets[rows]) for column in varied]
+        scores = [_explained(_bins(within[:, column]), sample) for column in varied]
         warped = np.sort(varied[np.argsort(scores, kind="stable")[-_SHORTLIST:]])
         if spans.max() <= _UNLIKE_SPANS * np.median(spans):
             factors[varied] = spans / spans.max()
     warps = [_warp(np.sort(numbers[:, column])) for column in warped]
+    for column in warped.tolist():
+        if (lookup := _lookup(numbers[:, column], sample)) is not None:
+            warped, warps = np.append(warped, column), [*warps, lookup]
     places = [_places(codes, count, targets) for codes, count in zip(parts.codes.T, levels, strict=True)]
     metric = Metric(
         levels=levels,
@@ -85,6 +89,27 @@ def _warp(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.pad(knots, (0, spare), "edge"), np.array(rises)
 
 
+def _lookup(values: np.ndarray, targets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray] | None:
+    """A second warp, through the places of the commonest values, if each is unlike its neighbours.
+
+    So it is with codes and set amounts. No warp that only rises could tell which of them are alike.
+    """
+    distinct, codes, rows = np.unique(values, return_inverse=True, return_counts=True)
+    common = np.sort(np.argsort(-rows, kind="stable")[: 2 * _QUANTILES + 1])
+    common = common[rows[common] >= _FEWEST_TO_PLACE]
+    if len(common) < _FEWEST_CODES or np.diff(distinct[common]).min() <= _LEAST_GAP * np.ptp(distinct):
+        return None
+    places = np.full(len(distinct), len(common))
+    places[common] = np.arange(len(common))
+    means, rows = _means(places[codes], len(common), targets), rows[common]
+    bends = np.diff(means, 2) ** 2 / (1 / rows[:-2] + 4 / rows[1:-1] + 1 / rows[2:])  # 1 on average by chance
+    if np.median(bends) < _JAGGED:
+        return None
+    heights, spare = means * rows / (rows + _PRIOR_ROWS), 2 * _QUANTILES + 1 - len(common)
+    rises = np.pad(np.diff(heights) / np.interp(values, distinct[common], heights).std(), (0, spare))
+    return np.pad(distinct[common], (0, spare), "edge"), np.tile(rises, (3, 1))
+
+
 def _bins(values: np.ndarray) -> np.ndarray:
     edges = np.quantile(values, np.linspace(0, 1, _SCREENING_BINS + 1)[:-1])
     return np.searchsorted(np.unique(edges), values)
@@ -102,18 +127,23 @@ def _explained(codes: np.ndarray, targets: sparse.csr_array) -> float:
     return float(((sums**2).sum(axis=1) / np.maximum(rows, 1)).sum())
 
 
+def _means(codes: np.ndarray, count: int, targets: sparse.csr_array) -> np.ndarray:
+    """Each code's mean target, standardised, along the direction in which they differ most.
+
+    Rows with the code `count` belong to none.
+    """
+    rows, sums = (own[:-1] for own in _deviations(codes, count + 1, targets))
+    direction = np.linalg.svd(sums / np.sqrt(rows)[:, None], full_matrices=False)[2][0]
+    means = sums @ direction / rows / ((targets @ direction).std() or 1.0)
+    return means * (np.sign(means[0]) or 1.0)  # so that a refit finds the same way round
+
+
 def _places(codes: np.ndarray, count: int, targets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each common level's shrunken mean target, along the direction in which they differ most."""
+    """Each common level's shrunken mean target."""
     rows = np.bincount(codes, minlength=count)
     is_placed, places = rows >= _FEWEST_TO_PLACE, np.zeros(count)
-    if (common := np.count_nonzero(is_placed)) < 3:  # two levels are as far apart as their radii say
+    if (common := int(is_placed.sum())) < 3:  # two levels are as far apart as their radii say
         return places, np.zeros(count, bool)
-    sums = _deviations(np.where(is_placed, np.cumsum(is_placed) - 1, common)[codes], common + 1, targets)[1][
-        :-1
-    ]
-    direction = np.linalg.svd(sums / np.sqrt(rows[is_placed])[:, None], full_matrices=False)[2][0]
-    places[is_placed] = (
-        sums @ direction / (rows[is_placed] + _PRIOR_ROWS) / ((targets @ direction).std() or 1.0)
-    )
-    places *= np.sign(places[np.flatnonzero(is_placed)[0]]) or 1.0
+    places[is_placed] = _means(np.where(is_placed, np.cumsum(is_placed) - 1, common)[codes], common, targets)
+    places *= rows / (rows + _PRIOR_ROWS)
     return places / (np.sqrt(rows @ places**2 / len(codes)) + _LEAST_SPREAD), is_placed

@@ -1,7 +1,8 @@
 """Learns the kernel by Adam (Kingma and Ba, 2015) on small batches, at a cost that rows do not raise."""
 
-from collections import Counter
-from collections.abc import Callable
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,9 @@ from pnpe_core.kernels.engine import Meter
 BATCH_ROWS = 400
 _RATE, _MOMENTUM, _MEMORY, _STEADY_SHARE = 0.2, 0.8, 0.95, 0.4  # the rate then falls evenly to near 0
 _NOISE, _LEAST_NOISE = 0.2, 6e-5  # the first of the targets' variance, the second of the kernel's diagonal
-_PRIOR = 1.5  # the precision of each parameter that belongs to a column
+_ROWS_FOR_STEPS, _MOST_STRETCH = 2000, 2.5
+_LEAST_CLASS_NOISE = 0.03  # a batch's classes are often separable where the table's are not
+_PRIOR = 3.0  # the precision of each parameter that belongs to a column
 _FREE = ("noise", "amplitudes", "reaches", "gammas", "blocks")  # of the prior
 _POOLED = ("bends", "radii", "places")  # few rows bear on each, so their steps share a scale
 _NEAR_SHARE, _NEAR_FROM, _CENTRES, _MOST_POOLED_ROWS = 0.5, 0.25, 2, 20_000
@@ -71,12 +74,8 @@ class Learner:
 
     def _names(self) -> dict[str, list[object]]:
         """What each parameter's entries are about."""
-        metric, owners, seen = self.columns.metric, self.lesson.owners, Counter[str]()
-        numbers: list[object] = []
-        for owner in owners:
-            numbers.append((owner, seen[owner]))
-            seen[owner] += 1
-        warped = [numbers[column] for column in metric.warped]
+        metric, numbers = self.columns.metric, _numbered(self.lesson.owners)
+        warped = _numbered([numbers[column] for column in metric.warped])
         levels: list[object] = [(place, name) for place, own in enumerate(self.lesson.levels) for name in own]
         weighed = [*range(len(metric.levels)), *(-1 - place for place in metric.placed), *warped]
         named = {"weights": weighed, "factors": numbers, "sources": warped, "bends": warped}
@@ -97,6 +96,8 @@ class Learner:
         )
 
     def run(self, steps: int, goes_on: Callable[[int, int], bool], pace: float = 1.0) -> None:
+        """A long table gets more than `steps`: it has more to teach, and its fit takes longer anyway."""
+        steps = round(steps * np.clip((self._evidence_rows / _ROWS_FOR_STEPS) ** 0.5, 1, _MOST_STRETCH))
         means = {name: np.zeros_like(own) for name, own in self.parameters.items()}
         squares, neighbours = dict(means), None
         for step in range(1, steps + 1):
@@ -123,6 +124,10 @@ class Learner:
                     * means[name]
                     / (1 - _MOMENTUM**step)
                     / (np.sqrt(squares[name] / (1 - _MEMORY**step)) + 1e-3)
+                )
+            if self.lesson.are_classes:
+                self.parameters["noise"][0] = max(
+                    self.parameters["noise"][0], np.log(_LEAST_CLASS_NOISE / _NOISE)
                 )
 
     def gradient(self, rows: np.ndarray) -> Parameters | None:
@@ -174,3 +179,9 @@ class Learner:
             return pool[nearest[np.sort(np.unique(nearest, return_index=True)[1])[:BATCH_ROWS]]]
 
         return draw
+
+
+def _numbered(names: Iterable[object]) -> list[object]:
+    """Each name with how often it came before."""
+    counters: defaultdict[object, Iterator[int]] = defaultdict(itertools.count)
+    return [(name, next(counters[name])) for name in names]

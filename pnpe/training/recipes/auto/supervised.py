@@ -27,7 +27,7 @@ _LEARNING_SHARE = 0.3  # of a time budget
 _CAUTION = 1.5  # times the noise, which is too low on the batches that the kernel was fitted to
 _CLASS_HUBER = 2.0  # from the margin to the other class's margin
 _MOST_SMOOTHED_CLASSES = 8  # with more, the pairs are many and small, and the hinge's solver is far quicker
-_HINGE_COST, _LEAST_HINGE_NOISE = 1.0, 0.02
+_HINGE_COST = 1.0  # over the noise
 _EVENING = 0.5  # the power of a class's rarity that its rows are weighted by
 _TRIAL_ROWS = 1500
 _FEWEST_GROUPS = 100  # with fewer, one row of each is too small a batch
@@ -58,7 +58,7 @@ class SupervisedRecipe(LearningRecipe):
         evening = (totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)) ** _EVENING
         loss: dict[str, Any] = {"huber": _CLASS_HUBER, "C": _CLASS_HUBER / (_CAUTION * learner.noise)}
         if len(totals) > _MOST_SMOOTHED_CLASSES:
-            loss = {"C": _HINGE_COST / max(learner.noise, _LEAST_HINGE_NOISE)}
+            loss = {"C": _HINGE_COST / learner.noise}
         svm = SVC(**self._arguments(fit, learner) | loss, class_weight=dict(enumerate(evening.tolist())))
         matrix = self._encoded(fit, learner, pipeline, parts)
         self.solve(fit, svm, matrix, codes, weights, sample, start)

@@ -35,7 +35,7 @@ def wild_targets(given: np.ndarray, tamed: np.ndarray) -> list[str]:
 
 def kernel(pipeline: Pipeline, metric: Metric) -> list[str]:
     said = ["The kernel was learned: a sum of two exponentials, each with a weight for every column."]
-    if warped := len(metric.warped):
+    if warped := len(set(metric.warped)):
         which = "Numbers" if len(metric.low) <= MOST_NARROW else f"The {warped} most telling numbers"
         said.append(f"{which} are compared partly by rank. One beyond the training range counts as its end.")
     if metric.levels:
