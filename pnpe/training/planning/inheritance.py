@@ -29,7 +29,8 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
         fields.pop("search")
         params |= parent.search.best if parent.search else {}
     if spec.recipe is None:
-        given["recipe"] = "plain" if shapes_the_fit(spec) else parent.request.recipe
+        is_shaped = shapes_the_fit(spec, takes_nu=given.get("task", parent.task) == "novelty")
+        given["recipe"] = "plain" if is_shaped else parent.request.recipe
     if given["recipe"] == "auto":
         _drop(fields, *CHOSEN_FIELDS)
         _drop(params, *CHOSEN_PARAMS, *(["nu"] if parent.request.recipe == "plain" else []))

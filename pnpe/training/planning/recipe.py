@@ -22,13 +22,14 @@ CHOSEN_PARAMS = (
 NOVEL_SHARE = 0.05
 
 
-def shapes_the_fit(spec: Specification) -> bool:
+def shapes_the_fit(spec: Specification, takes_nu: bool = False) -> bool:
     """Whether it sets something that only the plain recipe takes, or takes in another sense."""
     given = spec.params.model_dump(exclude_unset=True, exclude_none=True)
     return (
         spec.search is not None
         or "scale" in spec.model_fields_set
-        or not given.keys().isdisjoint({*CHOSEN_PARAMS, "nu"})
+        or not given.keys().isdisjoint(CHOSEN_PARAMS)
+        or ("nu" in given and not takes_nu)
         or given.get("probability") is False
         or given.get("decision") == "score"
     )
