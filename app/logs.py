@@ -40,5 +40,5 @@ def configure(settings: Settings) -> None:
     logging.basicConfig(handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("dbos").addHandler(logging.NullHandler())  # or it would add one of its own
-    for name in ("app", "uvicorn"):
+    for name in ("app", "pnpe", "uvicorn"):
         logging.getLogger(name).setLevel(settings.log_level.upper())
