@@ -188,7 +188,8 @@ def on_arrays(options: argparse.Namespace) -> None:
             continue
         training, test, task = _arrays(options.data, name)
         cells = []
-        for fields in ({}, {"search": "auto"})[: 1 + ("plain" in options.peers)]:
+        requests: list[dict[str, Any]] = [{}, {"search": "auto"}]
+        for fields in requests[: 1 + ("plain" in options.peers)]:
             began = time.perf_counter()
             model = pnpe.train(
                 training, task=task, progress=False, target=None if name == "reuters" else "target", **fields

@@ -10,6 +10,7 @@ from pnpe.features.labels import Label
 
 RARE_SHARE = 0.2  # below it, always answering the other class is right four times in five
 
+_LEAST_LIFT = 1.25  # of a cut's precision over the class's share
 _TIE = 1e-9  # probabilities nearer than this may differ by rounding alone, so no cut parts them
 
 
@@ -55,6 +56,8 @@ def cut_for_rare_class(
     counted, of_rare = weights > 0, probabilities if rare else 1 - probabilities
     cuts = curve(codes[counted] == rare, of_rare[counted], weights[counted])
     best = cuts.f1.argmax()
+    if cuts.precision[best] < _LEAST_LIFT * cuts.precision[-1]:
+        return None  # the scores tell next to nothing, and the best F1 is then to flag nearly every row
     return Cut(
         threshold=cuts.thresholds[best] if rare else 1 - cuts.thresholds[best],
         aim="f1",

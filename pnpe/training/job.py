@@ -217,7 +217,8 @@ class TrainingJob:
         metrics: Metrics,
     ) -> Fitted | None:
         """None if the validated model is the one to serve."""
-        kept = f"This is the model that was scored, trained on {len(training.weighted):,} of the rows:"
+        count = validated.sampled or len(training.weighted)
+        kept = f"This is the model that was scored, trained on {count:,} of the rows:"
         if (seconds := self.budget.allowance(_REFIT, least=0)) <= self._fit_seconds:
             self.warnings.append(f"{kept} `max_seconds` left no time to fit it again on all.")
             return None

@@ -61,4 +61,7 @@ class PlainRecipe(Recipe):
     def describe(self, predictor: TablePredictor) -> dict[str, Any]:
         params = self.spec.params
         gamma = float(predictor.svm.gamma_) or params.gamma
-        return {"params": ReportedParams(**params.model_dump() | {"gamma": gamma}), "search": self._search}
+        return {
+            "params": ReportedParams.model_validate(params.model_dump() | {"gamma": gamma}),
+            "search": self._search,
+        }

@@ -171,10 +171,11 @@ class _Newton:
             yield solution, products
             residuals = right_side - products - smoothing * solution
             residuals -= residuals[is_free].mean()
-            size = residuals @ (solved := self.preconditioner.apply(residuals))
+            size = float(residuals @ (solved := self.preconditioner.apply(residuals)))
             direction, previous = solved + size / previous * direction, size
             image = self.matrix.times(direction)
-            if not min(curvature := direction @ (image + smoothing * direction), size) > TINY:
+            curvature = float(direction @ (image + smoothing * direction))
+            if not (curvature > TINY and size > TINY):
                 return
             solution, products = solution + size / curvature * direction, products + size / curvature * image
 

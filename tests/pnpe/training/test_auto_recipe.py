@@ -254,3 +254,8 @@ def test_numbers_that_are_really_codes_are_looked_up():
     model = train(frame[:1000])
     assert model.predictor.manifest.pipeline.metric.warped == [0, 1, 2, 2]
     assert r2_score(frame.y[1000:], model.predict(frame[1000:])) > 0.85
+
+
+def test_a_rare_class_that_nothing_predicts_is_not_flagged_everywhere():
+    frame = normal(300, "ab")[0].assign(y=np.arange(300) == 3)
+    assert train(frame).predict(frame).mean() < 0.05

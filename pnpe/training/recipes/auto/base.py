@@ -69,12 +69,12 @@ class LearningRecipe(Recipe):
         chosen = {name: getattr(svm, name, None) for name in ("C", "epsilon", "huber")}
         chosen |= {"kernel": svm.model_.kernel.name, "gamma": float(svm.gamma_) or params["gamma"]}
         choices = next(choices for fitted, choices in self._choices if fitted is svm)
-        return {"params": ReportedParams(**params | chosen), "choices": choices}
+        return {"params": ReportedParams.model_validate(params | chosen), "choices": choices}
 
-    def arguments(self, fit: Attempt) -> dict[str, Any]:
+    def arguments(self, fit: Attempt, **chosen: Any) -> dict[str, Any]:
         left = max(fit.deadline - time.monotonic(), _LEAST_TO_SOLVE * fit.seconds)
         arguments = estimator_arguments(self.task, self.spec.params, fit.formulation)
-        return arguments | {"max_seconds": left if math.isfinite(left) else None}
+        return arguments | chosen | {"max_seconds": left if math.isfinite(left) else None}
 
     def solve(
         self,

@@ -14,7 +14,8 @@ _QUANTILES = 16  # of the rows, and as many of the distinct values
 _ROUNDING = 1e-13  # of a column's range: values so near are one, or ranks would magnify rounding errors
 _UNLIKE_SPANS = 10  # as between an income and an age, but not two pixels
 _FEWEST_TO_PLACE = 20  # rows of a level: with fewer, its place would give their targets away
-_FEWEST_CODES, _JAGGED, _LEAST_GAP = 8, 2.0, 1e-9  # chance gives a median bend of 0.45
+_FEWEST_CODES, _FEWEST_A_CODE, _LEAST_GAP = 8, 8, 1e-9
+_JAGGED = 6.0  # the upper quartile of the bends, where chance gives 1.3
 _PRIOR_ROWS, _LEAST_SPREAD = 10, 0.05  # shrink a level's mean, and a column of them
 _SAMPLE_ROWS, _SAMPLE_VALUES, _SCALING_ROWS = 20_000, 4_000_000, 1000
 
@@ -62,7 +63,9 @@ def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int
         high=high,
         centres=within.mean(axis=0),
         factors=factors / (np.sqrt(2) * np.linalg.norm(factors * spreads) or 1.0),
-        block_factors=[typical_square(block[rows[:_SCALING_ROWS]]) ** -0.5 for block in parts.blocks],
+        block_factors=np.array(
+            [typical_square(block[rows[:_SCALING_ROWS]]) ** -0.5 for block in parts.blocks]
+        ),
     )
     rises = np.array([own for _, own in warps]).reshape(len(warps), 3, 2 * _QUANTILES)
     return Columns(metric, rises, np.concatenate([np.zeros(0, bool), *(own for _, own in places)]))
@@ -96,14 +99,14 @@ def _lookup(values: np.ndarray, targets: sparse.csr_array) -> tuple[np.ndarray, 
     """
     distinct, codes, rows = np.unique(values, return_inverse=True, return_counts=True)
     common = np.sort(np.argsort(-rows, kind="stable")[: 2 * _QUANTILES + 1])
-    common = common[rows[common] >= _FEWEST_TO_PLACE]
+    common = common[rows[common] >= _FEWEST_A_CODE]
     if len(common) < _FEWEST_CODES or np.diff(distinct[common]).min() <= _LEAST_GAP * np.ptp(distinct):
         return None
     places = np.full(len(distinct), len(common))
     places[common] = np.arange(len(common))
     means, rows = _means(places[codes], len(common), targets), rows[common]
     bends = np.diff(means, 2) ** 2 / (1 / rows[:-2] + 4 / rows[1:-1] + 1 / rows[2:])  # 1 on average by chance
-    if np.median(bends) < _JAGGED:
+    if np.quantile(bends, 0.75) < _JAGGED:
         return None
     heights, spare = means * rows / (rows + _PRIOR_ROWS), 2 * _QUANTILES + 1 - len(common)
     rises = np.pad(np.diff(heights) / np.interp(values, distinct[common], heights).std(), (0, spare))

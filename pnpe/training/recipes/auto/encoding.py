@@ -88,5 +88,5 @@ def for_novelty(schema: Schema, inputs: Inputs) -> Pipeline:
 def typical_square(shuffled: Matrix) -> float:
     """The median squared distance between rows that differ."""
     apart = shuffled[1:] - shuffled[:-1]
-    squares = np.ravel((apart.multiply(apart) if sparse.issparse(apart) else apart**2).sum(axis=1))
+    squares = np.ravel((apart**2 if isinstance(apart, np.ndarray) else apart.power(2)).sum(axis=1))
     return float(np.median(squares[squares > 0])) if squares.any() else 1.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pnpe.features.arrays import Matrix
+from pnpe.features.arrays import Matrix, dense
 from pnpe.features.metric import Metric, Parts
 from pnpe.training.recipes.auto.columns import MOST_NARROW, Columns
 from pnpe_core.kernels.composite import Composite
@@ -40,8 +40,8 @@ class Geometry:
         categories, self.numbers = len(base.levels), len(base.low)
         self.widths = [block.shape[1] for block in parts.blocks]
         self.weighed = categories + len(base.placed) + len(base.warped)
-        dense = sum(block.shape[1] for block in parts.blocks if not sparse.issparse(block))
-        self.dense_width = categories + self.weighed + self.numbers + dense
+        vectors = sum(block.shape[1] for block in parts.blocks if not sparse.issparse(block))
+        self.dense_width = categories + self.weighed + self.numbers + vectors
         self.is_wide = self.numbers > MOST_NARROW
         self._step = _WIDE_STEP if self.is_wide else 1.0
         self._weight = _L1_DISTANCE / (_GAP_OF_NUMBERS * len(base.warped) + _GAP_OF_LEVELS * categories or 1)
@@ -52,7 +52,7 @@ class Geometry:
 
     def start(self) -> Parameters:
         base, rises = self.columns.metric, self.columns.rises
-        shapes = {
+        shapes: dict[str, int | tuple[int, ...]] = {
             "noise": 1,
             "amplitudes": 2,
             "reaches": 2,
@@ -96,7 +96,7 @@ class Geometry:
     def gradient(self, shape: Shape, parts: Parts, matrix: Matrix, shares: np.ndarray) -> Parameters:
         """For all parameters but the noise. `matrix` is the metric's of `parts`."""
         metric, kernel, count = shape.metric, shape.kernel, shape.kernel.categories
-        head = matrix[:, : self.dense_width].toarray() if sparse.issparse(matrix) else matrix
+        head = dense(matrix[:, : self.dense_width])
         lines, weights = np.ascontiguousarray(head.T, np.float32), np.array(kernel.weights)
         sums = [
             np.vstack([category_sums(lines[:count], own), position_sums(lines[2 * count : kernel.rest], own)])
@@ -145,13 +145,13 @@ def _by_rise(metric: Metric, parts: Parts, by_height: np.ndarray, segments: int)
     return (np.cumsum(whole[:, ::-1], axis=1)[:, ::-1] - whole + partly)[:, :-1]
 
 
-def _by_factor(dense: np.ndarray, matrix: Matrix, dense_width: int, shares: np.ndarray) -> np.ndarray:
+def _by_factor(lines: np.ndarray, matrix: Matrix, dense_width: int, shares: np.ndarray) -> np.ndarray:
     """For each column of the squared distance, the sum of the shares times its squared differences."""
     totals = shares.sum(axis=1)
-    sums = np.einsum("ki,ki->k", dense, dense * totals - dense @ shares)
+    sums = np.einsum("ki,ki->k", lines, lines * totals - lines @ shares)
     if matrix.shape[1] == dense_width:
         return 2 * sums
-    columns = matrix[:, dense_width:].T.tocsr().astype(np.float32)
+    columns = sparse.csr_matrix(matrix[:, dense_width:].T, dtype=np.float32)
     used = np.flatnonzero(np.diff(columns.indptr))
     tail, columns = np.zeros(columns.shape[0]), columns[used]
     tail[used] = columns.power(2) @ totals - np.ravel(columns.multiply(columns @ shares).sum(axis=1))

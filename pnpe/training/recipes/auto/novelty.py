@@ -25,7 +25,7 @@ class NoveltyRecipe(LearningRecipe):
         pipeline, weights = encoding.for_novelty(sample.schema, sample.inputs), rows.weights(sample)
         matrix, scored = pipeline.encode(sample.inputs), random.permutation(len(sample))[:_MOST_SCORED]
         svm = OneClassSVM(
-            **self.arguments(fit) | {"nu": _NU, "gamma": _GAMMA / encoding.typical_square(matrix[scored])}
+            **self.arguments(fit, nu=_NU, gamma=_GAMMA / encoding.typical_square(matrix[scored]))
         )
         self.solve(fit, svm, matrix, None, weights, sample, start)
         own = np.zeros(len(sample))  # what a row adds to its own score, which a new row lacks

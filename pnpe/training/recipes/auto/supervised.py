@@ -59,7 +59,11 @@ class SupervisedRecipe(LearningRecipe):
         loss: dict[str, Any] = {"huber": _CLASS_HUBER, "C": _CLASS_HUBER / (_CAUTION * learner.noise)}
         if len(totals) > _MOST_SMOOTHED_CLASSES:
             loss = {"C": _HINGE_COST / learner.noise}
-        svm = SVC(**self._arguments(fit, learner) | loss, class_weight=dict(enumerate(evening.tolist())))
+        svm = SVC(
+            **self.arguments(
+                fit, kernel=learner.shape.kernel, class_weight=dict(enumerate(evening.tolist())), **loss
+            )
+        )
         matrix = self._encoded(fit, learner, pipeline, parts)
         self.solve(fit, svm, matrix, codes, weights, sample, start)
         pair_scores = svm.model_.left_out
@@ -88,7 +92,7 @@ class SupervisedRecipe(LearningRecipe):
 
         if self._learner is None and targets.may_suit_logarithm(usual):
             trials = [taught(is_log, None, 0.5) for is_log in (False, True)]
-            self._learner, transform = min(trials, key=lambda trial: self._trial_error(fit, *trial, usual))
+            self._learner, transform = min(trials, key=lambda trial: self._trial_error(fit, usual, *trial))
             self._is_log = transform.is_log
         learner, transform = taught(self._is_log and usual.min() > 0, self._learner)
         matrix, seen = self._encoded(fit, learner, pipeline, parts), transform.forward(values)
@@ -103,12 +107,10 @@ class SupervisedRecipe(LearningRecipe):
     def _regressor(self, fit: Attempt, learner: Learner, seen: np.ndarray) -> SVR:
         """The loss is a parabola for every error that can occur, so that predictions are means."""
         huber = float(np.ptp(seen)) or 1.0
-        return SVR(
-            **self._arguments(fit, learner)
-            | {"epsilon": 0.0, "huber": huber, "C": huber / (_CAUTION * learner.noise)}
-        )
+        cost = huber / (_CAUTION * learner.noise)
+        return SVR(**self.arguments(fit, kernel=learner.shape.kernel, epsilon=0.0, huber=huber, C=cost))
 
-    def _trial_error(self, fit: Attempt, learner: Learner, transform: Transform, values: np.ndarray) -> float:
+    def _trial_error(self, fit: Attempt, values: np.ndarray, learner: Learner, transform: Transform) -> float:
         """The leave-one-out error on a sample, in the user's units."""
         lesson = learner.lesson
         chosen = np.random.default_rng(self.spec.seed).permutation(len(values))[:_TRIAL_ROWS]
@@ -156,7 +158,3 @@ class SupervisedRecipe(LearningRecipe):
         pipeline.metric = shape.metric
         fit.choices += wording.kernel(pipeline, shape.metric)
         return shape.metric.apply(parts)
-
-    def _arguments(self, fit: Attempt, learner: Learner) -> dict[str, Any]:
-        arguments = self.arguments(fit) | {"kernel": learner.shape.kernel}
-        return {name: value for name, value in arguments.items() if name != "class_weight"}
