@@ -79,7 +79,8 @@ GAPS = RANDOM.random(300) < 0.4
     [
         (DAYS, DAYS.day_of_week >= 5),
         ([" ".join([*RANDOM.choice(WORDS, 7), tone]) for tone in TONES], TONES),
-        ([f"shop-{shop}" for shop in SHOPS], SHOPS % 2),
+        # Without digits: serial numbers with one target each would be the split's groups.
+        ([f"shop-{'abcdef'[shop % 6]}{'vwxyz'[shop // 6]}" for shop in SHOPS], SHOPS % 2),
         (np.where(GAPS, np.nan, RANDOM.normal(size=300)), GAPS),
     ],
     ids=["weekday", "text", "category", "gap"],
