@@ -26,7 +26,7 @@ client: .venv/has-extra-client
 
 kserve: .venv/has-kserve
 
-.venv/has-kserve: tests/service/kserve-requirements.txt | $(BIN)/python
+.venv/has-kserve: tests/app/kserve-requirements.txt | $(BIN)/python
 	$(BIN)/python -m venv --clear .venv/kserve
 	.venv/kserve/bin/python -m pip install --quiet --requirement $<
 	touch $@

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks import postgresql
-from tests.service.samples import IRIS, customers
-from tests.service.server import Server
+from tests.app.samples import IRIS, customers
+from tests.app.server import Server
 
 
 def pytest_addoption(parser):

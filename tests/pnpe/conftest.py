@@ -1,8 +1,8 @@
 import pytest
 
+from tests.app.samples import IRIS, customers
 from tests.pnpe.helpers import train
 from tests.pnpe.samples import houses
-from tests.service.samples import IRIS, customers
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import pnpe
-from tests.service.samples import ROOT, SETOSA, customers
+from tests.app.samples import ROOT, SETOSA, customers
 
 IRIS_FILE = ROOT / "examples" / "iris.csv"
 

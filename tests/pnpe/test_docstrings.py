@@ -6,7 +6,7 @@ import importlib
 import pytest
 
 import pnpe
-from tests.service.samples import ROOT
+from tests.app.samples import ROOT
 
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")

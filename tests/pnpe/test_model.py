@@ -15,8 +15,8 @@ import pyarrow as pa
 import pytest
 
 import pnpe
+from tests.app.samples import ROOT, SETOSA, customers
 from tests.pnpe.samples import patients
-from tests.service.samples import ROOT, SETOSA, customers
 
 IRIS_FILE = ROOT / "examples" / "iris.csv"
 PLAIN = {"params": {"C": 1}}

@@ -12,8 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.service.samples import IRIS, SETOSA, customers
-from tests.service.server import Server, ok
+from tests.app.samples import IRIS, SETOSA, customers
+from tests.app.server import Server, ok
 
 FOLDER = Path(__file__).parent
 SPARSE = "".join(f"{i % 2} {i % 2 + 1}:{1 + i / 50} {i % 5 + 3}:0.5\n" for i in range(40))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.service.server import Server, ok
+from tests.app.server import Server, ok
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
 

@@ -1,7 +1,7 @@
 """A model's metrics on a table other than its own."""
 
+from tests.app.samples import IRIS, two_clusters
 from tests.pnpe.helpers import refusal, table, train
-from tests.service.samples import IRIS, two_clusters
 
 
 def test_an_evaluation_warns_of_training_rows():

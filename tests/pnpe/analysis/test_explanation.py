@@ -3,9 +3,9 @@ from importlib.metadata import version
 import numpy as np
 import pytest
 
+from tests.app.samples import as_csv, customers
 from tests.pnpe.helpers import train
 from tests.pnpe.samples import houses, normal
-from tests.service.samples import as_csv, customers
 
 
 def test_importance_is_by_the_users_own_columns(house_model):

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 
 from pnpe import __version__, load
 from pnpe.cli import cli
-from tests.service.samples import IRIS, ROOT, noise, two_clusters
-from tests.service.server import ok, until
+from tests.app.samples import IRIS, ROOT, noise, two_clusters
+from tests.app.server import ok, until
 
 EXAMPLE = ROOT / "examples" / "iris.csv"
 ENDLESS = {"params": {"C": 1e6, "gamma": 1, "tol": 1e-12}}

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 import pnpe
+from tests.app.samples import IRIS
 from tests.pnpe.helpers import refusal
-from tests.service.samples import IRIS
 
 
 def rewritten(content, member, change):

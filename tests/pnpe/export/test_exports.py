@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 import pnpe
+from tests.app.samples import IRIS, customers
 from tests.pnpe.helpers import refusal, table, train
-from tests.service.samples import IRIS, customers
 
 FLOWERS = pd.read_csv(io.StringIO(IRIS))
 TWO_SPECIES = FLOWERS[FLOWERS.species != "setosa"]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.app.samples import customers, two_clusters
 from tests.pnpe.helpers import scores, table, train, warns_of
-from tests.service.samples import customers, two_clusters
 
 
 def trained(frame, **fields):

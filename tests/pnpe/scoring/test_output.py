@@ -7,8 +7,8 @@ import pytest
 
 import pnpe
 from pnpe.scoring.output import as_text
+from tests.app.samples import two_clusters
 from tests.pnpe.tables.files import scored_file, scored_rows, trained
-from tests.service.samples import two_clusters
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
 

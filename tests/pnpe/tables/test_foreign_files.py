@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.app.samples import as_zip
 from tests.pnpe.tables.files import read, refusal
-from tests.service.samples import as_zip
 
 
 def written(write):

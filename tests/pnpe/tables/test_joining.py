@@ -6,8 +6,8 @@ import pytest
 
 from pnpe.tables.joining.profiles import Part, join_profiles
 from pnpe.tables.joining.tables import join_tables
+from tests.app.samples import as_xlsx, customers
 from tests.pnpe.helpers import held_out_rows, refusal, scores, table, train
-from tests.service.samples import as_xlsx, customers
 
 
 def joined(*contents, **fields):

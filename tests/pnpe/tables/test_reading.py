@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from pnpe.tables.options import Limits
+from tests.app.samples import IRIS, as_xlsx, as_zip, customers
 from tests.pnpe.tables.files import described, refusal, workbook
-from tests.service.samples import IRIS, as_xlsx, as_zip, customers
 
 
 def columns(dataset):

@@ -8,8 +8,8 @@ import unicodedata
 import pandas as pd
 import pytest
 
+from tests.app.samples import as_xlsx, as_zip, customers
 from tests.pnpe.tables.files import read, scored_rows, trained
-from tests.service.samples import as_xlsx, as_zip, customers
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
 

@@ -18,9 +18,9 @@ from pnpe.tables.options import MEGABYTE, Expected, Limits, ReadOptions
 from pnpe.tables.profile import parse_table, profile_table
 from pnpe.tables.stored import read_stored, write_stored
 from pnpe.tables.typed import as_floats
+from tests.app.samples import as_xlsx, customers
 from tests.pnpe.helpers import held_out_rows, table, train
 from tests.pnpe.tables import files
-from tests.service.samples import as_xlsx, customers
 
 IDS = [1234567890123456780 + step for step in range(10)]
 UUIDS = [uuid.UUID(int=number) for number in (1, 2**100)]

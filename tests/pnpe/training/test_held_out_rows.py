@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.app.samples import customers
 from tests.pnpe.helpers import held_out_rows, refusal, train, warns_of
-from tests.service.samples import customers
 
 
 def held_out(frame, **fields):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 
+from tests.app.samples import IRIS, two_clusters
 from tests.pnpe.helpers import column, held_out_rows, refusal, scores, table, train
 from tests.pnpe.samples import PATIENTS, patients
-from tests.service.samples import IRIS, two_clusters
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import gzip
 import numpy as np
 import pytest
 
+from tests.app.samples import IRIS, SETOSA, two_clusters
 from tests.pnpe.helpers import refusal, scores, table, train, warns_of
-from tests.service.samples import IRIS, SETOSA, two_clusters
 
 
 def test_a_model_comes_with_its_metrics_certificate_and_request(flower_model):

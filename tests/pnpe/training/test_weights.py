@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
 
+from tests.app.samples import IRIS, SETOSA
 from tests.pnpe.helpers import refusal, scores, train, warns_of
 from tests.pnpe.samples import PATIENTS, patients
-from tests.service.samples import IRIS, SETOSA
 
 EXACT = {"gamma": 0.5, "tol": 1e-8}
 
