@@ -40,9 +40,12 @@ class _TableEstimator(BaseEstimator):
         check_consistent_length(frame, y, sample_weight)
         added = {"target": y} | ({} if sample_weight is None else {"weight": np.asarray(sample_weight)})
         names = {field: _free_name(field, frame) for field in added}
-        fields = {name: value for name, value in self.get_params().items() if value is not None}
+        fields: dict[str, Any] = {
+            name: value for name, value in self.get_params().items() if value is not None
+        }
+        fields |= names
         table = frame.assign(**{names[field]: values for field, values in added.items()})
-        self.model_ = train(table, task=self._task, progress=False, **fields | names)
+        self.model_ = train(table, task=self._task, progress=False, **fields)
         self.n_features_in_ = frame.shape[1]
         self.feature_names_in_ = np.array([str(name) for name in frame.columns], dtype=object)
         return self

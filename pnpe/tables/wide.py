@@ -36,8 +36,8 @@ def plain_columns(table: Table, declared: Collection[str]) -> Iterator[tuple[str
             texts.append(getattr(column.text, "dictionary", column.text))
         if not (name in declared or column.declared or column.unit or is_date_name(name)):
             if column.typed is None:
-                if texts[-1] is column.text:  # and no dictionary
-                    by_type[texts[-1].type].append(name)
+                if column.text is not None and not pa.types.is_dictionary(column.text.type):
+                    by_type[column.text.type].append(name)
             elif column.text is None and is_number(column.typed.type):
                 by_type[column.typed.type].append(name)
     has_points = bool(table.read_as.decimal) or not (

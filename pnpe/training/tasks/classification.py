@@ -1,7 +1,7 @@
 """Two or more classes."""
 
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,7 +31,7 @@ MAX_CLASSES = 1000
 class Classification(Task):
     name = "classification"
     estimator, searcher = SVC, SVCCV
-    own_fields = ("positive_class", "threshold", "search")
+    own_fields: ClassVar[tuple[str, ...]] = ("positive_class", "threshold", "search")
     own_params = MappingProxyType({"C": 1.0, "class_weight": None, "probability": False, "decision": "score"})
 
     def resolve(self, spec: Spec, target: ColumnProfile | None) -> Spec:

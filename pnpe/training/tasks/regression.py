@@ -1,6 +1,7 @@
 """A numeric target, which the SVM sees standardised."""
 
 from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,7 +40,7 @@ _METRIC_POWERS = {
 class Regression(Task):
     name = "regression"
     estimator, searcher = SVR, SVRCV
-    own_fields = ("search",)
+    own_fields: ClassVar[tuple[str, ...]] = ("search",)
     own_params = MappingProxyType({"C": 1.0, "epsilon": 0.1})
 
     def resolve(self, spec: Spec, target: ColumnProfile | None) -> Spec:
