@@ -194,8 +194,9 @@ def on_arrays(options: argparse.Namespace) -> None:
             model = pnpe.train(
                 training, task=task, progress=False, target=None if name == "reuters" else "target", **fields
             )
-            seconds, metrics = time.perf_counter() - began, model.evaluate(test).model_dump()
-            cells.append(f"{metrics.get('rmse') or 100 * metrics['accuracy']:.4g} ({seconds:.1f})")
+            seconds, metrics = time.perf_counter() - began, model.evaluate(test)
+            score = metrics.rmse if task == "regression" else 100 * metrics.accuracy
+            cells.append(f"{score:.4g} ({seconds:.1f})")
         tables.row(name, *cells)
 
 
