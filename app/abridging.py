@@ -11,6 +11,7 @@ _MOST_FIELDS = 100  # an object with more keys is a map, by column or by class
 
 
 class Listed(BaseModel):
+    id: str  # first, since the README's shell commands cut it out by its place
     abridged: bool = Field(
         default=False, description="In a list, an item over 100 kB has only the first 20 of its own lists."
     )

@@ -8,7 +8,6 @@ from pnpe.tables.profile import ColumnProfile
 
 
 class Dataset(Listed):
-    id: str
     name: str
     created_at: datetime
     size_bytes: int

@@ -12,7 +12,6 @@ from pnpe.training.progress import JobProgress
 class Job(Listed):
     model_config = ConfigDict(from_attributes=True)
 
-    id: str
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     model_id: str | None
     error: Problem | None

@@ -9,7 +9,6 @@ from app.specification import StoredReport
 
 
 class _ModelIdentity(Listed):
-    id: str
     name: str
     version: int
     live: bool

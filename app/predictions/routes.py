@@ -1,6 +1,6 @@
 import re
 from collections.abc import Callable, Coroutine
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse
@@ -15,7 +15,7 @@ from app.predictions.schemas import DatasetQuery, FileQuery, Predictions, Predic
 from app.predictions.service import RowScorer
 from app.web.delegating import delegate
 from app.web.dependencies import from_runtime
-from app.web.files import CSV_ANSWER, ONE_FILE, OptionsForm, chunks_of
+from app.web.files import CSV, ONE_FILE, OptionsForm, chunks_of
 from app.web.guards import refuse_stray_query
 from app.web.openapi import ERRORS, json_body, query_of
 from pnpe.errors import Invalid
@@ -23,6 +23,15 @@ from pnpe.errors import Invalid
 _JSON_TYPE = re.compile(r"application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
 
 router = APIRouter(tags=["predictions"])
+
+_SCORED: dict[int | str, dict[str, Any]] = {
+    200: {
+        "content": {
+            CSV: {"schema": {"type": "string"}},
+            "application/json": {"schema": {"type": "object", "description": "With answer=json."}},
+        }
+    }
+}
 
 CurrentScorer = Annotated[RowScorer, from_runtime("scorer")]
 
@@ -76,7 +85,7 @@ async def predict_rows(request: Request) -> Response:
 
 
 @router.post(
-    "/models/{model}/predictions", response_class=FileResponse, responses=CSV_ANSWER, dependencies=[ONE_FILE]
+    "/models/{model}/predictions", response_class=FileResponse, responses=_SCORED, dependencies=[ONE_FILE]
 )
 async def predict_file(
     request: Request,
@@ -92,7 +101,7 @@ async def predict_file(
 
 
 # Not a field of the route above, with which a key that may only predict could then read stored rows.
-@router.post("/datasets/{dataset_id}/predictions", response_class=FileResponse, responses=CSV_ANSWER)
+@router.post("/datasets/{dataset_id}/predictions", response_class=FileResponse, responses=_SCORED)
 async def predict_dataset(
     request: Request, dataset_id: str, query: Annotated[DatasetQuery, Query()]
 ) -> Response:

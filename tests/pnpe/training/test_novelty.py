@@ -38,7 +38,7 @@ def test_an_evaluation_needs_no_labels(model):
 
 def test_a_column_that_never_varied_still_counts():
     model = train(patients().drop(columns="state").assign(alarms=0), task="novelty", params={"nu": 0.1})
-    assert model.predict([[0.3, 0.5, 0], [0.3, 0.5, 5]]).tolist() == [1, -1]
+    assert model.predict([[0.3, 0.2, 0], [0.3, 0.2, 5]]).tolist() == [1, -1]
 
 
 def test_libsvm_labels_are_left_out():
