@@ -1,6 +1,7 @@
 """A request past each limit in docs/api.md. All but the queue's are at their defaults."""
 
 import gzip
+import io
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -24,7 +25,8 @@ def excesses(client: httpx.Client, dataset_id: str) -> Iterator[Excess]:
     """The dataset has a target `y`, a model `m` exists, and the queue is full."""
 
     def upload(content: bytes) -> Callable[[], httpx.Response]:
-        return partial(client.post, "/datasets", files={"file": content})
+        # As a stream: httpx takes quadratic time to send one long string of bytes.
+        return partial(client.post, "/datasets", files={"file": io.BytesIO(content)})
 
     def post(path: str, body: bytes) -> Callable[[], httpx.Response]:
         return partial(client.post, path, content=body, headers=_JSON)
