@@ -32,6 +32,8 @@ class FitSettings:
     huber: float | None = None
     tol: float = 1e-3
     pre_extraction: PreExtraction = "full"
+    max_vectors: int | None = None
+    cell_rows: int | None = None
     memory_mb: float | None = None
     n_jobs: int | None = None
     seed: int = 0

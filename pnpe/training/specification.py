@@ -39,6 +39,7 @@ def _without_repeats(values: list[Any]) -> list[Any]:
 
 
 Positive = Annotated[float, Field(gt=0)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Cost = Annotated[float, Field(ge=1e-30, le=1e30), or_else("give a positive number, from 1e-30 to 1e30")]
 Gamma = Annotated[Positive | Literal["scale", "auto"], or_else("give a positive number, 'scale' or 'auto'")]
@@ -78,6 +79,10 @@ class Params(BaseModel):
     decision: Literal["score", "probability"] = "score"
     pre_extraction: Literal["full", "sample", "none"] = "full"
     huber: Positive | None = None
+    max_vectors: Count | None = Field(default=None, description="The most vectors that the model may have.")
+    cell_rows: Count | None = Field(
+        default=None, description="Split the rows into cells of about this many, each with its own model."
+    )
     memory_mb: Positive | None = None
     max_seconds: Positive | None = None
     n_jobs: int | None = Field(default=None, ge=-1, le=1024)

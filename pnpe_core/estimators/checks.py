@@ -31,6 +31,10 @@ def _one_of(*choices: str) -> tuple[Any, str]:
 
 _POSITIVE = _is_positive, "a finite number above 0"
 _POSITIVE_OR_NONE = lambda value: value is None or _is_positive(value), "None or a finite number above 0"
+_COUNT_OR_NONE = (
+    lambda value: value is None or (isinstance(value, Integral) and value is not True and int(value) > 0),
+    "None or a whole number above 0",
+)
 _RULES = {
     "C": (lambda value: isinstance(value, Real) and float(value) > 0, "a number above 0"),
     "epsilon": (lambda value: _is_finite(value) and value >= 0, "a finite number, 0 or more"),
@@ -62,6 +66,8 @@ _RULES = {
     "decision_function_shape": _one_of("ovr", "ovo"),
     "pre_extraction": _one_of("full", "sample", "none"),
     "huber": _POSITIVE_OR_NONE,
+    "max_vectors": _COUNT_OR_NONE,
+    "cell_rows": _COUNT_OR_NONE,
     "memory_mb": _POSITIVE_OR_NONE,
     "max_seconds": _POSITIVE_OR_NONE,
     "n_jobs": (

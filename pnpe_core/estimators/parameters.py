@@ -21,6 +21,9 @@ class Parameters(BaseEstimator):
     tol : The relative duality gap at which to stop.
     pre_extraction : "full" (samples and SMO steps, then Newton), "sample" (no SMO steps) or "none".
     huber : A fixed width over which to smooth the loss. None solves the true problem.
+    max_vectors : The most vectors in the model. With fewer than the rows, it is optimal over a basis of that
+        many. With `cell_rows`, it is the total over the cells.
+    cell_rows : Split the rows into cells of about this many neighbours, each with its own model.
     memory_mb : The working memory of a fit. None is 2048, or a quarter of the container's memory if less.
     max_seconds : A time budget. The model that is returned then says how far it got.
     n_jobs : Threads. None is all that the process has.
@@ -40,6 +43,8 @@ class Parameters(BaseEstimator):
     random_state: Any = None
     pre_extraction: PreExtraction = "full"
     huber: float | None = None
+    max_vectors: int | None = None
+    cell_rows: int | None = None
     memory_mb: float | None = None
     max_seconds: float | None = None
     n_jobs: int | None = None
