@@ -8,8 +8,9 @@ from typing import Any, Self
 import pandas as pd
 
 from pnpe import answers, summary
+from pnpe.analysis.answering import answer
 from pnpe.analysis.evaluation import Evaluation
-from pnpe.data import Data, parse
+from pnpe.data import Data, parse, validated
 from pnpe.export.libsvm import to_libsvm
 from pnpe.features.inputs import as_warnings
 from pnpe.features.labels import Label
@@ -18,6 +19,8 @@ from pnpe.files import FilePath, export_format, write_whole
 from pnpe.model_file import archive
 from pnpe.model_file.checks import read_checked
 from pnpe.records import Record, request_rows
+from pnpe.scoring.answer import Answer
+from pnpe.scoring.options import NO_OPTIONS, PredictionOptions
 from pnpe.scoring.predictor import Outputs, TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.form import Form
@@ -87,20 +90,24 @@ class Model:
         """Columns left out, rows skipped, a missed tolerance and the like."""
         return list(self.report.warnings)
 
-    def predict(self, rows: Data) -> pd.Series:
-        """A label or a number for each row, with a pandas frame's index."""
-        outputs, form = self._outputs(rows)
-        return answers.predictions(self.predictor.manifest.in_own_terms(outputs.predicted), rows, form)
+    def predict(self, rows: Data, *, threshold: float | None = None) -> pd.Series:
+        """A label or a number for each row, with a pandas frame's index.
+
+        With a `threshold`, `classes[1]` is predicted from that probability on, whatever the model's own cut.
+        """
+        answered, form = self._answer(rows, threshold=threshold)
+        labels = self.predictor.manifest.in_own_terms(answered.outputs.predicted)
+        return answers.predictions(labels, rows, form)
 
     def predict_proba(self, rows: Data) -> pd.DataFrame:
         """A column of probabilities for each of `classes`."""
-        outputs, form = self._outputs(rows)
-        return answers.probabilities(outputs.probabilities, self.classes, rows, form)
+        answered, form = self._answer(rows)
+        return answers.probabilities(answered.outputs.probabilities, self.classes, rows, form)
 
     def decision_function(self, rows: Data) -> pd.Series | pd.DataFrame:
         """The scores: positive for `classes[1]` or, with more classes, a column for each."""
-        outputs, form = self._outputs(rows)
-        return answers.scores(outputs.scores, self.classes, rows, form)
+        answered, form = self._answer(rows)
+        return answers.scores(answered.outputs.scores, self.classes, rows, form)
 
     def evaluate(self, data: Data, target: str | None = None) -> Record:
         """The metrics on a table that has the target, with their `warnings`.
@@ -143,26 +150,36 @@ class Model:
             write_whole(path, data)
         return data
 
-    def score_rows(self, rows: Sequence[object]) -> tuple[Outputs, list[str]]:
+    def answer_rows(self, rows: Sequence[object], options: PredictionOptions = NO_OPTIONS) -> Answer:
         """What the predicting methods build on: the arrays for rows of JSON values, and their warnings."""
         inputs, remarks = read_rows(self.predictor.schema, rows)
         remarks += self.predictor.manifest.pipeline.remarks(inputs)
-        return self.predictor.predict(inputs), self.report.prediction_warnings() + as_warnings(remarks)
+        warnings = self.report.prediction_warnings() + as_warnings(remarks)
+        return answer(self.predictor, inputs, self.predictor.predict(inputs), warnings, options)
 
-    def score_table(self, data: Data, where: str = "The table") -> tuple[Scored, list[str]]:
+    def answer_table(
+        self, data: Data, options: PredictionOptions = NO_OPTIONS, where: str = "The table"
+    ) -> tuple[Scored, Answer]:
         """Likewise for a table."""
         scored = Scored.of(self.predictor, parse(data, expected=self.predictor.schema.expected).table, where)
-        return scored, self.report.prediction_warnings() + as_warnings(scored.remarks)
+        warnings = self.report.prediction_warnings() + as_warnings(scored.remarks)
+        answered = answer(self.predictor, scored.inputs, scored.outputs, warnings, options)
+        return replace(scored, outputs=answered.outputs), answered
 
-    def _outputs(self, rows: Data) -> tuple[Outputs, Form]:
-        form = Form()
+    def score_rows(self, rows: Sequence[object]) -> tuple[Outputs, list[str]]:
+        """Only the outputs and the warnings."""
+        answered = self.answer_rows(rows)
+        return answered.outputs, answered.warnings
+
+    def _answer(self, rows: Data, **asked: Any) -> tuple[Answer, Form]:
+        options, form = validated(PredictionOptions, asked) if asked else NO_OPTIONS, Form()
         if (listed := request_rows(rows)) is not None:
-            outputs, warnings = self.score_rows(listed)
+            answered = self.answer_rows(listed, options)
         else:
-            scored, warnings = self.score_table(rows)
-            outputs, form = scored.outputs, scored.table.form
-        answers.warn(warnings, stacklevel=4)
-        return outputs, form
+            scored, answered = self.answer_table(rows, options)
+            form = scored.table.form
+        answers.warn(answered.warnings, stacklevel=4)
+        return answered, form
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[bytes]]:
         """A copy, or what joblib sends to a process, is the model file."""

@@ -5,17 +5,16 @@ from typing import Any
 
 from app.predictions.cache import Loaded
 from app.predictions.json_text import listed_lazily
-from pnpe.scoring.predictor import Outputs
+from pnpe.scoring.answer import Answer
 
 
 def as_predictions(
     loaded: Loaded,
-    outputs: Outputs,
-    warnings: list[str],
+    answer: Answer,
     spread: Callable[[Iterable[Any]], Iterable[Any]] = lambda values: values,
 ) -> dict[str, Any]:
     """`spread` puts whatever there is one of for each row in the row's place."""
-    manifest = loaded.model.predictor.manifest
+    manifest, outputs = loaded.model.predictor.manifest, answer.outputs
     probabilities = outputs.probabilities
     return {
         "model_id": loaded.description.id,
@@ -23,5 +22,6 @@ def as_predictions(
         "scores": spread(listed_lazily(outputs.scores)),
         "probabilities": None if probabilities is None else spread(listed_lazily(probabilities)),
         "classes": manifest.classes,
-        "warnings": warnings,
+        **{name: spread(each.by_row()) for name, each in answer.additions.items()},
+        "warnings": answer.warnings,
     }

@@ -7,6 +7,7 @@ from app.predictions.json_text import write_json
 from app.predictions.schemas import FileAnswer
 from app.processes.orders import Context, Order, Receipt
 from pnpe.data import ParsedTable
+from pnpe.scoring.options import NO_OPTIONS, PredictionOptions
 from pnpe.scoring.output import write_predictions
 from pnpe.tables.options import ReadOptions
 from pnpe.tables.reading import read_file
@@ -15,6 +16,7 @@ from pnpe.tables.reading import read_file
 class FileOrder(Order):
     model: str
     options: ReadOptions = ReadOptions()
+    asked: PredictionOptions = NO_OPTIONS
     answer: FileAnswer
     standard_csv: bool = False
     dataset_id: str | None = None  # whose file is scored, in place of the input
@@ -27,13 +29,14 @@ class FileOrder(Order):
             table = read_file(context.input, self.options, context.settings.limits, expected)
         else:
             table = datasets.read_to_score(context.database, self.dataset_id, expected)
-        scored, warnings = loaded.model.score_table(ParsedTable(table), "The file")
+        scored, answer = loaded.model.answer_table(ParsedTable(table), self.asked, "The file")
+        warnings = answer.warnings
         warnings += table.warnings
         receipt = Receipt(id=loaded.description.id, filename=f"predictions.{self.answer}", warnings=warnings)
         with context.output.open("wb") as output:
             if self.answer == "json":
-                write_json(output, as_predictions(loaded, scored.outputs, warnings, table.form.spread))
+                write_json(output, as_predictions(loaded, answer, table.form.spread))
             else:
-                charset = write_predictions(output, scored, standard=self.standard_csv)
+                charset = write_predictions(output, scored, answer.columns(), standard=self.standard_csv)
                 receipt.media_type = f"text/csv; charset={charset}"
         return receipt

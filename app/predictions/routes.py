@@ -19,6 +19,7 @@ from app.web.files import CSV, ONE_FILE, OptionsForm, chunks_of
 from app.web.guards import refuse_stray_query
 from app.web.openapi import ERRORS, json_body, query_of
 from pnpe.errors import Invalid
+from pnpe.scoring.options import PredictionOptions
 
 _JSON_TYPE = re.compile(r"application/([^;]*\+)?json\s*(;.*)?", re.IGNORECASE)
 
@@ -46,7 +47,7 @@ class _BareRoute(APIRoute):
 hot_router = APIRouter(tags=["predictions"], responses=ERRORS, route_class=_BareRoute)
 
 
-class RowsForm(OptionsForm):
+class RowsForm(OptionsForm, PredictionOptions):
     file: UploadFile
     standard_csv: bool = Field(
         default=False, description="Answer with commas, decimal points and UTF-8, whatever the file has."
@@ -95,7 +96,11 @@ async def predict_file(
 ) -> Response:
     """The file's rows as CSV, with the prediction, the scores and any warnings added to each."""
     order = FileOrder(
-        model=model, options=form.options(), answer=query.answer, standard_csv=form.standard_csv
+        model=model,
+        options=form.options(),
+        asked=PredictionOptions(**query.asked() | form.asked()),
+        answer=query.answer,
+        standard_csv=form.standard_csv,
     )
     return await delegate(request, order, chunks_of(form.file))
 
@@ -106,4 +111,6 @@ async def predict_dataset(
     request: Request, dataset_id: str, query: Annotated[DatasetQuery, Query()]
 ) -> Response:
     """As for a file, but of a dataset's stored one."""
-    return await delegate(request, FileOrder(model=query.model, answer=query.answer, dataset_id=dataset_id))
+    asked = PredictionOptions(**query.asked())
+    order = FileOrder(model=query.model, asked=asked, answer=query.answer, dataset_id=dataset_id)
+    return await delegate(request, order)

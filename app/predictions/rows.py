@@ -23,7 +23,7 @@ class RowsQuestion(Question):
         return len(self.request.rows)
 
     def answer(self, loaded: Loaded) -> dict[str, Any]:
-        return as_predictions(loaded, *loaded.model.score_rows(self.request.rows))
+        return as_predictions(loaded, loaded.model.answer_rows(self.request.rows, self.request))
 
 
 class PredictOrder(QuestionOrder):
@@ -41,4 +41,4 @@ def as_request(query: PredictQuery) -> PredictRequest:
         rows = [next(csv.reader([line], skipinitialspace=True, strict=True)) or [""] for line in query.x]
     except csv.Error as error:
         raise Invalid("invalid_row", f"Each `x` must be one CSV row ({error}).") from None
-    return PredictRequest(model=query.model, rows=rows)
+    return PredictRequest(model=query.model, rows=rows, **query.asked())

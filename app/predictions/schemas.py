@@ -3,20 +3,19 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from pnpe.features.labels import Label
+from pnpe.scoring.options import PredictionOptions
 
 FileAnswer = Literal["csv", "json"]
 
 
-class PredictQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class PredictQuery(PredictionOptions):
     model: str
     x: list[str] = Field(min_length=1, description="One CSV row in the order of `features`. May repeat.")
 
 
-class PredictRequest(BaseModel):
+class PredictRequest(PredictionOptions):
     model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"model": "iris", "rows": [[5.1, 3.5, 1.4, 0.2]]}]}
+        json_schema_extra={"examples": [{"model": "iris", "rows": [[5.1, 3.5, 1.4, 0.2]]}]}
     )
 
     model: str
@@ -26,9 +25,7 @@ class PredictRequest(BaseModel):
     )
 
 
-class FileQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class FileQuery(PredictionOptions):
     answer: FileAnswer = Field(default="csv", description="`json` answers as /predict does.")
 
 

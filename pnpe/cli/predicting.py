@@ -19,6 +19,14 @@ _LONGEST_CELL = 2**31 - 1
 def predict(
     model: ModelReference,
     file: File,
+    threshold: Annotated[
+        float | None, typer.Option(help="Of two classes, predict the second from this probability on.")
+    ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(help="Add ranges, or sets of labels, that are right for this share of rows."),
+    ] = None,
+    explain: Annotated[int | None, typer.Option(help="Add this many reasons for each prediction.")] = None,
     read: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
@@ -26,7 +34,8 @@ def predict(
     from pnpe.cli import session, terminal
     from pnpe.client.connection import segment
 
-    fields = pairs(read) | ({"standard_csv": "true"} if as_json else {})
+    asked = {"threshold": threshold, "interval": interval, "explain": explain}
+    fields = pairs(read) | asked | ({"standard_csv": "true"} if as_json else {})
     with (
         session.connect(as_json) as client,
         client.connection.sending(f"/models/{segment(model)}/predictions", source(file), fields) as answer,

@@ -11,7 +11,7 @@ from pnpe.client.connection import DEFAULT_URL, Connection, error_of, segment
 from pnpe.errors import Conflict, Error, Unavailable
 from pnpe.files import FilePath, export_format, write_whole
 from pnpe.progress import Show, describe, display
-from pnpe.records import Record, request_rows
+from pnpe.records import Record, as_json, request_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,11 +114,11 @@ class Client:
         """Stops a queued or running job. One that has ended is unchanged."""
         return self.connection.call("POST", f"/jobs/{segment(job_id)}/cancel")
 
-    def predict(self, model: str, rows: Any, **read: Any) -> "pd.Series":
+    def predict(self, model: str, rows: Any, *, threshold: float | None = None, **read: Any) -> "pd.Series":
         """As `Model.predict`. `rows` may also be a dataset's id."""
         from pnpe import answers
 
-        return answers.predictions(self._answer(model, rows, read).predictions, rows)
+        return answers.predictions(self._answer(model, rows, read, threshold=threshold).predictions, rows)
 
     def predict_proba(self, model: str, rows: Any, **read: Any) -> "pd.DataFrame":
         """As `Model.predict_proba`."""
@@ -242,17 +242,18 @@ class Client:
             raise error_of(job.error)
         return self.model(job.model_id)
 
-    def _answer(self, model: str, rows: Any, read: dict[str, Any]) -> Record:
+    def _answer(self, model: str, rows: Any, read: dict[str, Any], **options: Any) -> Record:
         from pnpe import answers
 
+        asked = {name: value for name, value in as_json(options).items() if value is not None}
         if isinstance(rows, str) and _ID.fullmatch(rows) and not read:
-            query = {"model": model, "answer": "json"}
+            query = {"model": model, "answer": "json", **asked}
             answer = self.connection.call("POST", f"/datasets/{rows}/predictions", params=query)
         elif (listed := request_rows(rows)) is not None:
-            answer = self.connection.call("POST", "/predict", {"model": model, "rows": listed})
+            answer = self.connection.call("POST", "/predict", {"model": model, "rows": listed, **asked})
         else:
             path = f"/models/{segment(model)}/predictions"
-            answer = self.connection.send(path, rows, read, params={"answer": "json"})
+            answer = self.connection.send(path, rows, read, params={"answer": "json", **asked})
         answers.warn(answer.warnings, stacklevel=4)
         return answer
 

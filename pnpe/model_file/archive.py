@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 
 from pnpe.errors import Conflict
+from pnpe.model_file.parts import PARTS
 from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.training.report import Report
 from pnpe_core import dump_model, load_model
@@ -24,6 +25,8 @@ def write(predictor: TablePredictor, report: Report) -> bytes:
         if predictor.support_keys is not None:
             archive.writestr("support_keys", predictor.support_keys.astype("<u8").tobytes())
         archive.writestr("svm", dump_model(predictor.svm))
+        for part in predictor.parts.values():
+            archive.writestr(part.member, part.model_dump_json(), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
 
@@ -38,6 +41,11 @@ def read_predictor(data: bytes) -> TablePredictor:
             load_model(archive.read("svm")),
             np.frombuffer(archive.read("row_digests"), "<u8"),
             np.frombuffer(archive.read("support_keys"), "<u8") if has_keys else None,
+            {
+                kind: kind.model_validate_json(archive.read(kind.member))
+                for kind in PARTS
+                if kind.member in archive.namelist()
+            },
         )
 
 

@@ -46,6 +46,8 @@ def read_checked(data: bytes, limits: Limits) -> tuple[TablePredictor, Report]:
         _check_svm(model)
         _check_pipeline(model.manifest)
         _try_out(model)
+        for part in model.parts.values():
+            _require(part.fits(model), f"its {part.member} does not fit it")
         return model, _described(model, report)
     except Exception as error:  # damage can surface as almost any error
         if isinstance(error, Error) and not isinstance(error, Invalid):

@@ -1,13 +1,14 @@
 """A fitted SVM with all that it needs to predict from raw columns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat
 
-from pnpe.errors import Error, Invalid
+from pnpe.errors import Conflict, Error, Invalid
 from pnpe.features.inputs import Inputs
 from pnpe.features.labels import Label
 from pnpe.features.pipeline import Pipeline
@@ -54,6 +55,20 @@ class Outputs(NamedTuple):
         return Outputs(self.predicted[rows], self.scores[rows], probabilities)
 
 
+class Part(BaseModel):
+    """Something that training stores with a model, and that predicting does not need."""
+
+    member: ClassVar[str]  # its name in the model file
+    purpose: ClassVar[str]  # completes "This model lacks what it needs to ..."
+
+    def fits(self, model: "TablePredictor") -> bool:
+        """Whether a part from an untrusted file is sound, and agrees with the model."""
+        raise NotImplementedError
+
+
+SomePart = TypeVar("SomePart", bound=Part)
+
+
 @dataclass(frozen=True)
 class TablePredictor:
     """A classifier is trained on positions in the manifest's `classes`, so that labels keep their type."""
@@ -62,6 +77,19 @@ class TablePredictor:
     svm: KernelMachine
     trained_on: np.ndarray  # the digests of the training rows
     support_keys: np.ndarray | None = None  # find the support vectors among a later fit's rows
+    parts: Mapping[type[Part], Part] = field(default_factory=dict)
+
+    def part(self, kind: type[SomePart]) -> SomePart:
+        if kind not in self.parts:
+            raise Conflict(
+                "retrain_needed",
+                f"This model lacks what it needs to {kind.purpose}, as those of earlier releases do. "
+                "Retrain it, with `from_model` to keep its settings.",
+            )
+        return cast(SomePart, self.parts[kind])
+
+    def with_parts(self, *parts: Part | None) -> Self:
+        return replace(self, parts={**self.parts, **{type(each): each for each in parts if each is not None}})
 
     @property
     def schema(self) -> Schema:

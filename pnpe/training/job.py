@@ -98,7 +98,7 @@ class TrainingJob:
         metrics, verdict = (Metrics(), []) if evaluation is None else self._metrics(evaluation, training)
         if refits and evaluation and (better := self._refit(fitted, examples, training, evaluation, metrics)):
             fitted, training = better, examples
-        predictor = fitted.predictor
+        predictor = self._with_parts(fitted.predictor, training, evaluation)
         warnings = [
             *verdict,
             *fitted.warnings,
@@ -127,6 +127,12 @@ class TrainingJob:
             **self.recipe.describe(predictor),
         )
         return Trained(predictor, report, evaluation)
+
+    def _with_parts(
+        self, model: TablePredictor, training: Examples, evaluation: Evaluation | None
+    ) -> TablePredictor:
+        """`training` are the served model's rows. After a refit, `evaluation` is of the model before it."""
+        return model
 
     def _read(self) -> Examples:
         spec, table, profile = self.spec, self.data.table, self.data.profile

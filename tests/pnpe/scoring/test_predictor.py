@@ -12,13 +12,13 @@ from tests.pnpe.helpers import train
 def test_batches_give_what_one_call_gives(monkeypatch, probability):
     frame = pd.DataFrame({"x": np.arange(100) / 25, "y": np.repeat(list("abcd"), 25)})
     model = train(frame, target="y", validation=0, params={"C": 1, "probability": probability})
-    whole = model.score_table(frame)[0].outputs
+    whole = model.answer_table(frame)[0].outputs
 
     sizes, machine = [], type(model.predictor.deciding)
     outputs = machine.outputs
     monkeypatch.setattr(machine, "outputs", lambda self, X: sizes.append(X.shape[0]) or outputs(self, X))
     monkeypatch.setattr(predictor, "_BATCH_SCORES", 4 * 30)
-    batched = model.score_table(frame)[0].outputs
+    batched = model.answer_table(frame)[0].outputs
     assert sizes == [25] * 4
     np.testing.assert_array_equal(batched.predicted, whole.predicted)
     np.testing.assert_allclose(batched.scores, whole.scores, atol=1e-5)

@@ -39,7 +39,7 @@ def scored_file(model, content, standard=False, **options):
     """The answer's bytes and charset."""
     table = read(content, model.predictor.schema.expected, **options)
     output = io.BytesIO()
-    charset = write_predictions(output, model.score_table(ParsedTable(table))[0], standard=standard)
+    charset = write_predictions(output, model.answer_table(ParsedTable(table))[0], standard=standard)
     return output.getvalue(), charset
 
 

@@ -1,0 +1,5 @@
+"""The optional parts that a model file may hold."""
+
+from pnpe.scoring.predictor import Part
+
+PARTS: list[type[Part]] = []
