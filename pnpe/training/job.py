@@ -8,11 +8,12 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.importance import can_rank, permutation_importance
 from pnpe.analysis.schemas import Cut, Metrics
-from pnpe.analysis.thresholds import describe_cut
+from pnpe.analysis.thresholds import cut_for_rare_class, describe_cut
 from pnpe.analysis.verdict import judge
 from pnpe.features.inputs import Inputs
 from pnpe.scoring.predictor import TablePredictor
@@ -82,6 +83,7 @@ class TrainingJob:
         self.spec = spec  # gains the split that the rows turn out to call for
         self.reporter, self.budget = Reporter(on_progress), Budget(spec.params.max_seconds, started)
         self.warnings: list[str] = []
+        self._cuts: dict[int, Cut] = {}
         self._fit_seconds = self._row_seconds = 0.0  # of the latest fit, and to score one row
 
     def run(self) -> Trained:
@@ -99,11 +101,12 @@ class TrainingJob:
         if refits and evaluation and (better := self._refit(fitted, examples, training, evaluation, metrics)):
             fitted, training = better, examples
         predictor = self._with_parts(fitted.predictor, training, evaluation)
+        cut = self._cuts.get(id(predictor.svm))
         warnings = [
             *verdict,
             *fitted.warnings,
             *self.warnings,
-            *([] if fitted.cut is None else [describe_cut(fitted.cut, predictor.manifest.classes)]),
+            *([] if cut is None else [describe_cut(cut, predictor.manifest.classes)]),
             *retraining.differences(predictor, parent, spec.threshold, examples, self.data.table),
             *(evaluation.warnings if evaluation else []),
         ]
@@ -114,7 +117,7 @@ class TrainingJob:
             columns={field.name: field.type for field in predictor.schema.fields},
             feature_summaries=summarise(predictor.schema, examples.inputs, self.data.profile),
             classes=predictor.manifest.classes,
-            cut=fitted.cut or self._given_cut(predictor),
+            cut=cut or self._given_cut(predictor),
             split=None if held_out is None else spec.split,
             training_rows=fitted.sampled or len(training.weighted),
             support_vectors=len(predictor.svm.support_),
@@ -161,6 +164,19 @@ class TrainingJob:
         began = time.monotonic()
         fitted = self.recipe.fit(examples, phase, start, seconds)
         self._fit_seconds = time.monotonic() - began
+        svm, classes = fitted.predictor.svm, fitted.predictor.manifest.classes
+        if (
+            self.spec.recipe == "auto"
+            and self.spec.threshold is None
+            and len(classes) == 2
+            and fitted.left_out
+            and self.task.name == "classification"
+        ):
+            rows, scores, _ = fitted.left_out
+            codes = np.searchsorted(np.unique(examples.targets.numbers), rows.targets.numbers)
+            chances = expit(svm.probA_[0] * scores + svm.probB_[0])
+            if cut := cut_for_rare_class(codes, chances, rows.weights, classes):
+                svm.threshold, self._cuts[id(svm)] = cut.threshold, cut
         return fitted._replace(predictor=boundary.settled(fitted.predictor, examples, self.spec.params.nu))
 
     def _evaluate(self, model: TablePredictor, held_out: Examples | None) -> Evaluation | None:

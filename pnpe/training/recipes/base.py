@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from pnpe.analysis.schemas import Cut
+import numpy as np
+
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.data.examples import Examples
 from pnpe.training.progress import Phase, Reporter
@@ -11,10 +12,18 @@ from pnpe.training.specification import Specification
 from pnpe.training.tasks import Task
 
 
+class LeftOut(NamedTuple):
+    """The pair score that each row would get from a model that had not been trained on it."""
+
+    examples: Examples
+    scores: np.ndarray
+    by_group: bool = False  # nor on its group
+
+
 class Fitted(NamedTuple):
     predictor: TablePredictor
     warnings: list[str]
-    cut: Cut | None = None  # if the recipe chose the SVM's threshold
+    left_out: LeftOut | None = None  # if the recipe can tell, at no cost
     sampled: int | None = None  # how many rows it used, if it took a sample
 
 

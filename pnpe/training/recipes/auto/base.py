@@ -16,7 +16,7 @@ from pnpe.scoring.predictor import Manifest, TablePredictor
 from pnpe.training.data.examples import Examples
 from pnpe.training.progress import Phase, Reporter
 from pnpe.training.recipes.auto import wording
-from pnpe.training.recipes.base import Fitted, Recipe
+from pnpe.training.recipes.base import Fitted, LeftOut, Recipe
 from pnpe.training.recipes.engine import engine_warnings, estimator_arguments
 from pnpe.training.report import ReportedParams
 from pnpe.training.specification import Specification
@@ -109,5 +109,6 @@ class LearningRecipe(Recipe):
         return Fitted(
             predictor,
             list(dict.fromkeys(said + fit.warnings)),
+            None if svm.model_.left_out is None else LeftOut(sample, svm.model_.left_out),
             sampled=len(sample.weighted) if said else None,
         )

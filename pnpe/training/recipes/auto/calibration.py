@@ -24,7 +24,7 @@ def across_groups(
         kept, held_out = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         has_all = np.bincount(codes[kept], weights[kept], len(svm.classes_)).all()
         if not (has_all and len(held_out)) or time.monotonic() > deadline:
-            return svm, svm.model_.left_out
+            return svm, None
         model = clone(svm).set_params(tol=_FOLD_TOL).fit(matrix[kept], codes[kept], weights[kept]).model_
         pair_scores[held_out] = model.pair_scores(matrix[held_out])
     return svm.recalibrated(pair_scores, codes, weights), pair_scores[:, 0]

@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from pnpe.analysis.schemas import Cut
-from pnpe.analysis.thresholds import cut_for_rare_class
 from pnpe.features.arrays import Matrix
 from pnpe.features.metric import Parts
 from pnpe.features.pipeline import Pipeline
@@ -18,7 +16,7 @@ from pnpe.training.recipes.auto.base import Attempt, LearningRecipe
 from pnpe.training.recipes.auto.calibration import across_groups
 from pnpe.training.recipes.auto.learning import Learner, Lesson
 from pnpe.training.recipes.auto.targets import Transform
-from pnpe.training.recipes.base import Fitted
+from pnpe.training.recipes.base import Fitted, LeftOut
 from pnpe_core import SVC, SVR
 from pnpe_core.threads import serial_blas
 
@@ -66,16 +64,14 @@ class SupervisedRecipe(LearningRecipe):
         )
         matrix = self._encoded(fit, learner, pipeline, parts)
         self.solve(fit, svm, matrix, codes, weights, sample, start)
-        pair_scores = svm.model_.left_out
+        by_group = None
         if svm.huber and (groups := self._groups(sample)) is not None:
-            svm, pair_scores = across_groups(svm, matrix, codes, weights, groups, fit.deadline)
-        cut: Cut | None = None
-        if self.spec.threshold is None and len(totals) == 2 and pair_scores is not None:
-            chances = 1 / (1 + np.exp(np.minimum(-svm.probA_[0] * pair_scores - svm.probB_[0], 700)))
-            if cut := cut_for_rare_class(codes, chances, weights, manifest["classes"]):
-                svm.threshold = cut.threshold
+            svm, by_group = across_groups(svm, matrix, codes, weights, groups, fit.deadline)
         fit.choices += wording.classification(svm)
-        return self.finish(fit, svm, pipeline, manifest, sample)._replace(cut=cut)
+        fitted = self.finish(fit, svm, pipeline, manifest, sample)
+        if by_group is None or len(totals) > 2:
+            return fitted
+        return fitted._replace(left_out=LeftOut(sample, by_group, by_group=True))
 
     def _regress(
         self, fit: Attempt, sample: Examples, pipeline: Pipeline, parts: Parts, start: TablePredictor | None
