@@ -9,6 +9,7 @@ import pandas as pd
 
 from pnpe.errors import Invalid, ModelWarning
 from pnpe.tables.form import Form
+from pnpe.tables.table import apart_from
 
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
@@ -38,6 +39,19 @@ def probabilities(
             "This model has no probabilities. Train a classifier with `params.probability`.",
         )
     return _by_class(_spread(values, form), classes, rows)
+
+
+def explanations(values: Iterable[Any], rows: object, form: Form | None = None) -> pd.DataFrame:
+    """`base`, the columns with the largest contributions first, and `rest`."""
+    given = [each or {"contributions": {}} for each in _spread(list(values), form)]
+    frame = pd.DataFrame([each["contributions"] for each in given], _index(rows), dtype=float)
+    frame = frame[frame.abs().sum().sort_values(ascending=False, kind="stable").index]
+    frame.columns = pd.Index(apart_from(list(frame.columns), ["base", "rest"]))
+    base, rest = (
+        pd.DataFrame({name: [each.get(name, nan) for each in given]}, frame.index)
+        for name in ("base", "rest")
+    )
+    return pd.concat([base, frame, rest], axis=1)
 
 
 def _spread(values: Any, form: Form | None) -> Any:

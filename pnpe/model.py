@@ -10,6 +10,7 @@ import pandas as pd
 from pnpe import answers, summary
 from pnpe.analysis.answering import answer
 from pnpe.analysis.evaluation import Evaluation
+from pnpe.analysis.reasons import seconds_to_explain
 from pnpe.data import Data, parse, validated
 from pnpe.export.libsvm import to_libsvm
 from pnpe.features.inputs import as_warnings
@@ -20,7 +21,7 @@ from pnpe.model_file import archive
 from pnpe.model_file.checks import read_checked
 from pnpe.records import Record, request_rows
 from pnpe.scoring.answer import Answer
-from pnpe.scoring.options import NO_OPTIONS, PredictionOptions
+from pnpe.scoring.options import ALL_COLUMNS, NO_OPTIONS, PredictionOptions
 from pnpe.scoring.predictor import Outputs, TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.form import Form
@@ -109,6 +110,15 @@ class Model:
         answered, form = self._answer(rows)
         return answers.scores(answered.outputs.scores, self.classes, rows, form)
 
+    def explain(self, rows: Data, top: int | None = None) -> pd.DataFrame:
+        """What each column adds to each row's score or, with many classes, to that of the predicted one.
+
+        These Shapley values add up to the score with `base`, a typical row's score, and `rest`. With `top`,
+        a row has only that many, and the sum of the others is its `rest`.
+        """
+        answered, form = self._answer(rows, explain=ALL_COLUMNS if top is None else top)
+        return answers.explanations(answered.additions["explanations"].by_row(), rows, form)
+
     def evaluate(self, data: Data, target: str | None = None) -> Record:
         """The metrics on a table that has the target, with their `warnings`.
 
@@ -165,6 +175,10 @@ class Model:
         warnings = self.report.prediction_warnings() + as_warnings(scored.remarks)
         answered = answer(self.predictor, scored.inputs, scored.outputs, warnings, options)
         return replace(scored, outputs=answered.outputs), answered
+
+    def seconds_to_explain(self, top: int) -> float:
+        """Roughly, for one row."""
+        return seconds_to_explain(self.predictor, top)
 
     def score_rows(self, rows: Sequence[object]) -> tuple[Outputs, list[str]]:
         """Only the outputs and the warnings."""

@@ -33,10 +33,19 @@ class DatasetQuery(FileQuery):
     model: str
 
 
+class Explanation(BaseModel):
+    """The three add up to the row's score or, with many classes, to that of its predicted class."""
+
+    base: float = Field(description="The mean score of the model's background rows.")
+    contributions: dict[str, float] = Field(description="The largest Shapley values, by column.")
+    rest: float = Field(description="The sum of the others.")
+
+
 class Predictions(BaseModel):
     model_id: str
     predictions: list[Label]
     scores: list[float] | list[list[float]]
     probabilities: list[list[float]] | None
     classes: list[Label] = Field(description="The order of a row's scores and probabilities.")
+    explanations: list[Explanation] | None = Field(default=None, description="With `explain`.")
     warnings: list[str]

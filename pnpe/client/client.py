@@ -120,6 +120,14 @@ class Client:
 
         return answers.predictions(self._answer(model, rows, read, threshold=threshold).predictions, rows)
 
+    def explain(self, model: str, rows: Any, top: int | None = None, **read: Any) -> "pd.DataFrame":
+        """As `Model.explain`."""
+        from pnpe import answers
+        from pnpe.scoring.options import ALL_COLUMNS
+
+        answer = self._answer(model, rows, read, explain=ALL_COLUMNS if top is None else top)
+        return answers.explanations(answer.explanations, rows)
+
     def predict_proba(self, model: str, rows: Any, **read: Any) -> "pd.DataFrame":
         """As `Model.predict_proba`."""
         from pnpe import answers

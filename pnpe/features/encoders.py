@@ -56,6 +56,11 @@ class Numbers(BaseModel):
     def _matrix(inputs: Inputs, names: list[str]) -> np.ndarray:
         return np.array(list(map(inputs.values.__getitem__, names))).T
 
+    @property
+    def owners(self) -> list[str]:
+        """The column that each feature comes from."""
+        return [*self.names, *(self.names[place] for place in self.flagged)]
+
     @cached_property
     def _usual_range(self) -> tuple[np.ndarray, np.ndarray]:
         span = self.high - self.low
@@ -112,6 +117,10 @@ class Dates(BaseModel):
             high=seconds.max(),
             periods=[period for period in periods if np.ptp(seconds % period) > 0],
         )
+
+    @property
+    def width(self) -> int:
+        return 1 + 2 * len(self.periods)
 
     def encode(self, inputs: Inputs) -> Matrix:
         seconds = inputs.floats(self.name)[:, None]

@@ -63,14 +63,18 @@ class Pipeline(BaseModel):
     def _wide(self) -> list[Vectors | Text]:
         return [each for kind in (Vectors, Text) for each in self.encoders if isinstance(each, kind)]
 
+    def owners(self, *kinds: type) -> list[str]:
+        """The column that each feature of such encoders comes from."""
+        encoders: list[Encoder] = [each for each in self.encoders if isinstance(each, kinds)]
+        return [
+            name
+            for each in encoders
+            for name in (each.owners if isinstance(each, Numbers) else [each.name] * each.width)
+        ]
+
     def number_owners(self, schema: Schema) -> list[str]:
         """The column that each of the parts' numbers comes from."""
-        owners: list[str] = []
-        for each in self.encoders:
-            if isinstance(each, Numbers):
-                owners += [*each.names, *(each.names[place] for place in each.flagged)]
-            elif isinstance(each, Dates):
-                owners += [each.name] * (1 + 2 * len(each.periods))
+        owners = self.owners(Numbers, Dates)
         return owners + (schema.sparse.names if schema.sparse and self.sparse_numbers else [])
 
     def parts(self, inputs: Inputs) -> Parts:

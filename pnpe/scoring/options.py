@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+ALL_COLUMNS = 10**6  # as `explain`
+
 
 class PredictionOptions(BaseModel):
     """Requests, queries and forms inherit these fields."""
@@ -17,7 +19,7 @@ class PredictionOptions(BaseModel):
         default=None, gt=0, lt=1, description="Add `intervals` that hold the truth for this share of rows."
     )
     explain: int | None = Field(
-        default=None, ge=1, le=10**6, description="Add `explanations`, each with this many columns."
+        default=None, ge=1, le=ALL_COLUMNS, description="Add `explanations`, each with this many columns."
     )
 
     @field_validator("threshold", "interval", "explain", mode="before")

@@ -18,6 +18,7 @@ from pnpe.scoring.scored import Scored
 from pnpe.tables.cells.numbers import parse_quantity
 from pnpe.tables.form import Form
 from pnpe.tables.notation import Notation
+from pnpe.tables.table import apart_from
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
 _ONLY_SIGNS = re.compile(r"[-+=@/]+")
@@ -112,7 +113,7 @@ def _side_by_side(
 ) -> Iterator[Sequence[Any]]:
     """The header, and then each row's cells."""
     columns = {name: scored.table.columns[name] for name in names}
-    yield list(map(as_text, [*_apart_from(list(columns), list(added)), *added]))
+    yield list(map(as_text, [*apart_from(list(columns), list(added)), *added]))
     step = _BATCH_CELLS // (len(columns) + len(added)) + 1
     for start in range(0, len(scored.rows), step):
         batch = slice(start, start + step)
@@ -140,16 +141,3 @@ def _output_columns(scored: Scored) -> dict[str, np.ndarray]:
         **({"score": scores} if scores.ndim == 1 else by_class("score", scores)),
         **({} if probabilities is None else by_class("probability", probabilities)),
     }
-
-
-def _apart_from(names: Sequence[str], ours: Sequence[str]) -> list[str]:
-    """Programs read our columns by name, so it is the input's that give way."""
-    reserved, taken = set(ours), {*names, *ours}
-    renamed = []
-    for name in names:
-        if name in reserved:
-            while name in taken:
-                name = f"input_{name}"
-            taken.add(name)
-        renamed.append(name)
-    return renamed

@@ -1,6 +1,6 @@
 """A fitted SVM with all that it needs to predict from raw columns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast
@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat
 
 from pnpe.errors import Conflict, Error, Invalid
+from pnpe.features.arrays import Matrix
 from pnpe.features.inputs import Inputs
 from pnpe.features.labels import Label
 from pnpe.features.pipeline import Pipeline
@@ -101,9 +102,16 @@ class TablePredictor:
         return self.svm.shifted(self.manifest.nudge) if self.manifest.nudge else self.svm
 
     def predict(self, inputs: Inputs) -> Outputs:
+        return self._finished(lambda: self._svm_outputs(inputs))
+
+    def scores(self, matrix: Matrix) -> np.ndarray:
+        """Of rows that are already encoded."""
+        return self._finished(lambda: Outputs(*self.deciding.outputs(matrix))).scores
+
+    def _finished(self, svm_outputs: Callable[[], Outputs]) -> Outputs:
         try:
             with np.errstate(over="ignore"):
-                predicted, scores, probabilities = self._svm_outputs(inputs)
+                predicted, scores, probabilities = svm_outputs()
                 if self.manifest.task == "regression":
                     predicted = scores = self.manifest.in_target_units(scores)
         except Error:

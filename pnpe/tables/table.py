@@ -183,3 +183,16 @@ class Table:
         if name in self.columns or self.sparse is None:
             return self.columns[name]
         return Column(typed=pa.array(self.sparse.by_column[:, self.sparse.positions[name]].toarray()[:, 0]))
+
+
+def apart_from(names: Sequence[str], ours: Sequence[str]) -> list[str]:
+    """Programs read our columns by name, so it is the input's that give way."""
+    reserved, taken = set(ours), {*names, *ours}
+    renamed = []
+    for name in names:
+        if name in reserved:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        renamed.append(name)
+    return renamed

@@ -16,6 +16,7 @@ from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.analysis.thresholds import cut_for_rare_class, describe_cut
 from pnpe.analysis.verdict import judge
 from pnpe.features.inputs import Inputs
+from pnpe.scoring.background import Background
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import Profile
@@ -135,6 +136,8 @@ class TrainingJob:
         self, model: TablePredictor, training: Examples, evaluation: Evaluation | None
     ) -> TablePredictor:
         """`training` are the served model's rows. After a refit, `evaluation` is of the model before it."""
+        most = rows_within(self.budget.allowance(_CHECK), self._row_seconds)
+        model = model.with_parts(Background.of(model, training.inputs, training.shares, self.spec.seed, most))
         return model
 
     def _read(self) -> Examples:
