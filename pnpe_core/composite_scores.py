@@ -8,7 +8,6 @@ from pnpe_core import votes
 from pnpe_core.arrays import Floats, Matrix, Precision
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.composite_engine import CompositeEngine, Panels
-from pnpe_core.pair_layout import pair_numbers
 from pnpe_core.pair_scores import PairScorer, Receiver
 from pnpe_core.simd import REGISTER
 from pnpe_core.threads import for_each
@@ -25,7 +24,7 @@ class CompositeScorer(PairScorer):
         def score_piece(start: int) -> None:
             rows = np.arange(start, min(start + step, height))
             values = engine.evaluate(lines, rows, panels)[:, :count]
-            if len(self._counts) > _FEW_CLASSES:
+            if len(self._counts) > _FEW_CLASSES and not self._is_shared:
                 by_vector = np.zeros((count, -(-len(rows) // REGISTER) * REGISTER))
                 by_vector[:, : len(rows)] = values.T
                 return self._score_values(by_vector, start, len(rows), receive, precision)
@@ -37,15 +36,9 @@ class CompositeScorer(PairScorer):
 
     def _pair_sums(self, values: Floats) -> Floats:
         sums = np.repeat(self._intercepts[:, None], len(values), axis=1)
-        for pairs, own in self._classes:
+        for pairs, own in self._groups:
             sums[pairs] += np.einsum("pv,rv->pr", self._coefficients[:, own], values[:, own])
         return sums
-
-    @cached_property
-    def _classes(self) -> list[tuple[np.ndarray, slice]]:
-        """Each one's pairs and vectors."""
-        ends = np.cumsum(self._counts)
-        return list(zip(pair_numbers(len(ends)), map(slice, ends - self._counts, ends), strict=True))
 
     @cached_property
     def _prepared(self) -> tuple[CompositeEngine, Panels]:

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.kernels.functions import kernel_class, make_kernel
 from pnpe_core.kernels.gamma import resolve_gamma
 from pnpe_core.kernels.gram import make_engine
 from pnpe_core.model import KernelModel
+from pnpe_core.problems.basis import basis_for, needs_basis
 from pnpe_core.problems.duplicates import find_copies, merge
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.progress import Monitor
 from pnpe_core.resources import memory_bytes, thread_count
 from pnpe_core.retraining import Trace, find_rows
 from pnpe_core.settings import FitSettings, TrainingSet
-from pnpe_core.solvers.interface import Resources
+from pnpe_core.solvers.interface import Basis, Resources, SolverContext
 from pnpe_core.solvers.memory import ScratchMemory
 from pnpe_core.solvers.solution import Start
 from pnpe_core.training import train
@@ -80,15 +81,18 @@ class Fitter:
         settings = self._settings if C is None else replace(self._settings, C=C)
         check_bounds(bounds := settings.C * rows.weights)
         formulation = self._kind(rows, merge(copies.first, bounds), settings, self.engine)
-        starts = self._starts(formulation, earlier, support_rows) if earlier else None
+        if needs_basis(formulation):
+            basis, starts = self._basis(formulation, resources, earlier, support_rows)
+        else:
+            basis, starts = None, self._starts(formulation, earlier, support_rows) if earlier else None
         frequencies = np.bincount(copies.first, rows.frequencies) if settings.calibrates else None
-        model, onward = train(formulation, resources, starts, frequencies)
+        model, onward = train(formulation, resources, starts, frequencies, basis)
         return Fit(model, settings.C, Trace(copies.hashes, onward) if model.kernel.is_compiled else None)
 
     def _starts(self, formulation: Formulation, earlier: Fit, support_rows: Any) -> Sequence[Start] | None:
         """None if the earlier model is of no use here."""
         model, kernel, stretch = earlier.model, self.engine.kernel, formulation.settings.C / earlier.C
-        if type(model.kernel) is not type(kernel) or len(model.intercepts) != len(formulation.sizes):
+        if not self._is_like(model, formulation) or model.certificate.scope == "basis":  # it has no duals
             return None
         if (
             earlier.trace
@@ -96,9 +100,29 @@ class Fitter:
             and (starts := earlier.trace.continued(self._copies.hashes, stretch))
         ):
             return starts
+        return formulation.starts(model, stretch, self._places(model, support_rows))
+
+    def _basis(
+        self, formulation: Formulation, resources: Resources, earlier: Fit | None, support_rows: Any
+    ) -> tuple[Basis, Sequence[Start] | None]:
+        context = SolverContext(self.engine, formulation.settings, resources)
+        if (
+            earlier
+            and self._is_like(earlier.model, formulation)
+            and earlier.model.certificate.scope == "basis"
+        ):
+            return basis_for(formulation, context, earlier.model, self._places(earlier.model, support_rows))
+        return basis_for(formulation, context, None, None)
+
+    def _is_like(self, model: KernelModel, formulation: Formulation) -> bool:
+        return type(model.kernel) is type(self.engine.kernel) and len(model.intercepts) == len(
+            formulation.sizes
+        )
+
+    def _places(self, model: KernelModel, support_rows: Any) -> Indices:
+        """The row that stands for each of the model's vectors, or -1."""
         rows = find_rows(model.vectors, model.support, self._rows.X, support_rows)
-        leaders = np.append(self._copies.first, -1)[rows]
-        return formulation.starts(model, stretch, leaders)
+        return np.append(self._copies.first, -1)[rows]
 
 
 def check_bounds(bounds: Floats) -> None:

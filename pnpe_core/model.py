@@ -33,7 +33,8 @@ class KernelModel:
     vectors: Matrix  # grouped by class; empty if the kernel is precomputed
     support: Indices  # their training rows
     counts: Indices  # of each class's vectors; without classes, one count
-    coefficients: Floats  # a column for each vector, and a line for each class but the vector's own
+    # A column for each vector, and a line for each class but the vector's own or, of a basis, for each pair.
+    coefficients: Floats
     intercepts: Floats
     certificate: Certificate
     sigmoids: Floats = field(default_factory=lambda: np.zeros((0, 2)))  # A and B of each pair, if calibrated

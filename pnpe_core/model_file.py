@@ -189,7 +189,7 @@ def _check_shapes(
         (model.support.shape, (count,)),
         (classes.shape, (sides if isinstance(estimator, KernelClassifier) else 0,)),
         (model.counts.shape, (max(len(classes), 1),)),
-        (model.coefficients.shape, (sides - 1, count)),
+        (model.coefficients.shape, (pairs if model.certificate.scope == "basis" else sides - 1, count)),
         (model.intercepts.shape, (pairs,)),
         (records(model.certificate.problems).shape, (pairs if pairs > 1 else 0,)),
         (model.sigmoids.shape, (pairs if estimator._calibrates else 0, 2)),

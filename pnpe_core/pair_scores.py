@@ -15,7 +15,7 @@ from pnpe_core.kernels.functions import Kernel, Precomputed
 from pnpe_core.kernels.gram import checked_values
 from pnpe_core.kernels.rows import Rows
 from pnpe_core.kernels.tiles import Columns, Weights
-from pnpe_core.pair_layout import pair_numbers
+from pnpe_core.pair_layout import groups, is_shared
 from pnpe_core.simd import REGISTER, TILE, padded
 from pnpe_core.threads import for_each
 
@@ -44,6 +44,7 @@ class PairScorer:
         self._kernel, self._vectors, self._support = kernel, vectors, support
         self._coefficients, self._intercepts = coefficients, intercepts.copy()
         self._counts = np.append(counts, 0) if len(counts) == 1 else counts  # no classes are like one pair
+        self._is_shared = is_shared(coefficients, counts)
 
     def score(self, matrix: Matrix, threads: int, receive: Receiver, precision: Precision | None) -> None:
         """Pass all rows to `receive`, some at a time and on any thread.
@@ -54,7 +55,7 @@ class PairScorer:
         if isinstance(self._kernel, Precomputed):
             given = self._kernel.values(matrix, self._vectors, self._support)
             matrix = checked_values(given, (height, len(self._support)))
-        elif classes <= _FEW_CLASSES or self._weight_vectors is not None:
+        elif classes <= _FEW_CLASSES or self._is_shared or self._weight_vectors is not None:
             is_thin = sparse.issparse(matrix) and self._engine.takes_sparse
             stored = matrix.nnz // max(height, 1) if is_thin else matrix.shape[1]
             step = padded(_BATCH_VALUES // (len(self._intercepts) + stored) + 1, np.float64)
@@ -69,7 +70,8 @@ class PairScorer:
             min(matrix.shape[1] // 2, _WIDE_PIECE_ROWS, height // threads) if self._kernel.is_compiled else 0
         )
         step = padded(max(_PIECE_VALUES // (len(self._support) + classes), least, 1), np.float64)
-        _ = self._by_class_blocks, self._kernel.is_compiled and self._columns  # before the threads need them
+        # Before the threads need them.
+        _ = self._is_shared or self._by_class_blocks, self._kernel.is_compiled and self._columns
 
         def score_piece(start: int) -> None:
             part = matrix if height <= step else matrix[start : start + step]
@@ -103,6 +105,13 @@ class PairScorer:
     def _score_values(
         self, values: Floats, first: int, height: int, receive: Receiver, precision: Precision | None
     ) -> None:
+        if self._is_shared:
+            by_pair = (
+                np.einsum("pv,vr->pr", self._coefficients, values[:, :height]) + self._intercepts[:, None]
+            )
+            return receive(
+                slice(first, first + height), by_pair, votes.class_scores(by_pair, len(self._counts))
+            )
         pairs, classes = len(self._intercepts) if precision else 0, len(self._counts)
         step = min(_PIECE_VALUES // (pairs + 1) // REGISTER + 1, -(-height // REGISTER)) * REGISTER
         by_pair = aligned_matrix(pairs, step, precision or np.float64)
@@ -134,6 +143,10 @@ class PairScorer:
         return products
 
     @cached_property
+    def _groups(self) -> list[tuple[Indices, slice]]:
+        return groups(self._coefficients, self._counts)
+
+    @cached_property
     def _engine(self) -> KernelEngine:
         return KernelEngine(self._kernel, self._vectors)
 
@@ -147,17 +160,15 @@ class PairScorer:
 
     @cached_property
     def _tiles(self) -> tuple[Columns, Weights]:
-        """Each class fills whole tiles: its last vector is repeated, with no weight."""
-        tiles = -(-self._counts // TILE)
+        """Each group fills whole tiles: its last vector is repeated, with no weight."""
+        counts = np.array([own.stop - own.start for _, own in self._groups])
+        tiles = -(-counts // TILE)
         owners = np.repeat(np.arange(len(tiles)), tiles * TILE)
         ranks = np.arange(len(owners)) - (np.cumsum(tiles) - tiles)[owners] * TILE
-        chosen = (np.cumsum(self._counts) - self._counts)[owners] + np.minimum(
-            ranks, self._counts[owners] - 1
-        )
-        values = np.ascontiguousarray(self._coefficients[:, chosen] * (ranks < self._counts[owners]))
-        return self._engine.prepare(chosen, np.float64), Weights(
-            values, pair_numbers(len(tiles))[owners[::TILE]]
-        )
+        chosen = (np.cumsum(counts) - counts)[owners] + np.minimum(ranks, counts[owners] - 1)
+        values = np.ascontiguousarray(self._coefficients[:, chosen] * (ranks < counts[owners]))
+        outputs = np.array([pairs for pairs, _ in self._groups])[owners[::TILE]]
+        return self._engine.prepare(chosen, np.float64), Weights(values, outputs)
 
     @cached_property
     def _weight_vectors(self) -> Floats | None:
@@ -165,8 +176,8 @@ class PairScorer:
         rows, pairs = self._engine.rows, len(self._intercepts)
         if not self._kernel.is_linear or pairs * rows.width > len(rows.values):
             return None
-        vectors, ends = np.zeros((pairs, rows.width)), np.cumsum(self._counts)
-        for numbers, start, end in zip(pair_numbers(len(ends)), ends - self._counts, ends, strict=True):
-            for number, weights in zip(numbers, self._coefficients[:, start:end], strict=True):
-                vectors[number] += linear.weight_vector(rows, np.arange(start, end), weights.copy())
+        vectors = np.zeros((pairs, rows.width))
+        for numbers, own in self._groups:
+            for number, weights in zip(numbers, self._coefficients[:, own], strict=True):
+                vectors[number] += linear.weight_vector(rows, np.arange(own.start, own.stop), weights.copy())
         return vectors

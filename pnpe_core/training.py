@@ -9,12 +9,13 @@ import numpy as np
 from pnpe_core import calibration
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.model import KernelModel
+from pnpe_core.problems.basis import assemble, memory_of_a_problem
 from pnpe_core.problems.classification import OneVsOne
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.solvers.choice import solve
 from pnpe_core.solvers.huber.solver import takes_all
 from pnpe_core.solvers.hurried import solve_in_a_hurry
-from pnpe_core.solvers.interface import Resources, SolverContext
+from pnpe_core.solvers.interface import Basis, Resources, SolverContext
 from pnpe_core.solvers.memory import ScratchMemory
 from pnpe_core.solvers.pair_solutions import PairSolutions
 from pnpe_core.solvers.pairs import Calibration, solve_small_pairs
@@ -28,7 +29,11 @@ _FEW_PAIRS = 10  # after a stop, so many can each still have their first sample 
 
 
 def train(
-    formulation: Formulation, resources: Resources, starts: Sequence[Start] | None, frequencies: Floats | None
+    formulation: Formulation,
+    resources: Resources,
+    starts: Sequence[Start] | None,
+    frequencies: Floats | None,
+    basis: Basis | None = None,
 ) -> tuple[KernelModel, list[Start]]:
     """The model and, if each problem was solved by itself, where a later fit can start.
 
@@ -36,12 +41,17 @@ def train(
     """
     count, context = (
         len(formulation.sizes),
-        SolverContext(formulation.engine, formulation.settings, resources),
+        SolverContext(formulation.engine, formulation.settings, resources, basis=basis),
     )
     resources.monitor.problems, sigmoids = count, np.zeros((0 if frequencies is None else count, 2))
-    if not (isinstance(formulation, OneVsOne) and formulation.POSES_PLAIN_PAIRS) or takes_all(context):
+    if (
+        basis
+        or not (isinstance(formulation, OneVsOne) and formulation.POSES_PLAIN_PAIRS)
+        or takes_all(context)
+    ):
         solved = _solve_each(formulation, context, np.arange(count), starts, frequencies, sigmoids)
-        model = formulation.assemble([solved[number] for number in range(count)])
+        in_order = [solved[number] for number in range(count)]
+        model = assemble(formulation, basis, in_order) if basis else formulation.assemble(in_order)
         if count == 1 and solved[0].left_out is not None:
             by_row = np.zeros(formulation.engine.rows.height)
             by_row[formulation.problem(0).rows] = solved[0].left_out
@@ -59,7 +69,9 @@ def train(
         if not pairs.is_solved.all():
             solve_in_a_hurry(pairs, context, folds)
         model = formulation.assemble_pairs(pairs)
-    onward = [solved[number].as_start() for number in range(count)] if len(solved) == count else []
+    onward = (
+        [solved[number].as_start() for number in range(count)] if len(solved) == count and not basis else []
+    )
     return replace(model, sigmoids=sigmoids), onward
 
 
@@ -74,7 +86,9 @@ def _solve_each(
 ) -> dict[int, Solution]:
     """Solve these problems one by one, filling in `sigmoids` and `pairs`. A stop may leave many pairs out."""
     sizes, engine, monitor = formulation.sizes[numbers], context.engine, context.resources.monitor
-    lanes, shares = share_out(context.resources, sizes**2 * engine.row_work)
+    lanes, shares = share_out(
+        context.resources, sizes**2 * engine.row_work, memory_of_a_problem(context.basis)
+    )
     keeps_products = sizes.sum() <= _MOST_PROBLEMS_A_ROW * engine.rows.height
     may_leave, solved = pairs is not None and len(numbers) > _FEW_PAIRS, {}
 
@@ -86,7 +100,7 @@ def _solve_each(
         problem, own = formulation.problem(number), replace(context, resources=shares.get(), number=number)
         try:
             solution = solve(problem, own, start, is_stiff)
-            solved[number] = solution if keeps_products else replace(solution, products=None)
+            solved[number] = solution if keeps_products else replace(solution, products=None, left_out=None)
             if pairs:
                 pairs.put(number, solution)
             if frequencies is not None:
@@ -99,12 +113,15 @@ def _solve_each(
     return solved
 
 
-def share_out(resources: Resources, work: Floats) -> tuple[int, SimpleQueue[Resources]]:
+def share_out(
+    resources: Resources, work: Floats, least_bytes: float = 0
+) -> tuple[int, SimpleQueue[Resources]]:
     """How many pieces of work to do at once, and each lane's share. Spare threads work inside the pieces."""
     lanes, budget = 1, resources.memory.budget_bytes
     if work.mean() >= _LEAST_WORK_FOR_THREADS:
         # A lane needs two of the largest pieces' worth, or the last piece leaves the others idle.
-        lanes = max(int(min(resources.threads, work.sum() / work.max() / 2, budget / _LEAST_MEMORY)), 1)
+        fitting = budget / max(least_bytes, _LEAST_MEMORY)
+        lanes = max(int(min(resources.threads, work.sum() / work.max() / 2, fitting)), 1)
     shares: SimpleQueue[Resources] = SimpleQueue()
     for _ in range(lanes):
         memory = resources.memory if lanes == 1 else ScratchMemory(budget / lanes)

@@ -20,7 +20,7 @@ _KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
 def to_libsvm(model: TablePredictor) -> bytes:
-    manifest, machine = model.manifest, Machine.of(model)
+    manifest, machine = model.manifest, Machine.of(model).unshared()
     indices, ranges = _inputs(manifest)
     labels = _labels(manifest)
     if (kernel := machine.svm.model_.kernel.name) not in _KERNELS:
@@ -91,11 +91,11 @@ def _header(manifest: Manifest, machine: Machine, labels: list[int]) -> Iterator
         "gamma": [svm.gamma_] if svm.kernel != "linear" else [],
         "coef0": [svm.coef0] if svm.kernel in ("poly", "sigmoid") else [],
         "nr_class": [max(len(labels), 2)],
-        "total_sv": [len(svm.support_)],
+        "total_sv": [machine.counts.sum()],
         "rho": rho,
     }
     if manifest.task == "classification":
-        fields |= {"label": labels, "nr_sv": svm.n_support_}
+        fields |= {"label": labels, "nr_sv": machine.counts}
     if machine.is_calibrated:
         fields |= {"probA": svm.probA_, "probB": svm.probB_}
         if len(labels) == 2 and (svm.threshold is not None or svm.decision == "probability"):

@@ -1,6 +1,6 @@
 """A fitted SVM's numbers, as LIBSVM lays them out, and what both foreign formats need of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,9 @@ from scipy import sparse
 from pnpe.errors import Invalid
 from pnpe.features.arrays import dense
 from pnpe.scoring.predictor import TablePredictor
+from pnpe_core.pair_layout import is_shared, unshared
+
+_MOST_UNSHARED = 1 << 23  # coefficients: their text then takes some hundreds of megabytes
 
 
 def inexpressible(format_name: str, what: str, instead: str = "pnpe") -> Invalid:
@@ -25,13 +28,24 @@ class Machine:
     vectors: sparse.csr_matrix
     coefficients: np.ndarray
     intercepts: np.ndarray
+    counts: np.ndarray
 
     @classmethod
     def of(cls, model: TablePredictor) -> Self:
         svm, manifest = model.deciding, model.manifest
         factor = -1.0 if len(svm.n_support_) == 2 else manifest.target_scale
         intercepts = factor * svm.intercept_ + manifest.target_offset
-        return cls(svm, sparse.csr_matrix(svm.support_vectors_), factor * dense(svm.dual_coef_), intercepts)
+        vectors = sparse.csr_matrix(svm.support_vectors_)
+        return cls(svm, vectors, factor * dense(svm.dual_coef_), intercepts, svm.n_support_)
+
+    def unshared(self) -> Self:
+        """With each vector in only the pairs of its own class."""
+        if not is_shared(self.coefficients, self.counts):
+            return self
+        if self.coefficients.size > _MOST_UNSHARED:
+            raise inexpressible("libsvm", "a basis that so many classes share", "onnx or pnpe")
+        copies, coefficients, counts = unshared(self.coefficients, self.counts)
+        return replace(self, vectors=self.vectors[copies], coefficients=coefficients, counts=counts)
 
     @property
     def is_calibrated(self) -> bool:

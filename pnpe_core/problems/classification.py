@@ -61,7 +61,7 @@ class OneVsOne(Formulation):
                 support[order], coefficients[:, order], members, evenly=bool(self.huber)
             )
         counts = np.bincount(labels[support], minlength=self._classes)
-        return self._model(
+        return self.model(
             support, counts, np.ascontiguousarray(coefficients), solutions.biases, solutions.certificate()
         )
 

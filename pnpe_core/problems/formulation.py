@@ -35,7 +35,7 @@ class Formulation(ABC):
         [solution] = solutions
         members = (self.merged.own > 0).nonzero()[0]
         support, beta = self.merged.share_out(solution.rows, solution.beta, members, bool(self.huber))
-        return self._model(
+        return self.model(
             support, np.array([len(support)]), beta[None], np.array([solution.bias]), solution.certificate
         )
 
@@ -43,7 +43,7 @@ class Formulation(ABC):
         """The reverse of `assemble`. `places` has our row for each of the model's vectors, or -1."""
         return [Start(places, model.coefficients[0], model.intercepts[0], stretch)]
 
-    def _model(
+    def model(
         self,
         support: Indices,
         counts: Indices,

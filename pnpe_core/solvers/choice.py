@@ -4,6 +4,7 @@ import numpy as np
 
 from pnpe_core.certificate import Certificate
 from pnpe_core.solvers.active_set.solver import ActiveSetSolver
+from pnpe_core.solvers.basis.solver import BasisSolver
 from pnpe_core.solvers.huber.solver import HuberSolver
 from pnpe_core.solvers.interface import Solver, SolverContext
 from pnpe_core.solvers.nu import solve_nu
@@ -11,7 +12,8 @@ from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.small import SmallSolver
 from pnpe_core.solvers.solution import Solution, Start
 
-SOLVERS: tuple[Solver, ...] = HuberSolver(), SmallSolver(), ActiveSetSolver()  # the last suits every problem
+# The last suits every problem.
+SOLVERS: tuple[Solver, ...] = BasisSolver(), HuberSolver(), SmallSolver(), ActiveSetSolver()
 _NOTHING_TO_SOLVE = Certificate(0.0, 0.0, 0.0, 0.0, True, True, 0, 0, 0)
 
 

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
 from pnpe_core.progress import Monitor
@@ -21,6 +23,13 @@ class Resources:
     monitor: Monitor
 
 
+class Basis(NamedTuple):
+    """Rows to whose span a model is held."""
+
+    rows: Indices
+    whitening: Floats  # takes kernel values against them to orthonormal coordinates; 0 above its diagonal
+
+
 @dataclass(frozen=True)
 class SolverContext:
     engine: Engine
@@ -28,6 +37,7 @@ class SolverContext:
     resources: Resources
     number: int = 0  # of this problem among those of the fit, for progress reports
     stage: str = ""  # to report, in place of the solver's own
+    basis: Basis | None = None
 
     def meter(self) -> Meter:
         return Meter(self.resources.threads, between_pieces=self.resources.monitor.keep_in_touch)

@@ -8,7 +8,7 @@ from pnpe.export.onnx import kernels
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Manifest
-from pnpe_core.pair_layout import pair_numbers
+from pnpe_core.pair_layout import is_shared, pair_numbers
 from pnpe_core.probabilities import LEAST_PAIR_PROBABILITY, present_pairs
 
 MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2
@@ -57,7 +57,9 @@ def _kernel(graph: Graph, matrix: str, machine: Machine) -> str:
 
 
 def _pair_scores(graph: Graph, matrix: str, machine: Machine) -> str:
-    values, ends = _kernel(graph, matrix, machine), np.cumsum(machine.svm.n_support_).tolist()
+    values, ends = _kernel(graph, matrix, machine), np.cumsum(machine.counts).tolist()
+    if is_shared(machine.coefficients, machine.counts):
+        return graph("Add", graph("MatMul", values, machine.coefficients.T), machine.intercepts)
     shares = [  # of each class, in each of its pairs
         graph("MatMul", graph("Slice", values, [start], [end], [1]), machine.coefficients[:, start:end].T)
         for start, end in zip([0, *ends], ends, strict=False)

@@ -1,0 +1,1 @@
+"""Primal Newton over a basis of rows, whose cost grows only with the rows."""

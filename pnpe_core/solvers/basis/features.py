@@ -1,0 +1,165 @@
+"""Kernel values against a basis, a tile of rows at a time, so that no matrix of rows by basis is held.
+
+Every sum has a fixed order, so the count of threads changes no bit.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from pnpe_core.arrays import Floats, Indices, Precision
+from pnpe_core.kernels.engine import Meter
+from pnpe_core.solvers.interface import Basis, SolverContext
+from pnpe_core.threads import for_each
+
+# Takes the places of some rows and their scores, if any were asked for. Gives their weights, or None.
+Response: TypeAlias = Callable[[slice, Floats], Floats | None]
+
+_TILE_BYTES = 1 << 20  # about the second-level cache: with less, the calls cost more than the values
+_LEAST_TILE_ROWS, _MOST_TILE_ROWS = 128, 4096
+_TILES_A_PIECE = 4
+_GRAM_ROWS, _PANEL = 1024, 128  # the sides of a product that is large enough for BLAS's full speed
+_LEAST_WORK_FOR_THREADS = 1 << 24  # multiply-adds
+_LEAST_TIMED = 1 << 21  # values: a smaller sweep tells more of Python's speed than of the tiles'
+
+
+class Columns:
+    """The kernel between any rows and these."""
+
+    def __init__(self, context: SolverContext, columns: Indices, meter: Meter) -> None:
+        self.engine, self.columns, self.meter = context.engine, columns, meter
+
+    def block(self, rows: Indices, precision: Precision = np.float64) -> Floats:
+        """With a line for each row."""
+        self.meter.evaluations += len(rows) * len(self.columns)
+        return self.engine.matrix(rows, self.columns, precision, Meter(self.meter.threads))[
+            :, : len(self.columns)
+        ]
+
+    def sweep(
+        self, rows: Indices, coefficients: Floats | None, respond: Response, precision: Precision
+    ) -> Floats:
+        """Give K @ coefficients to `respond`, on any thread. Return K' @ what it answers."""
+        count, began = len(self.columns), time.monotonic()
+        step = _TILE_BYTES // (count * np.dtype(precision).itemsize)
+        step = min(max(step - step % _LEAST_TILE_ROWS, _LEAST_TILE_ROWS), _MOST_TILE_ROWS)
+        cast = None if coefficients is None else coefficients.astype(precision)
+        repeats = bool((rows[1:] == rows[:-1]).any())  # regression names each row twice running
+        pieces, sums = range(0, len(rows), step * _TILES_A_PIECE), _OrderedSum()
+
+        def run(piece: int) -> None:
+            total: Floats | float = 0.0
+            for start in range(pieces[piece], min(pieces[piece] + pieces.step, len(rows)), step):
+                own = rows[places := slice(start, start + step)]
+                if repeats:
+                    is_first = np.append(True, own[1:] != own[:-1])
+                    own, owners = own[is_first], np.cumsum(is_first) - 1
+                tile = self.engine.matrix(own, self.columns, precision, Meter())[:, :count]
+                scores = tile[:, :0] if cast is None else tile @ cast
+                if (weights := respond(places, scores[owners] if repeats else scores)) is not None:
+                    weights = np.add.reduceat(weights, is_first.nonzero()[0]) if repeats else weights
+                    total = total + (weights.T.astype(precision) @ tile).astype(np.float64)
+            sums.add(piece, total)
+            self.meter.between_pieces()
+
+        size = len(rows) * count
+        for_each(run, range(len(pieces)), self._threads(size * self.engine.row_work))
+        self.meter.evaluations += size
+        if size >= _LEAST_TIMED:
+            self.meter.rates.append((time.monotonic() - began) / size * 8 / np.dtype(precision).itemsize)
+        return sums.total + np.zeros(count)
+
+    def add_gram(
+        self, gram: Floats, rows: Indices, weights: Floats, whitening: Floats | None, precision: Precision
+    ) -> None:
+        """Add the weighted outer products of the rows' values, each with a last 1, to a lower triangle."""
+        size = len(gram) - 1
+        panels = [slice(start, min(start + _PANEL, size)) for start in range(0, size, _PANEL)][::-1]
+        whitening = None if whitening is None else whitening.astype(precision, copy=False)
+        threads = self._threads(min(len(rows), _GRAM_ROWS) * size * size // 2)
+        for start in range(0, len(rows), _GRAM_ROWS):
+            own = weights[start : start + _GRAM_ROWS].astype(precision)
+            lines = values = self.block(rows[start : start + _GRAM_ROWS], precision).T
+            if whitening is not None:
+                lines = np.empty((size, len(own)), precision)
+                for_each(partial(_whiten, whitening, values, lines), panels, threads)
+            for_each(partial(_add_panel, gram, lines, own), panels, threads)
+            gram[size, size] += own.sum()
+            self.meter.between_pieces()
+
+    def _threads(self, work: int) -> int:
+        return self.meter.threads if work > _LEAST_WORK_FOR_THREADS else 1
+
+
+def _whiten(whitening: Floats, values: Floats, lines: Floats, panel: slice) -> None:
+    np.matmul(whitening[panel, : panel.stop], values[: panel.stop], out=lines[panel])
+
+
+def _add_panel(gram: Floats, lines: Floats, weights: Floats, panel: slice) -> None:
+    weighted = lines[panel] * weights
+    gram[panel, : panel.stop] += weighted @ lines[: panel.stop].T
+    gram[-1, panel] += weighted.sum(axis=1)
+
+
+class _OrderedSum:
+    """Adds numbered parts in their order, whichever thread ends first."""
+
+    def __init__(self) -> None:
+        self.total: Floats | float = 0.0
+        self._waiting: dict[int, Floats | float] = {}
+        self._next, self._lock = 0, threading.Lock()
+
+    def add(self, number: int, part: Floats | float) -> None:
+        with self._lock:
+            self._waiting[number] = part
+            while self._next in self._waiting:
+                self.total, self._next = self.total + self._waiting.pop(self._next), self._next + 1
+
+
+class Features:
+    """Rows in coordinates where the basis is orthonormal, with a last coordinate of 1 for the bias.
+
+    A model is a *point* w in them. Its scores are inner products, and its norm is that of w without the bias.
+    """
+
+    def __init__(self, context: SolverContext, basis: Basis, meter: Meter) -> None:
+        self.columns, self.whitening = Columns(context, basis.rows, meter), basis.whitening
+        self.size = len(basis.whitening) + 1
+        self.precision: Precision = np.float64
+
+    def coefficients(self, point: Floats) -> Floats:
+        """Of the basis's rows."""
+        return self.whitening.T @ point[:-1]
+
+    def of(self, rows: Indices, precision: Precision = np.float64) -> Floats:
+        return np.column_stack([self.columns.block(rows, precision) @ self.whitening.T, np.ones(len(rows))])
+
+    def sweep(
+        self, rows: Indices, points: Floats | None, respond: Response, precision: Precision | None = None
+    ) -> Floats:
+        """Give the rows' scores at the points to `respond`. Return their features, summed by its weights."""
+        totals = []
+
+        def with_bias(places: slice, scores: Floats) -> Floats | None:
+            weights = respond(places, scores if points is None else scores + points[-1])
+            if weights is not None:
+                totals.append(weights.sum())
+            return weights
+
+        coefficients = None if points is None else self.coefficients(points)
+        sums = self.columns.sweep(rows, coefficients, with_bias, precision or self.precision)
+        return np.append(self.whitening @ sums, math.fsum(totals))
+
+    def scores(self, rows: Indices, points: Floats) -> Floats:
+        scores = np.empty((len(rows), *points.shape[1:]))
+        if len(rows):
+            self.sweep(rows, points, scores.__setitem__)
+        return scores
+
+    def pull(self, rows: Indices, weights: Floats) -> Floats:
+        return self.sweep(rows, None, lambda places, _: weights[places]) if len(rows) else np.zeros(self.size)
