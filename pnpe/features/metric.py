@@ -9,6 +9,8 @@ from scipy import sparse
 
 from pnpe.features.arrays import Floats, Matrix
 
+_PIECE_VALUES, _LEAST_PIECE_ROWS = 32_768, 512
+
 
 class Parts(NamedTuple):
     """What the encoders make of some rows."""
@@ -17,7 +19,7 @@ class Parts(NamedTuple):
     codes: np.ndarray  # a column for each categorical one; an unseen level has the last code
     blocks: list[Matrix]  # vectors, then words and other sparse features
 
-    def take(self, rows: np.ndarray) -> "Parts":
+    def take(self, rows: np.ndarray | slice) -> "Parts":
         return Parts(self.numbers[rows], self.codes[rows], [block[rows] for block in self.blocks])
 
 
@@ -67,6 +69,21 @@ class Metric(BaseModel):
         return before, (values - self.knots[before]) / (self.knots[before + 1] - self.knots[before])
 
     def apply(self, parts: Parts) -> Matrix:
+        """In pieces, so that the steps' arrays stay in the cache."""
+        height, step = len(parts.codes), max(_PIECE_VALUES // (len(self.warped) + 1), _LEAST_PIECE_ROWS)
+        first = self._apply(parts if height <= step else parts.take(slice(step)))
+        if height <= step:
+            return first
+        pieces = (slice(start, start + step) for start in range(step, height, step))
+        if sparse.issparse(first):
+            return sparse.vstack([first, *(self._apply(parts.take(rows)) for rows in pieces)], format="csr")
+        matrix = np.empty((height, first.shape[1]))
+        matrix[:step] = first
+        for rows in pieces:
+            matrix[rows] = self._apply(parts.take(rows))
+        return matrix
+
+    def _apply(self, parts: Parts) -> Matrix:
         levels, (before, shares) = parts.codes + self.first_levels, self.locate(parts.numbers)
         within = (np.minimum(np.maximum(parts.numbers, self.low), self.high) - self.low) / self.spans
         columns = [

@@ -3,19 +3,19 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from pnpe.features.metric import Parts
+from pnpe.training.recipes.auto.batches import BATCH_ROWS, Batches
 from pnpe.training.recipes.auto.columns import survey
 from pnpe.training.recipes.auto.criterion import sensitivity
 from pnpe.training.recipes.auto.geometry import Geometry, Parameters, Shape
 from pnpe_core.kernels.composite_engine import CompositeEngine
-from pnpe_core.kernels.engine import Meter
 
-BATCH_ROWS = 400
 _RATE, _MOMENTUM, _MEMORY, _STEADY_SHARE = 0.2, 0.8, 0.95, 0.4  # the rate then falls evenly to near 0
 _NOISE, _LEAST_NOISE = 0.2, 6e-5  # the first of the targets' variance, the second of the kernel's diagonal
 _ROWS_FOR_STEPS, _MOST_STRETCH = 2000, 2.5
@@ -23,7 +23,7 @@ _LEAST_CLASS_NOISE = 0.03  # a batch's classes are often separable where the tab
 _PRIOR = 3.0  # the precision of each parameter that belongs to a column
 _FREE = ("noise", "amplitudes", "reaches", "gammas", "blocks")  # of the prior
 _POOLED = ("bends", "radii", "places")  # few rows bear on each, so their steps share a scale
-_NEAR_SHARE, _NEAR_FROM, _CENTRES, _MOST_POOLED_ROWS = 0.5, 0.25, 2, 20_000
+_NEAR_SHARE, _NEAR_FROM, _MOST_POOLED_ROWS = 0.5, 0.25, 20_000
 
 
 class Lesson(NamedTuple):
@@ -43,10 +43,10 @@ class Lesson(NamedTuple):
 
 class Learner:
     def __init__(self, lesson: Lesson, seed: int) -> None:
-        self.lesson, self._random, rows = lesson, np.random.default_rng(seed), len(lesson.targets)
-        self._chances, columns, values = lesson.weights, np.zeros(rows, int), lesson.targets
+        self.lesson, rows = lesson, len(lesson.targets)
+        chances, columns, values = lesson.weights, np.zeros(rows, int), lesson.targets
         if lesson.are_classes:  # each class gets an equal share of a batch
-            self._chances = lesson.weights / np.bincount(lesson.targets, lesson.weights)[lesson.targets]
+            chances = lesson.weights / np.bincount(lesson.targets, lesson.weights)[lesson.targets]
             columns, values = lesson.targets, np.ones(rows)
         self.columns = survey(
             lesson.parts,
@@ -56,11 +56,10 @@ class Learner:
         )
         self.geometry = Geometry(self.columns, lesson.parts)
         self.parameters = self.geometry.start()
-        self._has_twins = len(np.unique(lesson.units)) < rows
+        self._batches = Batches(lesson.parts, chances, lesson.units, seed)
         # Rows that are drawn again and again are no more evidence for it.
-        self._evidence_rows = min(
-            self._chances.sum() / np.quantile(self._chances, 0.999), len(np.unique(lesson.units))
-        )
+        self._evidence_rows = min(chances.sum() / np.quantile(chances, 0.999), self._batches.unit_count)
+        self._fullest_pool = max(int(2 * self._evidence_rows), BATCH_ROWS)
 
     def take_over(self, earlier: "Learner") -> None:
         """Start from what it learned on fewer rows. Those may have lacked a level, or a column of flags."""
@@ -98,15 +97,49 @@ class Learner:
     def run(self, steps: int, goes_on: Callable[[int, int], bool], pace: float = 1.0) -> None:
         """A long table gets more than `steps`: it has more to teach, and its fit takes longer anyway."""
         steps = round(steps * np.clip((self._evidence_rows / _ROWS_FOR_STEPS) ** 0.5, 1, _MOST_STRETCH))
+
+        def batches() -> Iterator[np.ndarray]:
+            neighbours = None
+            for step in range(1, steps + 1):
+                if not goes_on(step - 1, steps):
+                    return
+                if neighbours is None and (step > _NEAR_FROM * steps or pace < 1):
+                    pool = self._batches.draw(min(self._fullest_pool, _MOST_POOLED_ROWS))
+                    neighbours = self._batches.neighbours(self.shape, pool)
+                is_near = int(step * _NEAR_SHARE) > int((step - 1) * _NEAR_SHARE)
+                yield neighbours() if neighbours and is_near else self._batches.draw()
+
+        self._descend(batches(), steps, pace)
+
+    def refine(
+        self,
+        goes_on: Callable[[int, int], bool],
+        rounds: int = 6,
+        per: int = 64,
+        pace: float = 0.5,
+        near: float = 1,
+    ) -> None:
+        """Goes on with neighbours among ever more rows, until they are as close as the whole table's."""
+        order, steps = self._batches.draw(self._fullest_pool), rounds * per
+        sizes = np.geomspace(min(_MOST_POOLED_ROWS, len(order)), len(order), rounds)[1:].round().astype(int)
+
+        def batches() -> Iterator[np.ndarray]:
+            step = 0
+            for size in [*sizes, len(order)]:
+                for rows in self._batches.neighbourhoods(
+                    self.shape, order[:size], per, partial(goes_on, step, steps)
+                ):
+                    if not goes_on(step, steps):
+                        return
+                    step += 1
+                    yield rows if step % near == 0 else self._batches.draw()
+
+        self._descend(batches(), steps, pace)
+
+    def _descend(self, batches: Iterator[np.ndarray], steps: int, pace: float) -> None:
         means = {name: np.zeros_like(own) for name, own in self.parameters.items()}
-        squares, neighbours = dict(means), None
-        for step in range(1, steps + 1):
-            if not goes_on(step - 1, steps):
-                return
-            if neighbours is None and (step > _NEAR_FROM * steps or pace < 1):
-                neighbours = self._neighbours()
-            is_near = neighbours is not None and int(step * _NEAR_SHARE) > int((step - 1) * _NEAR_SHARE)
-            rows = neighbours() if neighbours and is_near else self._draw(BATCH_ROWS)
+        squares = dict(means)
+        for step, rows in enumerate(batches, 1):
             if (gradient := self.gradient(rows)) is None:
                 self.parameters["noise"] += 1
                 continue
@@ -154,31 +187,6 @@ class Learner:
         count = max(len(present := np.unique(targets)), 2)
         centred = ((targets == present) - 1 / count) * count / np.sqrt(count - 1)
         return centred[:, -1 if count == 2 else 0 :].astype(np.float32)
-
-    def _draw(self, count: int) -> np.ndarray:
-        """Without replacement, by the rows' chances, and in random order."""
-        order = np.argsort(self._random.exponential(size=len(self._chances)) / self._chances)
-        if self._has_twins:
-            order = order[np.sort(np.unique(self.lesson.units[order], return_index=True)[1])]
-        return order[:count]
-
-    def _neighbours(self) -> Callable[[], np.ndarray]:
-        """Draws batches around a few rows. As dense as the whole table, they show its fine detail."""
-        pool, shape = (
-            self._draw(min(max(int(2 * self._evidence_rows), BATCH_ROWS), _MOST_POOLED_ROWS)),
-            self.shape,
-        )
-        if len(pool) <= BATCH_ROWS:
-            return lambda: self._draw(BATCH_ROWS)
-        engine = CompositeEngine(shape.kernel, shape.metric.apply(self.lesson.parts.take(pool)))
-
-        def draw() -> np.ndarray:
-            centres = self._random.choice(len(pool), _CENTRES)
-            values = engine.matrix(np.arange(len(pool)), centres, np.float32, Meter())[:, :_CENTRES]
-            nearest = np.argsort(-values, axis=0, kind="stable")[:BATCH_ROWS].ravel()
-            return pool[nearest[np.sort(np.unique(nearest, return_index=True)[1])[:BATCH_ROWS]]]
-
-        return draw
 
 
 def _numbered(names: Iterable[object]) -> list[object]:
