@@ -54,13 +54,14 @@ class Fitter:
         self._kind, self._rows, self._settings = kind, rows, settings
         gamma = resolve_gamma(settings.gamma, kernel_class(settings.kernel), rows.X, warns=settings.certifies)
         kernel = make_kernel(settings.kernel, gamma, settings.degree, settings.coef0)
-        self.engine = make_engine(kernel, rows.X, _COPY_SHARE * memory_bytes(settings.memory_mb))
+        threads = thread_count(settings.n_jobs)
+        self.engine = make_engine(kernel, rows.X, _COPY_SHARE * memory_bytes(settings.memory_mb), threads)
         if not self.engine.magnitudes.max() <= math.sqrt(_LARGEST_KERNEL_VALUE):
             raise ValueError(
                 f"The {kernel.name} kernel overflows on this data: "
                 f"its values pass {_LARGEST_KERNEL_VALUE:g}. Scale the features, or lower gamma or degree."
             )
-        self._copies = find_copies(self.engine.rows, rows.targets.view(np.int64), rows.weights)
+        self._copies = find_copies(self.engine.rows, rows.targets.view(np.int64), rows.weights, threads)
 
     def resources(self, monitor: Monitor | None = None) -> Resources:
         """All that the settings allow."""

@@ -58,6 +58,12 @@ def subroutine(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS | {"_nrt": False})(function)
 
 
+def reduction(function: Function) -> Function:
+    """As `subroutine`, for sums and extremes that LLVM may reorder and so vectorise. It tests for no NaN."""
+    options = _OPTIONS | {"_nrt": False, "fastmath": {"reassoc", "nnan", "nsz"}}
+    return numba.njit(no_cpython_wrapper=True, **options)(function)
+
+
 def _cached(dispatcher: Any) -> Any:
     if is_jitted(dispatcher):  # not under NUMBA_DISABLE_JIT
         dispatcher._cache = _DiskCache(dispatcher)

@@ -10,11 +10,12 @@ from scipy import sparse
 from pnpe_core import votes
 from pnpe_core.arrays import Floats, Indices, Matrix, Precision, aligned_matrix
 from pnpe_core.kernels import linear
+from pnpe_core.kernels.columns import Columns
 from pnpe_core.kernels.engine import KernelEngine, Meter
 from pnpe_core.kernels.functions import Kernel, Precomputed
 from pnpe_core.kernels.gram import checked_values
 from pnpe_core.kernels.rows import Rows
-from pnpe_core.kernels.tiles import Columns, Weights
+from pnpe_core.kernels.tiles import Weights
 from pnpe_core.pair_layout import groups, is_shared
 from pnpe_core.simd import REGISTER, TILE, padded
 from pnpe_core.threads import for_each

@@ -26,11 +26,19 @@ TILE = 16  # columns that pass a panel together: their values fill 4 KB of the f
 _CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
-# Polynomials for 2**r on [-1/2, 1/2], highest power first, each within three roundings of the truth.
+
+def _fitted_exp2(low: float) -> Any:
+    return (
+        np.polynomial.Chebyshev.interpolate(np.exp2, 5, (low, low + 1))
+        .convert(kind=np.polynomial.Polynomial)
+        .coef[::-1]
+    )
+
+
+# Polynomials for 2**r on [0, 1] and on [-1/2, 1/2], highest power first, within three roundings of the truth.
+_EXP2_OF_FRACTION = _fitted_exp2(0.0)
 _EXP2: dict[int, Any] = {
-    32: np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5))
-    .convert(kind=np.polynomial.Polynomial)
-    .coef[::-1],
+    32: _fitted_exp2(-0.5),
     64: [math.log(2) ** power / math.factorial(power) for power in range(12, -1, -1)],
 }
 # A float's bits are nearly its logarithm, so taking them from twice those of 1, less a little, inverts it.
@@ -191,12 +199,36 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, offset, vector), generate
 
 
-def _prefetching(size: int, is_write: bool) -> Callable[..., None]:
+@intrinsic
+def stream(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """`store`, past the cache, which spares reading what is overwritten. The address begins a cache line."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        stored = builder.store(values[2], _address(context, builder, signature, values), align=_CACHE_LINE)
+        stored.set_metadata("nontemporal", builder.module.add_metadata([_INDEX(1)]))
+
+    return types.void(array, offset, vector), generate
+
+
+@intrinsic
+def misalignment(_: Any, array: Any) -> Any:
+    """The bytes from an array's start to the next cache line's."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.ptrtoint(
+            context.make_array(array)(context, builder, values[0]).data, ir.IntType(64)
+        )
+        return builder.and_(builder.neg(address), address.type(_CACHE_LINE - 1))
+
+    return types.int64(array), generate
+
+
+def _prefetching(size: int, is_write: bool, ahead: int = 0) -> Callable[..., None]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         start = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for line in range(0, size, _CACHE_LINE):  # data, into the second-level cache
+        for line in range(ahead, ahead + size, _CACHE_LINE):  # data, into the second-level cache
             builder.call(
                 function, [builder.gep(start, [_INDEX(line)]), _INDEX(int(is_write)), _INDEX(2), _INDEX(1)]
             )
@@ -214,6 +246,12 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 def prefetch_line(_: Any, array: Any, offset: Any) -> Any:
     """`prefetch`, for one cache line that is to be read."""
     return types.void(array, offset), _prefetching(_CACHE_LINE, False)
+
+
+@intrinsic
+def prefetch_ahead(_: Any, array: Any, offset: Any) -> Any:
+    """`prefetch`, for a loop that reads on from there. The processor's own foresight ends with each page."""
+    return types.void(array, offset), _prefetching(VECTOR_BYTES, False, 2048)
 
 
 @intrinsic
@@ -264,17 +302,50 @@ def _maximum(builder: Any, a: Any, b: Any) -> Any:
     return _if_greater(builder, a, b, a, b)
 
 
+def _polynomial(builder: Any, coefficients: Any, x: Any) -> Any:
+    value, *rest = (_constant(x.type, float(coefficient)) for coefficient in coefficients)
+    for coefficient in rest:
+        value = _fma(builder, value, x, coefficient)
+    return value
+
+
+def _scaled_exp2(builder: Any, x: Any) -> Any:
+    """AVX-512 has instructions for the fraction and for the scaling, which spare a third of the work."""
+
+    def pick(left: Any, right: Any, lanes: range) -> Any:
+        return builder.shuffle_vector(
+            left, right, ir.Constant(ir.VectorType(_INDEX, len(lanes)), list(lanes))
+        )
+
+    def instruction(name: str, first: Any, second: Any) -> Any:
+        given = [first, second, first, ir.IntType(16)(-1), _INDEX(4)]  # all lanes, in the usual rounding
+        kind = ir.FunctionType(first.type, [each.type for each in given])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx512.mask.{name}.ps.512"), given
+        )
+
+    parts = [pick(x, x, range(start, start + 16)) for start in range(0, x.type.count, 16)]
+    fractions = (instruction("reduce", part, _INDEX(9)) for part in parts)  # 9 rounds down, quietly
+    parts = [
+        instruction("scalef", _polynomial(builder, _EXP2_OF_FRACTION, fraction), part)
+        for fraction, part in zip(fractions, parts, strict=True)
+    ]
+    while len(parts) > 1:
+        parts = [pick(a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
 def _exp2(builder: Any, x: Any) -> Any:
     bits = _bits(x)
     mantissa = 23 if bits == 32 else 52
     x = _maximum(builder, x, _constant(x.type, LEAST_EXPONENT))
+    if bits == 32 and "+avx512dq" in _FEATURES:
+        return _scaled_exp2(builder, x)
     # Adding this constant rounds x to an integer and leaves it in the lowest bits.
     rounder = _constant(x.type, 1.5 * 2.0**mantissa)
     shifted = builder.fadd(x, rounder)
     fraction = builder.fsub(x, builder.fsub(shifted, rounder))
-    power, *rest = (_constant(x.type, float(coefficient)) for coefficient in _EXP2[bits])
-    for coefficient in rest:
-        power = _fma(builder, power, fraction, coefficient)
+    power = _polynomial(builder, _EXP2[bits], fraction)
     integers = ir.VectorType(ir.IntType(bits), x.type.count)
     exponent = builder.shl(builder.bitcast(shifted, integers), _constant(integers, mantissa))
     return builder.bitcast(builder.add(builder.bitcast(power, integers), exponent), x.type)

@@ -17,12 +17,12 @@ _MOST_THREADS = 1024
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
+def pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="pnpe")  # threads start only on demand
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a forked child inherits no threads
+    os.register_at_fork(after_in_child=pool.cache_clear)  # a forked child inherits no threads
 
 
 def for_each(task: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
@@ -44,7 +44,7 @@ def for_each(task: Callable[[Item], object], items: Sequence[Item], threads: int
         finally:
             waiting.clear()  # after a failure the other threads start nothing new
 
-    helpers = [_pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
+    helpers = [pool().submit(work) for _ in range(min(threads, len(items)) - 1)]
     try:
         work()
     finally:

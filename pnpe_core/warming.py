@@ -32,6 +32,7 @@ def warm_up(training: bool = True) -> None:
         y, wide = X[:, 0] + random.normal(size=len(X)) > 0, random.normal(size=(40, 100))
         for name in ("rbf", "linear", "poly"):
             SVC(kernel=name, n_jobs=1).fit(X, y)
+            SVC(kernel=name, n_jobs=1).fit(X[:40], y[:40])
             small = SVC(kernel=name, n_jobs=1, pre_extraction="none").fit(X[:400], y[:400])
             SVC(kernel=name, n_jobs=1, probability=True).fit(X[:420], y[:420], from_model=small)
             SVC(kernel=name, n_jobs=1, pre_extraction="none", probability=True).fit(

@@ -115,7 +115,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine, ClassParameters):
         if y.dtype.kind not in "iub":
             check_classification_targets(y)
         classes = np.unique(y)
-        labels = np.searchsorted(classes, y)
+        labels = (y == classes[1]).astype(np.int64) if len(classes) == 2 else np.searchsorted(classes, y)
         frequencies = checks.row_weights(sample_weight, len(y))
         class_weight = self._class_weights(classes, np.bincount(labels))
         weights = frequencies * class_weight[labels]

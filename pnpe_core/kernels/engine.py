@@ -10,18 +10,21 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import FLOAT32_ROUNDING, Floats, Indices, Matrix, Precision, aligned_matrix
+from pnpe_core.jit import compiled
 from pnpe_core.kernels import few_rows, linear, neighbours, tiles
+from pnpe_core.kernels.columns import Columns, prepare
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.kernels.neighbours import EVERYWHERE, Reach
 from pnpe_core.kernels.rows import Rows, as_rows, narrowed, norms, without_zeros
 from pnpe_core.kernels.tiles import RECTANGLE, Triangle
 from pnpe_core.simd import LEAST_EXPONENT, TILE, padded
-from pnpe_core.threads import for_each
+from pnpe_core.team import team
 
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
-_WORK_PER_THREAD = 1 << 22  # multiply-adds below which waking a thread costs more than it saves
-_PIECES_PER_THREAD = 8  # so that a slow thread does not hold the others up
-_MOST_WORK_PER_PIECE = 1 << 29  # so that a long pass can be stopped part way
+_WORK_FOR_THREADS = 1 << 21  # multiply-adds below which calling the helpers costs more than it saves
+_WORK_PER_PIECE = 1 << 18
+_PIECES_PER_THREAD = 12  # so that a slow thread does not hold the others up
+_MOST_WORK_PER_PIECE = 1 << 27  # so that a long pass can be stopped part way
 _MOST_BLOCK_VALUES = 1 << 23  # in a chunk, because the first write to fresh memory can be slow
 _LINK_WORK = 16  # a link costs about as much as this many multiply-adds
 _WIDE = 1 << 16  # beyond so many columns, a table with an entry for each no longer stays in the cache
@@ -57,7 +60,7 @@ class Meter:
 class KernelEngine:
     """Kernel values against the rows of one matrix. It holds no state that a call changes."""
 
-    def __init__(self, kernel: Kernel, matrix: Matrix, spare_bytes: float = np.inf) -> None:
+    def __init__(self, kernel: Kernel, matrix: Matrix, spare_bytes: float = np.inf, threads: int = 1) -> None:
         self.kernel, self.definite = kernel, kernel.definite
         self._form, self._centre, self.copied_bytes = kernel.form, _NO_CENTRE, 0
         self._kept_columns: Indices | None = None
@@ -84,7 +87,7 @@ class KernelEngine:
             matrix
         ) <= spare_bytes * len(sample):
             self._origin, self._centre = self._centre, _NO_CENTRE
-            self.rows = without_zeros(self.rows, self._origin)
+            self.rows = without_zeros(self.rows, self._origin, threads)
             self.copied_bytes = _BYTES_PER_STORED * len(self.rows.values)
 
     @cached_property
@@ -117,21 +120,19 @@ class KernelEngine:
         slope of 2**v is at most log(2), and that of Tanimoto's ratio at most 4 over the norms. The link and
         the sum over a tile add a few roundings more.
         """
-        starts, width, mass = self.rows.starts, self.rows.width, np.abs(weights)
-        if self.rows.is_sparse:
-            terms = starts[rows + 1] - starts[rows]
-        else:  # the Manhattan form's later parts are not bounded by what the first leaves, but by twice that
-            depth = tiles.DEPTH * (2 if self._form.is_manhattan else 1)
-            terms = np.full(len(rows), min(width, depth) + width // tiles.DEPTH)
-        if self.kernel.is_stationary:
-            # Beyond this size a kernel value is either negligible or repaired.
-            row_sizes, column_sizes = (
-                np.minimum(self._norms[chosen], 4 * tiles.FAR_IN_FLOAT32) for chosen in (rows, columns)
-            )
-            effect = math.log(2) * (row_sizes * mass.sum() + column_sizes @ mass)
-        else:
-            effect = 4 * mass.sum()
-        return FLOAT32_ROUNDING * ((terms + 4) * effect + (TILE + 8) * mass.sum())
+        return _float32_error(*self._additions_and_sizes, rows, columns, weights)
+
+    @cached_property
+    def _additions_and_sizes(self) -> tuple[Indices, Floats]:
+        """For each row, m and its part of the link's argument times the slope."""
+        width, height = self.rows.width, self.rows.height
+        # The Manhattan form's later parts are not bounded by what the first leaves, but by twice that.
+        dense = min(width, tiles.DEPTH * (2 if self._form.is_manhattan else 1)) + width // tiles.DEPTH
+        additions = np.diff(self.rows.starts) if self.rows.is_sparse else np.full(height, dense)
+        if not self.kernel.is_stationary:
+            return additions, np.full(height, 2.0)
+        # Beyond this size a kernel value is either negligible or repaired.
+        return additions, math.log(2) * np.minimum(self._norms, 4 * tiles.FAR_IN_FLOAT32)
 
     def product(
         self, rows: Indices, columns: Indices, weights: Floats, precision: Precision, meter: Meter
@@ -162,7 +163,7 @@ class KernelEngine:
             rows, columns, weights = rows[places], columns[order], weights[order]
         products, no_block, began = np.zeros((1, len(rows))), np.empty((0, 0), precision), time.monotonic()
         for chunk in self.chunks(len(columns)):
-            prepared = self.prepare(columns[chunk], precision)
+            prepared = self.prepare(columns[chunk], precision, meter.threads)
             outputs = np.zeros((len(prepared.terms) // TILE, 1), np.int64)
             part = tiles.Weights(weights[None, chunk].astype(precision), outputs)
             triangle = (
@@ -212,7 +213,7 @@ class KernelEngine:
         no_weights = tiles.Weights(np.empty((0, 0), block.dtype), np.empty((0, 0), np.int64))
         mirrors, no_products = lines is across and self.row_work > _WORK_TO_MIRROR, np.empty((0, 0))
         for chunk in self.chunks(len(lines), _MOST_BLOCK_VALUES // max(block.shape[1], 1)):
-            prepared = self.prepare(lines[chunk], block.dtype.type)
+            prepared = self.prepare(lines[chunk], block.dtype.type, meter.threads)
             triangle = RECTANGLE._replace(offset=chunk.start) if mirrors else RECTANGLE
             self.evaluate(
                 self.rows,
@@ -226,11 +227,8 @@ class KernelEngine:
                 triangle,
             )
         if mirrors:
-            strips = range(0, len(lines), _LEAST_CHUNK)[::-1]
-            threads = min(meter.threads, 1 + len(lines) ** 2 * _LINK_WORK // _WORK_PER_THREAD)
-            for_each(
-                lambda top: tiles.mirror(block, top, min(top + _LEAST_CHUNK, len(lines))), strips, threads
-            )
+            is_large = len(lines) ** 2 * _LINK_WORK > _WORK_FOR_THREADS
+            tiles.mirror(block, len(lines), team(meter.threads if is_large else 1))
 
     def linear_features(self, rows: Indices, most_bytes: float) -> Floats | None:
         """A matrix Z with K[rows, rows] = Z Z', if the kernel is linear and Z is the far smaller."""
@@ -253,14 +251,14 @@ class KernelEngine:
             as_rows(matrix), self._origin if len(self._origin) else np.zeros(self.rows.width)
         )
 
-    def prepare(self, columns: Indices, precision: Precision) -> tiles.Columns:
-        return tiles.prepare(self.rows, columns, self._centre, self._form, precision)
+    def prepare(self, columns: Indices, precision: Precision, threads: int = 1) -> Columns:
+        return prepare(self.rows, columns, self._centre, self._form, precision, threads)
 
     def evaluate(
         self,
         source: Rows,
         rows: Indices,
-        columns: tiles.Columns,
+        columns: Columns,
         weights: tiles.Weights,
         products: Floats,
         block: Floats,
@@ -272,31 +270,25 @@ class KernelEngine:
 
         Return what the mirrored tiles add to each column's product.
         """
-        begin = max(triangle.offset, 0)
-        work = (len(rows) - begin) * len(columns.chosen) * (self.row_work + len(weights.values))
-        threads = min(meter.threads, 1 + work // _WORK_PER_THREAD)
-        pieces = threads if threads == 1 else min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_THREAD)
-        share = padded((len(rows) - begin) // max(pieces, work // _MOST_WORK_PER_PIECE) + 1, block.dtype.type)
-        starts, centre = range(begin, len(rows), share), None if source.is_sparse else self._centre
-        counts, sums = [], {}
-
-        def run_piece(start: int) -> None:
-            places = np.zeros(source.width, np.uint32) if source.is_sparse else None
-            parts = columns, self._form, weights, products, block, reach, triangle
-            count, mirrored = tiles.evaluate(
-                source, rows, centre, places, *parts, start, min(start + share, len(rows))
-            )
-            counts.append(count)
-            if len(mirrored):
-                sums[start] = mirrored @ np.ones(mirrored.shape[1])
+        begin, precision = max(triangle.offset, 0), block.dtype.type
+        row_work = len(columns.chosen) * (self.row_work + len(weights.values))
+        work = (len(rows) - begin) * row_work
+        threads = meter.threads if work > _WORK_FOR_THREADS else 1
+        pieces = min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_PIECE) if threads > 1 else 1
+        step = padded((len(rows) - begin) // max(pieces, work // _MOST_WORK_PER_PIECE) + 1, precision)
+        places = np.zeros((threads, source.width), np.uint32) if source.is_sparse else None
+        parts = None if source.is_sparse else self._centre, places, columns, self._form, weights, products
+        mirrored = np.zeros(len(columns.terms) if len(triangle.weights) else 0)
+        for start in range(begin, len(rows), step * pieces):
+            span = start, min(start + step * pieces, len(rows)), step
+            counts, sums = tiles.evaluate(source, rows, *parts, block, reach, triangle, span, team(threads))
+            meter.evaluations += int(counts.sum())
+            mirrored += sums.sum(axis=0)
             meter.between_pieces()
-
-        for_each(run_piece, starts[::-1], threads)  # a triangle's longest rows first
-        meter.evaluations += sum(counts)
-        return sum((sums[start] for start in sorted(sums)), np.zeros(len(columns.terms) if sums else 0))
+        return mirrored
 
     def evaluate_few(
-        self, source: Rows, columns: tiles.Columns, weights: tiles.Weights, products: Floats, block: Floats
+        self, source: Rows, columns: Columns, weights: tiles.Weights, products: Floats, block: Floats
     ) -> None:
         """The very same float64 results as `evaluate` gives, for too few rows to fill a vector."""
         centre = None if source.is_sparse else self._centre
@@ -314,4 +306,20 @@ class KernelEngine:
     def chunks(self, count: int, most: int = _CHUNK_VALUES) -> list[slice]:
         """Of columns, each few enough to stay in the cache while the rows pass."""
         step = max(min(_CHUNK_VALUES // self._row_length, most) // _ALIGNMENT * _ALIGNMENT, _LEAST_CHUNK)
+        step = padded(count, np.float32) if step < count < 1.5 * step else step
         return [slice(start, start + step) for start in range(0, count, step)]
+
+
+@compiled
+def _float32_error(
+    additions: Indices, sizes: Floats, rows: Indices, columns: Indices, weights: Floats
+) -> Floats:
+    errors, mass, sized_mass = np.empty(len(rows)), 0.0, 0.0
+    for j in range(len(columns)):
+        mass, sized_mass = mass + abs(weights[j]), sized_mass + abs(weights[j]) * sizes[columns[j]]
+    for i in range(len(rows)):
+        row = np.uint64(rows[i])
+        errors[i] = FLOAT32_ROUNDING * (
+            (additions[row] + 4) * (sizes[row] * mass + sized_mass) + (TILE + 8) * mass
+        )
+    return errors

@@ -10,12 +10,12 @@ import numpy as np
 
 from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
 from pnpe_core.jit import compiled, inlined
+from pnpe_core.kernels.columns import Columns
 from pnpe_core.kernels.form import EXPONENTIAL, RATIO, KernelForm, coordinate, ratio, summand, term
 from pnpe_core.kernels.rows import Rows
 from pnpe_core.kernels.tiles import (
     DEPTH,
     FAR_IN_FLOAT64,
-    Columns,
     Weights,
     apply_link,
     exact_exponent,

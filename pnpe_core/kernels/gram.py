@@ -68,12 +68,12 @@ class GramEngine:
 Engine: TypeAlias = KernelEngine | CompositeEngine | GramEngine
 
 
-def make_engine(kernel: Kernel, X: Matrix, spare_bytes: float) -> Engine:
+def make_engine(kernel: Kernel, X: Matrix, spare_bytes: float, threads: int = 1) -> Engine:
     """`spare_bytes` may go to a copy of X in a quicker layout."""
     if isinstance(kernel, Composite):
         return CompositeEngine(kernel, X)
     if not isinstance(kernel, Precomputed):
-        return KernelEngine(kernel, X, spare_bytes)
+        return KernelEngine(kernel, X, spare_bytes, threads)
     return GramEngine(kernel, checked_values(kernel.values(X, X, slice(None)), (X.shape[0], X.shape[0])))
 
 

@@ -6,7 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from pnpe_core.arrays import Floats, Indices, Matrix
-from pnpe_core.jit import compiled, inlined, reassociated
+from pnpe_core.jit import compiled, inlined, reassociated, subroutine
+from pnpe_core.team import share, team
+
+_VALUES_A_PIECE = 1 << 15
 
 
 class Rows(NamedTuple):
@@ -42,9 +45,10 @@ def as_rows(matrix: Matrix) -> Rows:
     return _rows(matrix, (), (), *matrix.shape)
 
 
-def without_zeros(dense: Rows, origin: Floats) -> Rows:
+def without_zeros(dense: Rows, origin: Floats, threads: int = 1) -> Rows:
     """The rows less `origin`, as sparse ones."""
-    return _rows(*_drop_zeros(dense, origin), dense.height, dense.width)
+    board = team(threads if len(dense.values) > 8 * _VALUES_A_PIECE else 1)
+    return _rows(*_drop_zeros(dense, origin, board), dense.height, dense.width)
 
 
 def narrowed(matrix: Matrix, kept: Indices, is_manhattan: bool) -> Matrix:
@@ -73,23 +77,35 @@ def span(rows: Rows, row: int) -> tuple[int, int]:
 
 
 @compiled
-def _drop_zeros(dense: Rows, origin: Floats) -> tuple[Floats, Any, Indices]:
-    count = 0
+def _drop_zeros(dense: Rows, origin: Floats, board: Indices) -> tuple[Floats, Any, Indices]:
+    starts, step = np.zeros(dense.height + 1, np.int64), _VALUES_A_PIECE // (dense.width + 1) + 1
+    share(board, -(-dense.height // step), _count_stored, (step, dense, origin, starts))
     for row in range(dense.height):
-        cells = dense.values[row * dense.width : (row + 1) * dense.width]
+        starts[row + 1] += starts[row]
+    values, features = np.empty(starts[-1]), np.empty(starts[-1], np.int32)
+    share(board, -(-dense.height // step), _copy_stored, (step, dense, origin, starts, values, features))
+    return values, features, starts
+
+
+@subroutine
+def _count_stored(piece: int, _: int, step: int, dense: Rows, origin: Floats, starts: Indices) -> None:
+    for row in range(piece * step, min((piece + 1) * step, dense.height)):
+        cells, count = dense.values[row * dense.width : (row + 1) * dense.width], 0
         for feature in range(len(cells)):
-            count += cells[feature] != origin[feature]
-    values, features = np.empty(count + 1), np.empty(count + 1, np.int32)
-    starts = np.zeros(dense.height + 1, np.int64)
-    count = 0
-    for row in range(dense.height):
-        cells = dense.values[row * dense.width : (row + 1) * dense.width]
-        for feature in range(len(cells)):
-            at = np.uint64(count)  # a zero is written over next
-            values[at], features[at] = cells[feature] - origin[feature], feature
             count += cells[feature] != origin[feature]
         starts[row + 1] = count
-    return values[:count], features[:count], starts
+
+
+@subroutine
+def _copy_stored(
+    piece: int, _: int, step: int, dense: Rows, origin: Floats, starts: Indices, values: Floats, features: Any
+) -> None:
+    for row in range(piece * step, min((piece + 1) * step, dense.height)):
+        cells, at, end = dense.values[row * dense.width :], np.uint64(starts[row]), np.uint64(starts[row + 1])
+        feature = np.uint64(0)
+        while at < end and feature < np.uint64(dense.width):  # a zero is written over next
+            values[at], features[at] = cells[feature] - origin[feature], feature
+            at, feature = at + np.uint64(cells[feature] != origin[feature]), feature + np.uint64(1)
 
 
 @reassociated

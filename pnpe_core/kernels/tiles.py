@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import FLOAT32_ROUNDING, FLOAT64_ROUNDING, Floats, Indices, Precision
-from pnpe_core.jit import compiled, inlined
+from pnpe_core.arrays import FLOAT32_ROUNDING, FLOAT64_ROUNDING, Floats, Indices
+from pnpe_core.jit import compiled, inlined, subroutine
+from pnpe_core.kernels.columns import Columns, transpose
 from pnpe_core.kernels.form import (
     EXPONENTIAL,
     POWER,
@@ -19,7 +20,6 @@ from pnpe_core.kernels.form import (
     TANH,
     KernelForm,
     coordinate,
-    coordinates,
     power,
     ratio,
     summand,
@@ -32,23 +32,22 @@ from pnpe_core.simd import (
     LEAST_EXPONENT,
     REGISTER,
     TILE,
-    aligned,
     exp2,
     filled,
     fma,
     lane_count,
     largest,
     load,
-    load_across,
     load_register,
     maximum,
     minimum,
+    misalignment,
     prefetch,
     prefetch_line,
-    register_of,
-    row_starts,
     store,
+    stream,
 )
+from pnpe_core.team import share, team_size
 
 # An exponent cancels when both rows are far from the centre. Past these sizes, it is taken from the
 # differences instead.
@@ -57,28 +56,8 @@ _SKIPPED_IN_FLOAT32 = -32.0  # an exponent whose value is far below a float32's 
 # Dense features are summed so many at a time. Their part of the panel then stays in the first-level cache
 # while a tile passes, and the rounding grows with the count of parts, not of features.
 DEPTH = 64
-
-
-class Columns(NamedTuple):
-    """Chosen rows of `source`, scaled and cast, with others added to fill the last tile.
-
-    Dense values are laid out by tile, then by feature, then by column.
-    """
-
-    values: Floats
-    features: Any
-    starts: Any  # both None if dense
-    terms: Floats
-    sizes: Floats  # half of |z|^2, or of sum(|z|)
-    source: Rows
-    chosen: Indices
-
-    def part(self, chunk: slice) -> "Columns":
-        """A view of some whole tiles."""
-        shared = self.terms[chunk], self.sizes[chunk], self.source, self.chosen[chunk]
-        if self.starts is None:
-            return Columns(self.values[chunk.start * self.source.width :], None, None, *shared)
-        return Columns(self.values, self.features, self.starts[chunk.start :], *shared)
+_WIDE, _WIDE_GROUP = 1024, 256  # a power of two
+_STREAMED_BYTES = 1 << 23  # a larger block would not stay in the cache, so it is written past it
 
 
 class Weights(NamedTuple):
@@ -94,73 +73,6 @@ class Triangle(NamedTuple):
 
 
 RECTANGLE = Triangle(-1, np.zeros(0))
-
-
-@inlined
-def _transpose(
-    rows: Rows,
-    chosen: Indices,
-    first: int,
-    centre: Floats,
-    form: KernelForm,
-    target: Floats,
-    stride: int,
-    terms: Floats,
-    sizes: Floats,
-) -> None:
-    """Write a register's worth of dense rows, from `chosen[first]` on, with `stride` between the features."""
-    starts, total, size = row_starts(chosen, first, rows.width), register_of(0.0), register_of(0.0)
-    for feature in range(rows.width):
-        z = coordinates(load_across(rows.values, starts, feature) - centre[feature], form)
-        store(target, feature * stride, z)
-        part = z if form.is_manhattan else z * z
-        total, size = total + part, size + maximum(part, 0.0 - part)
-    store(terms, first, total * -0.5 if form.link <= RATIO else register_of(form.offset))
-    store(sizes, first, size * 0.5)
-
-
-@compiled
-def _prepare_dense(
-    source: Rows,
-    chosen: Indices,
-    centre: Floats,
-    form: KernelForm,
-    values: Floats,
-    terms: Floats,
-    sizes: Floats,
-) -> None:
-    for j in range(0, len(terms), REGISTER):
-        target = values[(j - j % TILE) * source.width + j % TILE :]
-        _transpose(source, chosen, j, centre, form, target, np.int64(TILE), terms, sizes)  # type: ignore[arg-type]
-
-
-@compiled
-def _prepare_sparse(source: Rows, form: KernelForm, columns: Columns) -> None:
-    for j in range(len(columns.chosen)):
-        start, total = source.starts[columns.chosen[j]], 0.0
-        for at in range(columns.starts[j], columns.starts[j + 1]):
-            z = coordinate(source.values[start], form)
-            columns.values[at], columns.features[at] = z, source.features[start]
-            start, total = start + 1, total + summand(z, form, True)
-        columns.terms[j], columns.sizes[j] = term(total, form), total / 2
-
-
-def prepare(source: Rows, chosen: Indices, centre: Floats, form: KernelForm, precision: Precision) -> Columns:
-    count = -(-len(chosen) // TILE) * TILE
-    terms, sizes = np.zeros(count, precision), np.zeros(count, precision)
-    if not source.is_sparse:
-        values = np.empty(count * source.width, precision)
-        _prepare_dense(source, chosen, centre, form, values, terms, sizes)
-        sizes[len(chosen) :] = 0
-        return Columns(values, None, None, terms, sizes, source, chosen)
-    starts = np.zeros(count + 1, np.int64)
-    starts[1 : len(chosen) + 1] = source.starts[chosen + 1] - source.starts[chosen]
-    stored = np.cumsum(starts, out=starts)[-1]
-    columns = Columns(
-        np.empty(stored, precision), np.empty(stored, np.uint32), starts, terms, sizes, source, chosen
-    )
-    _prepare_sparse(source, form, columns)
-    return columns
 
 
 @inlined
@@ -192,42 +104,63 @@ def _forget_places(rows: Rows, chosen: Indices, places: Any) -> None:
 
 @inlined
 def _dense_arguments(
-    panel: Floats, own: Any, columns: Columns, first: int, is_manhattan: bool, tile: Floats
+    panel: Floats, own: Any, columns: Columns, first: int, last: int, is_manhattan: bool, tiles: Floats
 ) -> None:
-    lanes, width, values, terms = lane_count(panel), columns.source.width, columns.values, columns.terms
+    width = columns.source.width
     for begin in range(0, width, DEPTH):
-        features = range(begin, min(begin + DEPTH, width))
-        for p in range(0, TILE, 4):
-            a = b = c = d = filled(tile, 0.0)
-            if not begin:
-                j = np.uint64(first + p)
-                a, b = own + terms[j], own + terms[j + np.uint64(1)]
-                c, d = own + terms[j + np.uint64(2)], own + terms[j + np.uint64(3)]
-            # A tile's first pass would wait for memory, so each pass asks for a quarter of the next part.
-            ahead = first * width + (begin + DEPTH) * TILE + p * DEPTH - 4 * begin
-            if is_manhattan:
-                for feature in features:
-                    prefetch_line(values, ahead + 4 * feature)
-                    vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
-                    a = a + minimum(vector, values[np.uint64(at)])
-                    b = b + minimum(vector, values[np.uint64(at + 1)])
-                    c = c + minimum(vector, values[np.uint64(at + 2)])
-                    d = d + minimum(vector, values[np.uint64(at + 3)])
-            else:
-                for feature in features:
-                    prefetch_line(values, ahead + 4 * feature)
-                    vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
-                    a = fma(vector, values[np.uint64(at)], a)
-                    b = fma(vector, values[np.uint64(at + 1)], b)
-                    c = fma(vector, values[np.uint64(at + 2)], c)
-                    d = fma(vector, values[np.uint64(at + 3)], d)
-            if begin:
-                a, b = a + load(tile, p * lanes), b + load(tile, (p + 1) * lanes)
-                c, d = c + load(tile, (p + 2) * lanes), d + load(tile, (p + 3) * lanes)
-            store(tile, p * lanes, a)
-            store(tile, (p + 1) * lanes, b)
-            store(tile, (p + 2) * lanes, c)
-            store(tile, (p + 3) * lanes, d)
+        for column in range(first, last, TILE):
+            following = (column + TILE) * width + begin * TILE
+            if column + TILE >= last:
+                following = first * width + (begin + DEPTH) * TILE
+            tile = tiles[(column - first) * lane_count(panel) :]
+            _add_part(panel, own, columns, column, begin, following, is_manhattan, tile)
+
+
+@inlined
+def _add_part(
+    panel: Floats,
+    own: Any,
+    columns: Columns,
+    first: int,
+    begin: int,
+    following: int,
+    is_manhattan: bool,
+    tile: Floats,
+) -> None:
+    """One tile's pairings over `DEPTH` features. `following` is where the next part's values begin."""
+    lanes, width, values, terms = lane_count(panel), columns.source.width, columns.values, columns.terms
+    features = range(begin, min(begin + DEPTH, width))
+    for p in range(0, TILE, 4):
+        a = b = c = d = filled(tile, 0.0)
+        if not begin:
+            j = np.uint64(first + p)
+            a, b = own + terms[j], own + terms[j + np.uint64(1)]
+            c, d = own + terms[j + np.uint64(2)], own + terms[j + np.uint64(3)]
+        # A tile's first pass would wait for memory, so each pass asks for a quarter of the next part.
+        ahead = following + p * DEPTH - 4 * begin
+        if is_manhattan:
+            for feature in features:
+                prefetch_line(values, ahead + 4 * feature)
+                vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
+                a = a + minimum(vector, values[np.uint64(at)])
+                b = b + minimum(vector, values[np.uint64(at + 1)])
+                c = c + minimum(vector, values[np.uint64(at + 2)])
+                d = d + minimum(vector, values[np.uint64(at + 3)])
+        else:
+            for feature in features:
+                prefetch_line(values, ahead + 4 * feature)
+                vector, at = load(panel, feature * lanes), first * width + feature * TILE + p
+                a = fma(vector, values[np.uint64(at)], a)
+                b = fma(vector, values[np.uint64(at + 1)], b)
+                c = fma(vector, values[np.uint64(at + 2)], c)
+                d = fma(vector, values[np.uint64(at + 3)], d)
+        if begin:
+            a, b = a + load(tile, p * lanes), b + load(tile, (p + 1) * lanes)
+            c, d = c + load(tile, (p + 2) * lanes), d + load(tile, (p + 3) * lanes)
+        store(tile, p * lanes, a)
+        store(tile, (p + 1) * lanes, b)
+        store(tile, (p + 2) * lanes, c)
+        store(tile, (p + 3) * lanes, d)
 
 
 @inlined
@@ -308,9 +241,9 @@ def _add_weighted(
         for p in range(count):
             total = fma(load(tile, p * lanes), weights.values[row, np.uint64(first + p)], total)
         store(scratch, 0, total)
-        output = np.uint64(weights.outputs[first // TILE, row])
-        for lane in range(lanes):
-            sums[output, lane] += scratch[lane]
+        output = weights.outputs[first // TILE, row] * lanes
+        for lane in range(0, lanes, REGISTER):
+            store(sums, output + lane, load_register(sums, output + lane) + load_register(scratch, lane))
 
 
 @inlined
@@ -337,6 +270,17 @@ def _add_mirrored(tile: Floats, weights: Floats, start: int, first: int, sums: F
         store(sums, (first + p) * REGISTER, total)
 
 
+class _Workspace(NamedTuple):
+    """The first four have a line for each thread, and the others one for each piece."""
+
+    space: Floats
+    sums: Floats
+    near: Indices
+    partial_sums: Floats
+    mirrored: Floats
+    evaluated: Indices
+
+
 @compiled
 def evaluate(
     rows: Rows,
@@ -350,45 +294,90 @@ def evaluate(
     block: Floats,
     reach: Reach,
     triangle: Triangle,
-    begin: int,
-    end: int,
-) -> tuple[int, Floats]:
-    """Evaluate the kernel between `chosen[begin:end]` and the columns.
+    span: tuple[int, int, int],
+    board: Indices,
+) -> tuple[Indices, Floats]:
+    """Evaluate the kernel between the columns and `chosen[begin:end]`, in pieces of the `span`'s step.
 
     Add the weighted sums to `products[:, begin:end]` or, if there are no products, write K to
     `block[:, begin:end]`, in whole vectors. Tiles out of reach are skipped, for which the columns must be in
-    the order of their cells. Return the count of values, and the mirrored tiles' partial sums.
+    the order of their cells. Return each piece's count of values, and what its mirrored tiles add.
 
-    Dense rows come with a `centre`, and sparse ones with `places`, zeros for each feature. The other is None,
-    so that only the loops of one layout are compiled.
+    Dense rows come with a `centre`, and sparse ones with `places`: for each thread, zeros for each feature.
+    The other is None, so that only the loops of one layout are compiled.
     """
-    lanes, depth, evaluated = lane_count(block), rows.width, 0
+    (begin, end, step), lanes, depth, threads = span, lane_count(block), rows.width, team_size(board)
     if places is not None:
         longest = 0
         for row in chosen[begin:end]:
             longest = max(longest, rows.starts[row + 1] - rows.starts[row])
         depth = min(depth, longest * lanes) + 1
-    space = aligned(np.zeros((depth + TILE + 3) * lanes, block.dtype))
-    terms, scratch = space[:lanes], space[lanes : 2 * lanes]
-    tile, panel = space[2 * lanes : (TILE + 2) * lanes], space[(TILE + 2) * lanes :]
-    sums, near = np.zeros((len(products), lanes)), np.zeros(len(reach.exponents) + 1, np.int64)
-    mirrored = np.zeros((len(columns.terms) if len(triangle.weights) else 0, REGISTER))
-    skipping, side = len(reach.cells) > 0, max(lanes, TILE)
+    pieces, mirrors = -(-(end - begin) // step), len(columns.terms) if len(triangle.weights) else 0
+    work = _Workspace(  # with spare room, so that no two threads write to one cache line
+        np.zeros((threads, (depth + _group_size(rows) + 4) * lanes), block.dtype),
+        np.zeros((threads, (len(products) + 1) * lanes)),
+        np.zeros((threads, len(reach.exponents) + 9), np.int64),
+        np.zeros((threads, (mirrors + 2) * REGISTER)),
+        np.zeros((pieces, mirrors)),
+        np.zeros((pieces, 1), np.int64),
+    )
+    given = rows, chosen, centre, places, columns, form, weights, products, block, reach, triangle, span, work
+    share(board, pieces, _evaluate_piece, given)
+    return work.evaluated, work.mirrored
+
+
+@inlined
+def _group_size(rows: Rows) -> int:
+    """Columns whose arguments are summed together: a panel of wide rows does not stay in the cache."""
+    return _WIDE_GROUP if rows.width > _WIDE and not len(rows.starts) else TILE
+
+
+@subroutine
+def _evaluate_piece(
+    piece: int,
+    rank: int,
+    rows: Rows,
+    chosen: Indices,
+    centre: Floats | None,
+    places: Any,
+    columns: Columns,
+    form: KernelForm,
+    weights: Weights,
+    products: Floats,
+    block: Floats,
+    reach: Reach,
+    triangle: Triangle,
+    span: tuple[int, int, int],
+    work: _Workspace,
+) -> None:
+    begin = span[0] + span[2] * (len(work.evaluated) - 1 - piece)  # a triangle's longest rows first
+    end, lanes, group, evaluated = min(begin + span[2], span[1]), lane_count(block), _group_size(rows), 0
+    space, sums, partial_sums = work.space[rank], work.sums[rank], work.partial_sums[rank]
+    space = space[misalignment(space) // space.itemsize :]
+    terms, scratch, near = (
+        space[:lanes],
+        space[lanes : 2 * lanes],
+        work.near[rank][: len(reach.exponents) + 1],
+    )
+    tiles, panel = space[2 * lanes : (group + 2) * lanes], space[(group + 2) * lanes :]
+    skipping, side, mirrored = len(reach.cells) > 0, max(lanes, TILE), work.mirrored[piece]
+    streams = block.size * block.itemsize > _STREAMED_BYTES and misalignment(block) == 0
     for start in range(begin, end, lanes):
         members = chosen[start : min(start + lanes, end)]
         if places is not None:
-            _pack_sparse(rows, members, form, panel, terms, places)
+            _pack_sparse(rows, members, form, panel, terms, places[rank])
         if centre is not None:
             for lane in range(0, len(members), REGISTER):
-                _transpose(rows, members, lane, centre, form, panel[lane:], lanes, terms, scratch)
+                transpose(rows, members, lane, centre, form, panel[lane:], lanes, terms, scratch)
         if skipping:
             _mark_near(reach, members, _SKIPPED_IN_FLOAT32 if block.itemsize == 4 else LEAST_EXPONENT, near)
         for output in range(len(products)):  # so that cutting the columns into chunks changes no bit
             for lane in range(len(members)):
-                sums[output, lane] = products[output, start + lane]
+                sums[np.uint64(output * lanes + lane)] = products[output, np.uint64(start + lane)]
         diagonal = start - start % side - triangle.offset if triangle.offset >= 0 else len(columns.chosen)
-        for first in range(0, min(diagonal + side, len(columns.chosen)), TILE):
-            count = min(TILE, len(columns.chosen) - first)
+        last = min(diagonal + side, len(columns.chosen))
+        for first in range(0, last, TILE):
+            count, tile = min(TILE, len(columns.chosen) - first), tiles[(first & (group - 1)) * lanes :]
             if (
                 skipping
                 and near[reach.cells[columns.chosen[first + count - 1]] + 1]
@@ -396,19 +385,18 @@ def evaluate(
             ):
                 continue
             evaluated += len(members) * count
+            own = load(terms, 0)
             if places is not None:
-                _sparse_arguments(panel, load(terms, 0), places, columns, first, form.is_manhattan, tile)
-            if centre is not None:
-                _dense_arguments(panel, load(terms, 0), columns, first, form.is_manhattan, tile)
+                _sparse_arguments(panel, own, places[rank], columns, first, form.is_manhattan, tile)
+            if centre is not None and not first & (group - 1):
+                _dense_arguments(
+                    panel, own, columns, first, min(first + group, last), form.is_manhattan, tiles
+                )
             if form.link == EXPONENTIAL:
                 _repair_far(rows, members, columns, first, form, tile)
             elif form.link == RATIO:
                 for p in range(TILE):
-                    store(
-                        tile,
-                        p * lanes,
-                        ratio(load(tile, p * lanes), load(terms, 0) + columns.terms[first + p]),
-                    )
+                    store(tile, p * lanes, ratio(load(tile, p * lanes), own + columns.terms[first + p]))
             apply_link(form, tile, TILE * lanes)
             if len(products):
                 _add_weighted(tile, count, weights, first, scratch, sums)
@@ -416,25 +404,43 @@ def evaluate(
                     for lane in range(len(members), lanes):  # spare lanes may hold infinities
                         for p in range(TILE):
                             tile[p * lanes + lane] = 0.0
-                    _add_mirrored(tile, triangle.weights, start, first, mirrored)
+                    _add_mirrored(tile, triangle.weights, start, first, partial_sums)
             else:
-                for p in range(count):
-                    at = (first + p) * block.shape[1] + start
-                    store(block, at, load(tile, p * lanes))
-                    prefetch(block, at + TILE * block.shape[1])  # the processor does not foresee this stride
+                _write(tile, count, block, first * block.shape[1] + start, streams)
         for output in range(len(products)):
             for lane in range(len(members)):
-                products[output, start + lane] = sums[output, lane]
+                products[output, np.uint64(start + lane)] = sums[np.uint64(output * lanes + lane)]
         if places is not None:
-            _forget_places(rows, members, places)
-    return evaluated, mirrored
+            _forget_places(rows, members, places[rank])
+    for column in range(len(mirrored)):
+        for at in range(column * REGISTER, (column + 1) * REGISTER):
+            mirrored[column], partial_sums[np.uint64(at)] = (
+                mirrored[column] + partial_sums[np.uint64(at)],
+                0.0,
+            )
+    work.evaluated[piece, 0] = evaluated
+
+
+@inlined
+def _write(tile: Floats, count: int, block: Floats, at: int, streams: bool) -> None:
+    for p in range(count):
+        if streams:
+            stream(block, at + p * block.shape[1], load(tile, p * lane_count(tile)))
+        else:
+            store(block, at + p * block.shape[1], load(tile, p * lane_count(tile)))
+            prefetch(block, at + (p + TILE) * block.shape[1])  # the processor does not foresee this stride
 
 
 @compiled
-def mirror(block: Floats, begin: int, end: int) -> None:
-    """Fill these lines of a symmetric block up to the diagonal, from the values above it."""
-    for top in range(begin, end, TILE):
-        for left in range(0, top + 1, TILE):
-            for i in range(np.uint64(top), np.uint64(min(top + TILE, end))):
-                for j in range(np.uint64(left), min(np.uint64(left + TILE), i)):  # type: ignore[call-overload]
-                    block[i, j] = block[j, i]
+def mirror(block: Floats, size: int, board: Indices) -> None:
+    """Fill a symmetric block up to the diagonal, from the values above it."""
+    share(board, -(-size // TILE), _mirror_strip, (block, size))
+
+
+@subroutine
+def _mirror_strip(piece: int, _: int, block: Floats, size: int) -> None:
+    top = ((size - 1) // TILE - piece) * TILE
+    for left in range(0, top + 1, TILE):
+        for i in range(np.uint64(top), np.uint64(min(top + TILE, size))):
+            for j in range(np.uint64(left), min(np.uint64(left + TILE), i)):  # type: ignore[call-overload]
+                block[i, j] = block[j, i]

@@ -55,11 +55,9 @@ class OneVsOne(Formulation):
         places, labels = np.flatnonzero(solutions.coefficients.any(axis=0)), self.rows.targets
         support, coefficients = self.class_rows.rows[places], solutions.coefficients.take(places, axis=1)
         if (self.merged.own[support] != self.merged.bounds[support]).any():  # some stand for several rows
-            order, members = np.argsort(support), self.merged.own.nonzero()[0]
-            members = members[np.argsort(labels[members], kind="stable")]
-            support, coefficients = self.merged.share_out(
-                support[order], coefficients[:, order], members, evenly=bool(self.huber)
-            )
+            support, coefficients = self.merged.share_out(support, coefficients, evenly=bool(self.huber))
+            order = np.argsort(labels[support], kind="stable")
+            support, coefficients = support[order], coefficients[:, order]
         counts = np.bincount(labels[support], minlength=self._classes)
         return self.model(
             support, counts, np.ascontiguousarray(coefficients), solutions.biases, solutions.certificate()

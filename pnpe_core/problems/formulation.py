@@ -33,8 +33,7 @@ class Formulation(ABC):
 
     def assemble(self, solutions: list[Solution]) -> KernelModel:
         [solution] = solutions
-        members = (self.merged.own > 0).nonzero()[0]
-        support, beta = self.merged.share_out(solution.rows, solution.beta, members, bool(self.huber))
+        support, beta = self.merged.share_out(solution.rows, solution.beta, bool(self.huber))
         return self.model(
             support, np.array([len(support)]), beta[None], np.array([solution.bias]), solution.certificate
         )

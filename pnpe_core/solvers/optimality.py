@@ -14,8 +14,9 @@ import numpy as np
 
 from pnpe_core.arrays import TINY, Floats
 from pnpe_core.certificate import Certificate, relative_gap
-from pnpe_core.jit import compiled, subroutine
+from pnpe_core.jit import compiled, reduction, subroutine
 from pnpe_core.solvers.problem import DualProblem
+from pnpe_core.solvers.quantiles import select
 
 
 class Optimality(NamedTuple):
@@ -83,62 +84,49 @@ def measure(
     """The fields of an `Optimality`. A bias of NaN stands for the best one. `work` has two lines."""
     if bias != bias:
         bias = _best_bias(beta, gradient, lower, upper, work[0], work[1])
+    gap, violation, free = _sum_up(beta, gradient, lower, upper, bias)
+    return gap, violation, bias, free
+
+
+@reduction
+def _sum_up(
+    beta: Floats, gradient: Floats, lower: Floats, upper: Floats, bias: float
+) -> tuple[float, float, int]:
     gap, violation, free = 0.0, 0.0, 0
     for i in range(len(beta)):
         error = gradient[i] - bias
-        term = max(error * (upper[i] - beta[i]), error * (lower[i] - beta[i]))
-        gap += term
-        violation = max(violation, abs(error) if term > 0 else 0.0)
+        term = error * ((upper[i] if error > 0 else lower[i]) - beta[i])
+        gap, size = gap + term, abs(error) if term > 0 else 0.0
+        violation = size if size > violation else violation
         free += (lower[i] < beta[i]) & (beta[i] < upper[i])
-    return gap, violation, bias, free
+    return gap, violation, free
+
+
+@reduction
+def _extremes(beta: Floats, gradient: Floats, lower: Floats, upper: Floats) -> tuple[float, float]:
+    """The highest gradient among the rows that can rise, and the lowest among those that can fall."""
+    highest, lowest = -np.inf, np.inf
+    for i in range(len(beta)):
+        own = gradient[i]
+        rising, falling = own if beta[i] < upper[i] else -np.inf, own if beta[i] > lower[i] else np.inf
+        highest, lowest = rising if rising > highest else highest, falling if falling < lowest else lowest
+    return highest, lowest
 
 
 @subroutine
 def _best_bias(
     beta: Floats, gradient: Floats, lower: Floats, upper: Floats, values: Floats, weights: Floats
 ) -> float:
-    highest, lowest = -np.inf, np.inf  # among the rows that can rise, and those that can fall
-    for i in range(len(beta)):
-        highest = max(highest, gradient[i] if beta[i] < upper[i] else -np.inf)
-        lowest = min(lowest, gradient[i] if beta[i] > lower[i] else np.inf)
+    highest, lowest = _extremes(beta, gradient, lower, upper)
     if highest <= lowest:
         return lowest if np.isinf(highest) else highest if np.isinf(lowest) else (highest + lowest) / 2
     count, rank = 0, 0.0
     for i in range(len(beta)):
-        values[count], weights[count] = gradient[i], upper[i] - lower[i]
+        values[np.uint64(count)], weights[np.uint64(count)] = gradient[i], upper[i] - lower[i]
         inside = (lowest <= gradient[i]) & (gradient[i] <= highest)
         rank += upper[i] - beta[i] if inside else 0.0
         count += inside
-    return _quantile(values[:count], weights[:count], rank)
-
-
-@compiled
-def weighted_quantile(values: Floats, weights: Floats, rank: float) -> float:
-    """The least value with at least `rank` of weight at or below it. Overwrites both arrays."""
-    return _quantile(values, weights, rank)
-
-
-@subroutine
-def _quantile(values: Floats, weights: Floats, rank: float) -> float:
-    count, pivot = len(values), np.nan
-    while count:
-        a, b, c = values[count // 4], values[count // 2], values[3 * count // 4]
-        pivot = max(min(a, b), min(max(a, b), c))
-        below = equal = 0.0
-        for i in range(count):
-            below += weights[i] if values[i] < pivot else 0.0
-            equal += weights[i] if values[i] == pivot else 0.0
-        side = -1.0 if below >= rank else 1.0
-        if side > 0:
-            rank -= below + equal
-            if rank <= 0:
-                break
-        kept = 0
-        for i in range(count):
-            values[kept], weights[kept] = values[i], weights[i]
-            kept += side * (values[i] - pivot) > 0
-        count = kept
-    return pivot
+    return select(values[:count], weights[:count], rank)
 
 
 @compiled

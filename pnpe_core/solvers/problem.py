@@ -15,6 +15,7 @@ import numpy as np
 
 from pnpe_core.arrays import FLOAT64_ROUNDING, TINY, Floats, Indices
 from pnpe_core.jit import compiled
+from pnpe_core.solvers.quantiles import select
 
 
 @dataclass(frozen=True)
@@ -78,19 +79,28 @@ def restore_sum(beta: Floats, errors: Floats, lower: Floats, upper: Floats, tota
     """
     miss = total - beta.sum()
     ends = upper if miss > 0 else lower
-    room = 0.0
+    room = largest = 0.0
     for i in range(len(beta)):
+        largest = max(largest, abs(beta[i]))
         if lower[i] < beta[i] < upper[i]:
             room += min(upper[i] - beta[i], beta[i] - lower[i])
     if abs(miss) < room:
         for i in range(len(beta)):
             beta[i] += miss / room * min(upper[i] - beta[i], beta[i] - lower[i])
         return
-    residue = 4 * FLOAT64_ROUNDING * np.sqrt(len(beta)) * np.abs(beta).max()  # what rounding leaves of a sum
-    direction = np.sign(miss)
-    for i in np.argsort(-direction * errors, kind="mergesort"):
-        if direction * miss <= residue:
+    residue = 4 * FLOAT64_ROUNDING * np.sqrt(len(beta)) * largest  # what rounding leaves of a sum
+    direction, (keys, rooms) = np.sign(miss), np.empty((2, len(beta)))
+    while direction * miss > residue:  # again, if rounding made the last row fall short
+        count = 0
+        for i in range(len(beta)):
+            keys[count], rooms[count] = -direction * errors[i], direction * (ends[i] - beta[i])
+            count += rooms[count] > 0
+        last, before = select(keys[:count], rooms[:count], direction * miss), miss
+        for takes_ties in range(2):
+            for i in range(len(beta)):
+                key = -direction * errors[i]
+                if (key < last or (takes_ties and not key > last)) and direction * miss > residue:
+                    moved = ends[i] if direction * (ends[i] - beta[i] - miss) <= residue else beta[i] + miss
+                    miss, beta[i] = miss - (moved - beta[i]), moved
+        if miss == before:
             return
-        moved = ends[i] if direction * (ends[i] - beta[i] - miss) <= residue else beta[i] + miss
-        miss -= moved - beta[i]
-        beta[i] = moved

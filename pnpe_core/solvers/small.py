@@ -183,7 +183,7 @@ def solve_small(
             is_due = True
             continue
         batch = max(_LEAST_BATCH, min(size // 2, _LONG_BATCH), free, smo_steps // 4)
-        taken = take_steps(block, space, source, beta, gradient, lower, upper, smoothing, bias, batch)
+        taken = take_steps(block, space, source, beta, gradient, lower, upper, smoothing, bias, batch, None)
         _newton_step(block, problem, beta, gradient, chosen, work)
         smo_steps, newton_steps, is_stalled, is_due = (
             smo_steps + taken,

@@ -5,11 +5,11 @@ A step takes the row i that most wants to rise, and the partner j whose exact tw
 searches are vector loops. A row that cannot move in a direction is kept out of that search by a huge penalty.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pnpe_core.arrays import Floats
+from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import inlined, subroutine
 from pnpe_core.simd import (
     filled,
@@ -20,44 +20,91 @@ from pnpe_core.simd import (
     largest,
     load,
     maximum,
+    prefetch_ahead,
     rough_inverse,
     store,
 )
 from pnpe_core.solvers.blocks import BlockSource, diagonal_value, gather
+from pnpe_core.team import share
 
+_HALVES, _NO_RISE, _NO_FALL = 1, 2, 3  # lines of the scratch space, after that of the errors
 _BARRED = 1e30  # beyond any error, and within float32
 _FLAT_IN_FLOAT32, _FLAT_IN_FLOAT64 = 2e-7, 1e-15  # a curvature below this share of the diagonal is rounding
 _LEAST_CURVATURE = 1e-100  # for a row of zeros
 _ALL_BUT = 1 - 1e-14  # of the way to a bound
 
 
-@inlined
-def _position(best: Any, positions: Any) -> int:
-    return int(largest(if_greater(largest(best), best, -1.0, positions)))
+class Team(NamedTuple):
+    """Threads that each search a part of the rows."""
+
+    board: Indices
+    found: Floats  # for each part a cache line, which begins with its best value and that one's position
 
 
 @inlined
-def _move_and_find_first(errors: Floats, no_rise: Floats, row_i: Floats, row_j: Floats, step: float) -> int:
-    best, positions, here = filled(errors, -np.inf), filled(errors, 0.0), lane_numbers(errors)
-    for at in range(0, len(errors), lane_count(errors)):
-        moved = fma(load(row_j, at) - load(row_i, at), step, load(errors, at))
-        store(errors, at, moved)
+def _best(best: Any, positions: Any) -> tuple[float, float]:
+    return np.float64(largest(best)), np.float64(largest(if_greater(largest(best), best, -1.0, positions)))
+
+
+@inlined
+def _move_and_find_first(
+    space: Floats, block: Floats, i: int, j: int, step: float, begin: int, end: int
+) -> tuple[float, float]:
+    no_rise, line_i, line_j = space[_NO_RISE * block.shape[1] :], block[i], block[j]
+    if not step:  # at the start, when those lines may not be there yet
+        line_i = line_j = space[_HALVES * block.shape[1] :]
+    best, positions, here = filled(space, -np.inf), filled(space, 0.0), lane_numbers(space) + begin
+    for at in range(begin, end, lane_count(space)):
+        prefetch_ahead(line_j, at)
+        moved = fma(load(line_j, at) - load(line_i, at), step, load(space, at))
+        store(space, at, moved)
         unclipped = moved - load(no_rise, at)
         positions, best = if_greater(unclipped, best, here, positions), maximum(unclipped, best)
-        here = here + lane_count(errors)
-    return _position(best, positions)
+        here = here + lane_count(space)
+    return _best(best, positions)
 
 
 @inlined
-def _find_partner(errors: Floats, no_fall: Floats, halves: Floats, row: Floats, i: int, flat: float) -> int:
-    best, positions, here = filled(errors, 0.0), filled(errors, -1.0), lane_numbers(errors)
-    error, half = errors[i], halves[i]
-    for at in range(0, len(errors), lane_count(errors)):
-        slope = maximum(error - load(errors, at) - load(no_fall, at), 0.0)
-        gain = slope * slope * rough_inverse(maximum(load(halves, at) - load(row, at) + half, flat))
+def _find_partner(
+    space: Floats, block: Floats, i: int, flat: float, begin: int, end: int
+) -> tuple[float, float]:
+    width = block.shape[1]
+    best, positions, here = filled(space, 0.0), filled(space, -1.0), lane_numbers(space) + begin
+    error, half = space[i], space[_HALVES * width + i]
+    for at in range(begin, end, lane_count(space)):
+        prefetch_ahead(block, i * width + at)
+        slope = maximum(error - load(space, at) - load(space, _NO_FALL * width + at), 0.0)
+        curvature = load(space, _HALVES * width + at) - load(block, i * width + at) + half
+        gain = slope * slope * rough_inverse(maximum(curvature, flat))
         positions, best = if_greater(gain, best, here, positions), maximum(gain, best)
-        here = here + lane_count(errors)
-    return _position(best, positions)
+        here = here + lane_count(space)
+    return _best(best, positions)
+
+
+@inlined
+def _search_part(
+    piece: int, _: int, space: Floats, block: Floats, i: int, j: int, amount: float, found: Floats
+) -> None:
+    vectors, lanes = block.shape[1] // lane_count(space), lane_count(space)
+    begin, end = piece * vectors // len(found) * lanes, (piece + 1) * vectors // len(found) * lanes
+    if j < 0:
+        found[piece, 0], found[piece, 1] = _find_partner(space, block, i, amount, begin, end)
+    else:
+        found[piece, 0], found[piece, 1] = _move_and_find_first(space, block, i, j, amount, begin, end)
+
+
+@inlined
+def _search(team: Team | None, space: Floats, block: Floats, i: int, j: int, amount: float) -> int:
+    """With a j of -1, find i's partner. Else move the errors by that amount, and find the next i."""
+    if team is not None and len(team.found) > 1:
+        share(team.board, len(team.found), _search_part, (space, block, i, j, amount, team.found))
+        winner = 0
+        for piece in range(1, len(team.found)):
+            winner = piece if team.found[piece, 0] > team.found[winner, 0] else winner
+        return int(team.found[winner, 1])
+    if j < 0:
+        return int(_find_partner(space, block, i, amount, np.int64(0), block.shape[1])[1])  # type: ignore[arg-type]
+    return int(_move_and_find_first(space, block, i, j, amount, np.int64(0), block.shape[1])[1])  # type: ignore[arg-type]
 
 
 @subroutine
@@ -72,14 +119,19 @@ def take_steps(
     smoothing: Floats,
     bias: float,
     steps: int,
+    team: Team | None,
 ) -> int:
     """Take up to `steps` steps; fewer means that no pair can gain. Without a `source`, the block is full.
 
     `space` is aligned, and holds four lines of the block.
     """
     size, width = block.shape
-    errors, halves = space[:width], space[width : 2 * width]
-    no_rise, no_fall = space[2 * width : 3 * width], space[3 * width : 4 * width]
+    errors, halves, no_rise, no_fall = (
+        space,
+        space[_HALVES * width :],
+        space[_NO_RISE * width :],
+        space[_NO_FALL * width :],
+    )
     for i in range(width):
         no_rise[i] = 0.0 if i < size and beta[i] < upper[i] else _BARRED
         no_fall[i] = 0.0 if i < size and beta[i] > lower[i] else _BARRED
@@ -88,12 +140,12 @@ def take_steps(
             diagonal = block[i, i] if source is None else diagonal_value(source, i)
             errors[i], halves[i] = gradient[i] - bias, (diagonal + smoothing[i]) / 2
     rounding = _FLAT_IN_FLOAT32 if block.itemsize == 4 else _FLAT_IN_FLOAT64
-    i, taken = _move_and_find_first(errors, no_rise, halves, halves, 0.0), 0
+    i, taken = _search(team, space, block, size - 1, size - 1, 0.0), 0
     while taken < steps and i >= 0 and no_rise[i] == 0:
         flat = max(rounding * abs(halves[i]), _LEAST_CURVATURE)
         if source is not None and not source.is_gathered[i]:
             gather(source, i, block)
-        j = _find_partner(errors, no_fall, halves, block[i], i, flat)
+        j = _search(team, space, block, i, np.int64(-1), flat)  # type: ignore[arg-type]
         if j < 0:
             break
         if source is not None and not source.is_gathered[j]:
@@ -114,7 +166,7 @@ def take_steps(
             0.0 if beta[j] < upper[j] else _BARRED,
             0.0 if beta[j] > lower[j] else _BARRED,
         )
-        i = _move_and_find_first(errors, no_rise, block[i], block[j], step)
+        i = _search(team, space, block, i, j, step)
         taken += 1
     for i in range(size):
         gradient[i] = errors[i] + bias

@@ -144,3 +144,14 @@ def test_cutting_wide_vectors_into_chunks_changes_no_bit(classes, layout):
     model = SVC(gamma=1e-3).fit(layout(X), y)
     assert len(model.support_) > 256
     np.testing.assert_array_equal(model.decision_function(X[:2]), model.decision_function(X[:40])[:2])
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+def test_very_wide_rows_are_summed_in_groups_of_columns(kernel):
+    random = np.random.default_rng(0)
+    X, rows, weights = random.normal(size=(600, 1100)), np.arange(600), random.normal(size=600)
+    engine, truth = KernelEngine(make_kernel(kernel, 1e-3), X), kernel_matrix(kernel, X, X, gamma=1e-3)
+    np.testing.assert_allclose(engine.matrix(rows, rows, np.float64, Meter(2))[:, :600], truth, atol=1e-12)
+    for columns in (rows, rows[:290]):
+        product = engine.product(rows, columns, weights[columns], np.float64, Meter(2))
+        np.testing.assert_allclose(product, truth[:, columns] @ weights[columns], atol=1e-10)

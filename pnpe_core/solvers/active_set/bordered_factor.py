@@ -10,6 +10,7 @@ from scipy.linalg import blas, lapack
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.jit import compiled
+from pnpe_core.solvers import cholesky
 from pnpe_core.solvers.active_set import costs
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 
@@ -31,9 +32,9 @@ class BorderedFactor:
         self._subproblem, self._ridge, self._base = subproblem, ridge, base
         space = subproblem.run.memory.factor(size + room, size)
         _gather_triangle(block, base, ridge, space)
-        self._lower, failed = lapack.dpotrf(space[:size].T, lower=True, overwrite_a=True, clean=False)
+        self._lower, self._threads = space[:size].T, subproblem.run.meter.threads
         subproblem.run.counters.work += costs.factorising(size)
-        if failed:
+        if not cholesky.factorise(self._lower, self._threads):
             raise Indefinite
         self._in_base = np.zeros(len(block), bool)
         self._in_base[base] = True
@@ -68,7 +69,7 @@ class BorderedFactor:
         _fill_border(
             self._subproblem.block, self._ridge, self._base, self._in_base, self._owners[:end], added, corner
         )
-        blas.dtrsm(1.0, self._lower, added.T, lower=True, overwrite_b=True)
+        cholesky.solve_lower(self._lower, added, self._threads)
         corner[:, :end] -= added @ self._border[:end].T
         self._schur[:begin, begin:end] = corner[:, :begin].T
 

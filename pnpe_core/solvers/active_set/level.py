@@ -70,12 +70,8 @@ class Level:
     @property
     def dual(self) -> float:
         """Exact after a pass over all rows, and an estimate between passes."""
-        return (
-            float(
-                self.beta @ (self.problem.targets + self.errors) + self.optimality.bias * self.problem.total
-            )
-            / 2
-        )
+        beta, problem = self.beta, self.problem
+        return float(beta @ problem.targets + beta @ self.errors + self.optimality.bias * problem.total) / 2
 
     def solve(self) -> None:
         """Ends converged, stalled or stopped. Unless it was stopped, all rows are then up to date."""
@@ -97,10 +93,10 @@ class Level:
             if 0 < result.unfinished < self.optimality.gap:
                 # Newton would be no help against the part of the gap that lies outside the subproblem.
                 run.heuristics.smo_cost *= (result.unfinished / self.optimality.gap) ** 2
-            self._report()
+            self._report(dual := self.dual)
             if run.monitor.stopped():
                 return
-            least_gain = max(_LEAST_GAIN * self._relative_tolerance.gap, _ROUNDING_GAIN) * abs(self.dual)
+            least_gain = max(_LEAST_GAIN * self._relative_tolerance.gap, _ROUNDING_GAIN) * abs(dual)
             if (not result.faltered and result.gain > least_gain) or excess < _LEAST_PROGRESS * best:
                 best, idle = min(best, excess), 0
             else:
@@ -176,13 +172,18 @@ class Level:
         size = working_set.size(kkt_slack, vectors, self.optimality.free, capacity, is_guess)
         if size >= len(candidates):
             return candidates
-        beta, problem, kkt_slack = self.beta, self.problem, kkt_slack[candidates]
-        kept = working_set.NO_ANCHORS
+        problem, kept = self.problem, working_set.NO_ANCHORS
+        part = slice(None) if candidates is self._everything else candidates
+        beta, lower, upper, kkt_slack = (
+            self.beta[part],
+            problem.lower[part],
+            problem.upper[part],
+            kkt_slack[part],
+        )
         if not is_guess and np.count_nonzero(kkt_slack <= 0) > size:
-            free = (problem.lower < beta) & (beta < problem.upper)
-            kept = working_set.anchors(free[candidates], self._guessed_distances[candidates], size)
-        rises = (beta == problem.lower) | ((beta < problem.upper) & (self.errors > 0))
-        return candidates[working_set.least_slack(kkt_slack, rises[candidates], size, kept)]
+            kept = working_set.anchors((lower < beta) & (beta < upper), self._guessed_distances[part], size)
+        rises = (beta == lower) | ((beta < upper) & (self.errors[part] > 0))
+        return candidates[working_set.least_slack(kkt_slack, rises, size, kept)]
 
     def _round(self, chosen: Indices, watched: int) -> _Result:
         dual, results = abs(self.dual), []
@@ -245,6 +246,6 @@ class Level:
         self.run.heuristics.precision = np.float64
         self.residuals.make_exact(np.ones(len(self.problem), bool), self.beta)
 
-    def _report(self) -> None:
+    def _report(self, dual: float) -> None:
         stage = self.run.context.stage or ("newton" if self.is_final else "pre-extraction")
-        self.run.monitor.report(stage, self.run.context.number, self.dual, self.optimality.gap, self.beta)
+        self.run.monitor.report(stage, self.run.context.number, dual, self.optimality.gap, self.beta)

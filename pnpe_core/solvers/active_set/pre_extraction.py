@@ -11,8 +11,8 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.solvers.active_set.level import Guess, Level
-from pnpe_core.solvers.optimality import weighted_quantile
 from pnpe_core.solvers.problem import DualProblem, restore_sum
+from pnpe_core.solvers.quantiles import weighted_quantile
 
 _GROWTH = 4  # the samples then cost a fifteenth of the whole, where the cost is quadratic
 _FIRST_ROWS, _LEAST_FIRST_ROWS = 1600, 400  # the first sample's limit lies between these
@@ -32,17 +32,18 @@ def samples(problem: DualProblem, seed: int, row_work: float) -> Iterator[tuple[
         return
     random = np.random.default_rng(seed)
     strata = [random.permutation(stratum) for stratum in _strata(problem) if len(stratum)]
+    masses, stretch = [problem.ranges[stratum].sum() for stratum in strata], np.empty(len(problem))
     depth = int(np.ceil(np.log(len(problem) / first_rows) / np.log(_GROWTH)))
     for divisor in (_GROWTH**level for level in range(depth, 0, -1)):
         # A fixed sum above 0 sets the size of the scores, so it stays as it is.
-        stretch, restraint = np.zeros(len(problem)), 1.0 if problem.total else np.sqrt(divisor)
-        for stratum in strata:
-            part = stratum[: max(len(stratum) // divisor, _LEAST_PER_SIDE)]
-            stretch[part] = problem.ranges[stratum].sum() / problem.ranges[part].sum() / restraint
-        chosen = (stretch > 0).nonzero()[0]
+        restraint = 1.0 if problem.total else np.sqrt(divisor)
+        parts = [stratum[: max(len(stratum) // divisor, _LEAST_PER_SIDE)].ravel() for stratum in strata]
+        for part, mass in zip(parts, masses, strict=True):
+            stretch[part] = mass / problem.ranges[part].sum() / restraint
+        sample = problem.part(chosen := np.sort(np.concatenate(parts)))
         yield (
             chosen,
-            replace(problem, lower=problem.lower * stretch, upper=problem.upper * stretch).part(chosen),
+            replace(sample, lower=sample.lower * stretch[chosen], upper=sample.upper * stretch[chosen]),
         )
 
 

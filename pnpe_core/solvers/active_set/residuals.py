@@ -8,13 +8,14 @@ made exact.
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
+from pnpe_core.jit import compiled
 from pnpe_core.solvers.active_set.run import Run
 from pnpe_core.solvers.active_set.subproblem import Subproblem
 from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Products
 
 _MOST_DRIFT = 16  # how much larger than today's coefficients the updates behind an exact value may be
-_MOST_SNAPSHOTS = 4  # before a pass over the rows finds those that are no longer needed
+_MOST_SNAPSHOTS = 4  # before a pass over the rows drops those that are no longer needed
 _LEAST_SYMMETRIC = 768  # changed rows: halving a smaller square saves less than a second call costs
 
 
@@ -30,14 +31,12 @@ class Residuals:
 
     def refresh(self, chosen: Indices, beta: Floats) -> None:
         latest = self._version_of(beta)
-        chosen = chosen[self._versions[chosen] != latest]
-        keys = 2 * self._versions[chosen] + self.exact[chosen]
-        present = np.bincount(keys).nonzero()[0].tolist()
-        for key in present:
-            group = chosen if len(present) == 1 else chosen[keys == key]
+        stale, edges = _stale_groups(chosen, self._versions, self.exact, latest)
+        for key in np.diff(edges).nonzero()[0].tolist():
+            group = stale[edges[key] : edges[key + 1]]
             self._catch_up(group, key // 2, beta, np.float64 if key % 2 else np.float32)
             self._versions[group] = latest
-        if len(self._snapshots) > _MOST_SNAPSHOTS:
+        if len(self._snapshots) > _MOST_SNAPSHOTS * (1 if len(chosen) == len(beta) else 2):
             used = [0, latest, *np.bincount(self._versions).nonzero()[0].tolist()]
             self._snapshots = {version: self._snapshots[version] for version in used}
 
@@ -105,31 +104,55 @@ class Residuals:
 
     def _catch_up(self, group: Indices, version: int, beta: Floats, precision: Precision) -> None:
         problem, engine = self._problem, self._run.engine
-        change = beta - self._snapshots[version]
-        changed = (change != 0).nonzero()[0]
-        if version and len(changed) > np.count_nonzero(beta):
+        changed = (differs := beta != (seen := self._snapshots[version])).nonzero()[0]
+        if version and len(changed) > np.count_nonzero(is_used := beta != 0):
             self._forget(group)
-            change, changed = beta, (beta != 0).nonzero()[0]
+            differs, seen, changed = is_used, self._snapshots[0], is_used.nonzero()[0]
         if not len(changed):
             return
-        columns, weights, meter = problem.rows[changed], change[changed], self._run.meter
-        is_changed, products = change[group] != 0, np.empty(len(group))
-        if len(changed) >= _LEAST_SYMMETRIC and np.array_equal(group[is_changed], changed):
+        columns, weights, meter = problem.rows[changed], beta[changed] - seen[changed], self._run.meter
+        if len(changed) >= _LEAST_SYMMETRIC and np.count_nonzero(is_changed := differs[group]) == len(
+            changed
+        ):
+            products = np.empty(len(group))
             products[is_changed] = engine.product(columns, columns, weights, precision, meter)
             products[~is_changed] = engine.product(
                 problem.rows[group[~is_changed]], columns, weights, precision, meter
             )
         else:
             products = engine.product(problem.rows[group], columns, weights, precision, meter)
-        self.gradient[group] -= products
         if problem.huber:
-            self.gradient[group] -= problem.smoothing[group] * change[group]
+            products += problem.smoothing[group] * (beta[group] - seen[group])
+        _add_at(self.gradient, group, products, -1.0)
         self._note_rounding(group, columns, weights, precision)
 
     def _note_rounding(self, group: Indices, columns: Indices, weights: Floats, precision: Precision) -> None:
         if precision is np.float32:
-            self._error_bound[group] += self._run.engine.float32_error(
-                self._problem.rows[group], columns, weights
-            )
+            errors = self._run.engine.float32_error(self._problem.rows[group], columns, weights)
+            _add_at(self._error_bound, group, errors, 1.0)
         else:
             self._update_mass[group] += np.abs(weights).sum()
+
+
+@compiled
+def _add_at(totals: Floats, places: Indices, values: Floats, sign: float) -> None:
+    for i in range(len(places)):
+        totals[np.uint64(places[i])] += sign * values[i]
+
+
+@compiled
+def _stale_groups(
+    chosen: Indices, versions: Indices, exact: np.ndarray, latest: int
+) -> tuple[Indices, Indices]:
+    """The rows that are behind, sorted by the key 2 * version + exact, and where each key's rows begin."""
+    edges, stale = np.zeros(2 * latest + 4, np.int64), np.empty(len(chosen), np.int64)
+    for row in chosen:
+        if versions[row] != latest:
+            edges[2 * versions[row] + exact[row] + 2] += 1
+    for key in range(1, len(edges)):
+        edges[key] += edges[key - 1]
+    for row in chosen if edges[-1] else chosen[:0]:
+        if versions[row] != latest:
+            key = 2 * versions[row] + exact[row] + 1
+            stale[edges[key]], edges[key] = row, edges[key] + 1
+    return stale, edges

@@ -64,12 +64,10 @@ class ActiveSetSolver(Solver):
 def _solve_by_samples(problem: DualProblem, run: Run, uses_samples: bool, stages: list[_Stage]) -> None:
     """Add each level to `stages` as it begins."""
     parts = samples(problem, run.settings.seed, run.engine.row_work) if uses_samples else ()
+    places = np.empty(len(problem), np.int64)
     for chosen, part in chain(parts, [(np.arange(len(problem)), problem)]):
-        guess = (
-            guess_from(stages[-1][1], np.searchsorted(chosen, stages[-1][0]), part)
-            if stages
-            else cold_guess(part)
-        )
+        places[chosen] = np.arange(len(chosen))
+        guess = guess_from(stages[-1][1], places[stages[-1][0]], part) if stages else cold_guess(part)
         stages.append((chosen, level := Level(part, guess, run, is_final=part is problem)))
         level.solve()
         if not level.is_final and _is_last_affordable(problem, run, stages):

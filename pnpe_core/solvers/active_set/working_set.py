@@ -18,6 +18,7 @@ _GUESSED_SHARE = 0.75  # of the room; the rest is for the worst violators
 _ROOM_FOR_FREE = 0.7  # of a block: with more free rows, one subproblem has no room to find the others
 _SPLIT_ROWS = 8192  # in each of several subproblems: larger blocks are slower and gain no more
 _CELLS_EACH = 3  # enough to even out the bias, and few enough to keep neighbours together
+_WORTH_SAMPLING, _SAMPLE_STEP = 6, 17  # odd, since regression has each row twice running
 _SMALL = 400  # a subproblem of this many rows costs less than choosing among them
 
 
@@ -69,19 +70,29 @@ def least_slack(kkt_slack: Floats, rises: np.ndarray, size: int, kept: Indices) 
 
     The sum is fixed, so both directions get some places. With the worst row of each, a solve can always gain.
     """
-    priority, share = kkt_slack.copy(), min(size // 4, (size - len(kept)) // 2)
-    priority[kept] = -np.inf
-    for group in (rises.nonzero()[0], (~rises).nonzero()[0]):
-        if len(group) > share:
-            group = group[np.argpartition(kkt_slack[group], share)[:share]]
-        priority[group] = -np.inf
-    return np.sort(np.argpartition(priority, size)[:size])
+    share, is_taken = min(size // 4, (size - len(kept)) // 2), np.zeros(len(rises), bool)
+    is_taken[kept] = True
+    for group in (rises, ~rises):
+        is_taken[_least(kkt_slack, group, share)] = True
+    is_taken[_least(kkt_slack, ~is_taken, size - np.count_nonzero(is_taken))] = True
+    return is_taken.nonzero()[0]
+
+
+def _least(values: Floats, among: np.ndarray, count: int) -> Indices:
+    """The places of the least values. A sample first tells which are too large to be among them."""
+    if len(values) > _WORTH_SAMPLING * count > 0:
+        sample, rank = values[::_SAMPLE_STEP][among[::_SAMPLE_STEP]], 2 * count // _SAMPLE_STEP + 2
+        if rank < len(sample):
+            likely = among & (values <= np.partition(sample, rank)[rank])
+            among = likely if np.count_nonzero(likely) >= count else among
+    places = among.nonzero()[0]
+    return places[np.argpartition(values[places], count)[:count]] if len(places) > count else places
 
 
 def watched_rows(kkt_slack: Floats, subproblem: Indices) -> Indices:
     """The subproblem, and the rows that solving it could well disturb."""
-    most = _WATCH_GROWTH * len(subproblem)
-    edge = min(_WATCH_WIDTH, np.partition(kkt_slack, most)[most]) if most < len(kkt_slack) else _WATCH_WIDTH
-    near = kkt_slack < edge
+    most, near = _WATCH_GROWTH * len(subproblem), kkt_slack < _WATCH_WIDTH
+    if np.count_nonzero(near) > most:
+        near = kkt_slack < np.partition(kkt_slack[near], most)[most]
     near[subproblem] = True
     return near.nonzero()[0] if np.count_nonzero(near) < _NEARLY_ALL * len(near) else np.arange(len(near))
