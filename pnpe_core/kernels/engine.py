@@ -23,6 +23,9 @@ from pnpe_core.team import team
 _CHUNK_VALUES = 1 << 19  # columns are prepared a few megabytes at a time
 _WORK_FOR_THREADS = 1 << 21  # multiply-adds below which calling the helpers costs more than it saves
 _WORK_PER_PIECE = 1 << 18
+_WORK_FOR_TILES = (
+    1 << 20
+)  # less is done without them until they are loaded, so that a small first fit is quick
 _PIECES_PER_THREAD = 12  # so that a slow thread does not hold the others up
 _MOST_WORK_PER_PIECE = 1 << 27  # so that a long pass can be stopped part way
 _MOST_BLOCK_VALUES = 1 << 23  # in a chunk, because the first write to fresh memory can be slow
@@ -273,6 +276,13 @@ class KernelEngine:
         begin, precision = max(triangle.offset, 0), block.dtype.type
         row_work = len(columns.chosen) * (self.row_work + len(weights.values))
         work = (len(rows) - begin) * row_work
+        is_plain = precision is np.float64 and triangle is RECTANGLE and reach is EVERYWHERE
+        if is_plain and work < _WORK_FOR_TILES and not getattr(tiles.evaluate, "signatures", None):
+            self.evaluate_few(
+                source, columns, weights, products, block, rows
+            )  # compiled in a third of the time
+            meter.evaluations += len(rows) * len(columns.chosen)
+            return np.zeros(0)
         threads = meter.threads if work > _WORK_FOR_THREADS else 1
         pieces = min(threads * _PIECES_PER_THREAD, 1 + work // _WORK_PER_PIECE) if threads > 1 else 1
         step = padded((len(rows) - begin) // max(pieces, work // _MOST_WORK_PER_PIECE) + 1, precision)
@@ -288,11 +298,18 @@ class KernelEngine:
         return mirrored
 
     def evaluate_few(
-        self, source: Rows, columns: Columns, weights: tiles.Weights, products: Floats, block: Floats
+        self,
+        source: Rows,
+        columns: Columns,
+        weights: tiles.Weights,
+        products: Floats,
+        block: Floats,
+        rows: Indices | None = None,
     ) -> None:
         """The very same float64 results as `evaluate` gives, for too few rows to fill a vector."""
         centre = None if source.is_sparse else self._centre
-        few_rows.evaluate(source, centre, columns.starts, columns, self._form, weights, products, block)
+        rows = np.arange(source.height) if rows is None else rows
+        few_rows.evaluate(source, rows, centre, columns.starts, columns, self._form, weights, products, block)
 
     @property
     def row_work(self) -> int:

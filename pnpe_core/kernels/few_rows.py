@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
+from pnpe_core.arrays import FLOAT64_ROUNDING, Floats, Indices
 from pnpe_core.jit import compiled, inlined
 from pnpe_core.kernels.columns import Columns
 from pnpe_core.kernels.form import EXPONENTIAL, RATIO, KernelForm, coordinate, ratio, summand, term
@@ -80,6 +80,7 @@ def _sparse_arguments(z: Floats, own: float, columns: Columns, is_manhattan: boo
 @compiled
 def evaluate(
     rows: Rows,
+    chosen: Indices,
     centre: Floats | None,
     starts: Any,
     columns: Columns,
@@ -92,8 +93,8 @@ def evaluate(
     count = len(columns.chosen)
     z = np.empty(rows.width)
     values = np.zeros(len(columns.terms) + lane_count(z))
-    for row in range(rows.height):
-        own = 0.0
+    for place in range(len(chosen)):
+        row, own = chosen[place], 0.0
         if centre is not None:
             own = _spread_dense(rows, row, centre, form, z)
             _dense_arguments(z, own, columns, form.is_manhattan, values)
@@ -108,10 +109,10 @@ def evaluate(
             store(values, first, ratio(load_tile(values, first), load_tile(columns.terms, first) + own))
         apply_link(form, values, count)
         for j in range(len(block)):
-            block[j, row] = values[j]
+            block[j, place] = values[j]
         for first in range(0, count, TILE):
             for line in range(len(weights.values)):
                 total = 0.0
                 for j in range(np.uint64(first), np.uint64(min(first + TILE, count))):
                     total = scalar_fma(values[j], weights.values[line, j], total)
-                products[weights.outputs[first // TILE, line], row] += total
+                products[weights.outputs[first // TILE, line], place] += total
