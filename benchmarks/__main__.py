@@ -1,4 +1,4 @@
-"""The benchmark. `python -m benchmarks --data FOLDER` prints the tables of docs/performance.md."""
+"""The engine's tables, other than those of `benchmarks.suites`."""
 
 import argparse
 import os
@@ -18,10 +18,7 @@ from benchmarks.measuring import Bench
 _SECTIONS = {
     section.__name__: section
     for section in (
-        against_peers.core,
-        against_peers.shapes,
         against_peers.linear,
-        against_peers.prediction,
         against_peers.grid,
         toolkit.tasks,
         toolkit.probabilities,
@@ -32,7 +29,8 @@ _SECTIONS = {
         method.paper,
         method.huber,
         scaling.passes,
-        scaling.threads,
+        scaling.rate,
+        scaling.starting,
         scaling.memory,
         scaling.growth,
         against_peers.large,
@@ -48,16 +46,13 @@ def main() -> None:
     )
     parser.add_argument("--svmlight", type=Path, metavar="PATH", help="an svm_learn program to time too")
     parser.add_argument("--limit", type=float, default=1800, help="seconds after which a fit is stopped")
-    parser.add_argument(
-        "--plot", type=Path, default=Path("growth.png"), help="where to draw time against rows"
-    )
     options = parser.parse_args()
     if not options.data.is_dir():
         parser.error(f"{options.data} is not a folder.")
     if options.svmlight and not os.access(options.svmlight, os.X_OK):
         parser.error(f"{options.svmlight} is not a program.")
     _describe_machine()
-    bench = Bench(options.data, options.limit, options.svmlight and options.svmlight.resolve(), options.plot)
+    bench = Bench(options.data, options.limit, options.svmlight and options.svmlight.resolve())
     for name in options.only:
         _SECTIONS[name](bench)
 

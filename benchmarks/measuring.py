@@ -48,7 +48,6 @@ class Bench:
     folder: Path
     limit: float  # seconds for one fit
     svmlight: Path | None
-    plot: Path
     _known: dict[str, Result] = field(default_factory=dict)
 
     def fit(self, trainer: str, case: Case, **settings: Any) -> Result:

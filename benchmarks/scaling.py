@@ -1,60 +1,75 @@
-"""The tables on how pnpe uses the machine: passes, threads, memory, and growth with the rows."""
+"""The tables on how pnpe uses the machine: kernel work, starting, memory, and growth with the rows."""
 
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.cases import CASES, CORE, LARGE
-from benchmarks.measuring import Bench, Result
-from benchmarks.tables import figure, gap, header, mean_times, row, seconds, times
+from benchmarks.cases import CASES, CORE
+from benchmarks.measuring import Bench, best_time
+from benchmarks.tables import gap, header, row, seconds, times
 
-_GROWTH = {"cod-rna": (4000, 12650, 40000), "ijcnn1": (3500, 11070, 35000), "covtype": (4000, 12650, 40000)}
-_TRAINERS = ("pnpe", "LIBSVM", "intelex")
-_PRODUCT_SIDE = 3000
+_GROWTH = {"cod-rna": (4000, 40000), "ijcnn1": (3500, 35000), "covtype": (4000, 40000)}
+_PRODUCT_SIDE, _WIDTHS = 2000, (100, 300, 1000, 4000)
+_SCRIPT = """
+from sklearn.datasets import load_iris
+from {} import SVC
+X, y = load_iris(return_X_y=True)
+SVC().fit(X, y).predict(X)
+"""
 
 
 def passes(bench: Bench) -> None:
-    rate = _product_rate()
-    columns = (
-        "rows",
-        "columns",
-        "support vectors",
-        "passes",
-        "10⁹ kernel values / s",
-        "% of the product rate",
-    )
-    header(f"Kernel work, beside a float32 matrix product at {figure(rate / 1e9)} GFLOP/s", "case", *columns)
-    for case in (*CORE, *LARGE):
-        result, (height, width) = bench.fit("pnpe", case), case.load(bench.folder).X.shape
-        per_second = result.kernel_values / result.seconds
-        count = result.kernel_values / height / result.vectors
-        share = f"{100 * 2 * width * per_second / rate:.0f}"
-        row(case.name, f"{height:,}", width, f"{result.vectors:,}", f"{count:.1f}", per_second / 1e9, share)
+    header("Kernel work", "case", "support vectors", "passes")
+    for case in CORE:
+        result, height = bench.fit("pnpe", case), len(case.load(bench.folder).y)
+        row(case.name, f"{result.vectors:,}", f"{result.kernel_values / height / result.vectors:.1f}")
 
 
-def _product_rate() -> float:
-    matrix = np.random.default_rng(0).random((_PRODUCT_SIDE, _PRODUCT_SIDE), np.float32)
-    other, product, best = matrix.copy(), matrix.copy(), np.inf
-    for _ in range(5):
-        began = time.perf_counter()
-        np.matmul(matrix, other, out=product)
-        best = min(best, time.perf_counter() - began)
-    return 2 * _PRODUCT_SIDE**3 / best
+def rate(_: Bench) -> None:
+    """Dense rows against others, so that every product is made. Each side has all the cores."""
+    from pnpe_core.kernels.engine import KernelEngine, Meter
+    from pnpe_core.kernels.functions import Rbf
+    from pnpe_core.resources import available_threads
+
+    header("Kernel values in float32", "columns", "GFLOP/s", "a matrix product's", "share, %")
+    random, side = np.random.default_rng(0), _PRODUCT_SIDE
+    square, rows, weights = random.random((3, side, side), np.float32), np.arange(3 * side), np.ones(side)
+    for width in _WIDTHS:
+        engine = KernelEngine(Rbf(1 / width), random.normal(size=(len(rows), width)))
+        product = partial(engine.product, rows, rows[:side], weights, np.float32, Meter(available_threads()))
+        product()
+        ours = 2e-9 * len(rows) * side * width / best_time(product)[0]
+        theirs = 2e-9 * side**3 / best_time(partial(np.matmul, *square))[0]
+        row(width, ours, theirs, f"{100 * ours / theirs:.0f}")
+        time.sleep(0.2)  # until BLAS's threads have stopped spinning
 
 
-def threads(bench: Bench) -> None:
-    header("Threads", "case", "one / all")
-    pairs = {}
-    for case in (*CORE, CASES["letter-26"], CASES["usps-10"], CASES["mnist"]):
-        pairs[case] = bench.in_turn(case, ("pnpe", {"n_jobs": 1}), ("pnpe", {}))
-        row(case.name, times(*pairs[case]))
-    row("core cases, geometric mean", mean_times(pairs[case] for case in CORE))
-    with threadpool_limits(1):
-        alone = _product_rate()
-    row("a bare matrix product", _product_rate() / alone)
+def starting(_: Bench) -> None:
+    import pnpe_core
+
+    def run(package: str) -> None:
+        subprocess.run(
+            [sys.executable, "-c", _SCRIPT.format(package)], cwd=folder, env=environment, check=True
+        )
+
+    header("A whole script on iris", "run", "pnpe, s", "scikit-learn, s", "pnpe / scikit-learn")
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, since the package's own folder may hold machine code.
+        source = Path(pnpe_core.__file__).parent
+        shutil.copytree(source, Path(folder, source.name), ignore=shutil.ignore_patterns("*.nb?"))
+        environment = os.environ | {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
+        theirs = best_time(partial(run, "sklearn.svm"))[0]
+        for name in ("first", "later"):
+            ours = best_time(partial(run, "pnpe_core"))[0]
+            row(name, ours, theirs, ours / theirs)
 
 
 def memory(bench: Bench) -> None:
@@ -66,28 +81,7 @@ def memory(bench: Bench) -> None:
 
 def growth(bench: Bench) -> None:
     header("Ten times the rows", "case", "rows", "time grows by", "rows times support vectors grows by")
-    curves: dict[str, dict[str, list[Result]]] = {}
     for name, sizes in _GROWTH.items():
-        cases = [replace(CASES[name], rows=size) for size in sizes]
-        curves[name] = {each: [bench.fit_each(each, case, [{}])[0] for case in cases] for each in _TRAINERS}
-        small, *_, big = curves[name]["pnpe"]
-        floor = sizes[-1] * big.vectors / (sizes[0] * small.vectors)
-        row(name, f"{sizes[0]:,} to {sizes[-1]:,}", times(big, small), floor)
-    _plot(curves, bench.plot)
-
-
-def _plot(curves: dict[str, dict[str, list[Result]]], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    picture = Figure(figsize=(9, 3.2), layout="constrained")
-    panels = picture.subplots(1, len(curves), sharey=True)
-    for panel, (name, by_trainer) in zip(panels, curves.items(), strict=True):
-        for (trainer, results), marker in zip(by_trainer.items(), "os^", strict=True):
-            panel.loglog(_GROWTH[name], [result.seconds for result in results], marker=marker, label=trainer)
-        panel.set(title=name, xlabel="rows")
-        panel.set_xticks(_GROWTH[name], [f"{size:,}" for size in _GROWTH[name]])
-        panel.minorticks_off()
-        panel.grid(alpha=0.3)
-    panels[0].set_ylabel("seconds to fit")
-    panels[0].legend()
-    picture.savefig(path, dpi=110)
+        small, big = (bench.fit("pnpe", replace(CASES[name], rows=size)) for size in sizes)
+        floor = sizes[1] * big.vectors / (sizes[0] * small.vectors)
+        row(name, f"{sizes[0]:,} to {sizes[1]:,}", times(big, small), floor)

@@ -22,7 +22,8 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 Figures = dict[str, float]  # "fit" and "predict" in seconds, negated if cut off at that limit; and "gap"
 
-_MOST_REPEATS, _REPEAT_SECONDS = 25, 0.6
+_MOST_REPEATS, _REPEAT_SECONDS = 25, 0.8
+_PEERS = ["LIBSVM", "intelex", "one thread"]  # the last is pnpe itself
 _PREDICTED_ROWS = 2000
 _WARMING_ROWS = 60
 
@@ -30,7 +31,7 @@ _WARMING_ROWS = 60
 def _best_time(action: Callable[[], Any], parent: Connection, name: str) -> Any:
     times: list[float] = []
     parent.send((name, None))
-    while len(times) < _MOST_REPEATS and sum(times) < _REPEAT_SECONDS:
+    while len(times) < _MOST_REPEATS and sum(times) < _REPEAT_SECONDS * (1 if name == "fit" else 0.3):
         began = time.perf_counter()
         outcome = action()
         times.append(time.perf_counter() - began)
@@ -174,7 +175,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=list(SUITES))
     parser.add_argument("--cases", nargs="+", help="only these")
-    parser.add_argument("--peers", nargs="*", choices=["LIBSVM", "intelex"], default=["LIBSVM", "intelex"])
+    parser.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
     parser.add_argument("--release", type=Path, help="a folder with an earlier pnpe_core, as one more peer")
     parser.add_argument("--limit", type=float, default=600, help="seconds after which a peer is stopped")
     parser.add_argument("--results", type=Path, default=Path("suites.json"), help="delete it to start afresh")

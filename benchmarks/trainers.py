@@ -1,6 +1,7 @@
 """The trainers that are compared, each set up to do its best: the same memory, and every core."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def prepare(
             if trainer != "pnpe":
                 _turn_newton_off()
             return getattr(pnpe_core, kind), data
+        case "one thread":
+            return partial(prepare("pnpe", data, warms, kind)[0], n_jobs=1), data
         case "LIBSVM":
             from sklearn import svm
 
@@ -43,7 +46,7 @@ def prepare(
 
 
 def _turn_newton_off() -> None:
-    """Let the pair sweeps finish. The product has no such mode."""
+    """Let the SMO steps finish. The product has no such mode."""
     from unittest import mock
 
     mock.patch("pnpe_core.solvers.small.MOST_VALUES", 0).start()

@@ -25,7 +25,7 @@ def warm_up(training: bool = True) -> None:
             counts, coefficients = np.full(classes, 18 // classes), np.ones((classes - 1, 18))
             layout = np.arange(18), counts, coefficients, np.zeros(pairs)
             model = KernelModel(kernel, vectors, *layout, certificate, np.ones((pairs, 2)))
-            for rows in (dense[:1], dense):
+            for rows in (np.tile(dense, (200, 1)), dense[:1]):  # enough to call for the tiles, and one
                 model.class_outputs(rows, calibrated=True)
     if training:
         X = random.normal(size=(1700, 3))

@@ -22,7 +22,7 @@ def folder(tmp_path):
 
 
 def test_trainers_are_judged_alike(folder):
-    bench = Bench(folder, 300, None, folder / "plot.png")
+    bench = Bench(folder, 300, None)
     ours, *others = (bench.fit(trainer, CASE) for trainer in ("pnpe", "pnpe without Newton", "LIBSVM"))
     assert ours.converged
     assert ours.gap <= 1e-3
@@ -32,4 +32,4 @@ def test_trainers_are_judged_alike(folder):
 
 
 def test_a_fit_past_the_limit_is_stopped_and_says_so(folder):
-    assert Bench(folder, 0, None, folder / "plot.png").fit("LIBSVM", CASE, C=1e6).stopped
+    assert Bench(folder, 0, None).fit("LIBSVM", CASE, C=1e6).stopped
