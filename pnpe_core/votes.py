@@ -46,6 +46,18 @@ def class_scores(by_pair: Floats, classes: int) -> Floats:
     return scores
 
 
+@compiled
+def own_scores(by_rival: Floats) -> Floats:
+    """One class's score for each row, from its pairs' scores, signed in its favour."""
+    scores = np.empty(len(by_rival))
+    for row, line in enumerate(by_rival):
+        votes = total = 0.0
+        for score in line:
+            votes, total = votes + (score >= 0), total + score
+        scores[row] = _class_score(votes, total)
+    return scores
+
+
 @inlined
 def _halves(values: Floats, row: int, weights: Floats, begin: int, end: int, halves: Floats, at: int) -> None:
     """What the vectors from `begin` to `end` add to their pairs with a block of classes."""

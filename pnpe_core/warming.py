@@ -8,11 +8,13 @@ from pnpe_core.estimators.svc import SVC
 from pnpe_core.kernels import composite_tiles
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.functions import Linear, Rbf
+from pnpe_core.kernels.shapley import ProductGame
 from pnpe_core.model import KernelModel
+from pnpe_core.votes import own_scores
 
 
 def warm_up(training: bool = True) -> None:
-    """After this no prediction pauses to compile, nor, with `training`, does any fit.
+    """After this no prediction pauses to compile, nor, with `training`, does any fit or explanation.
 
     >>> warm_up(training=False)
     """
@@ -44,3 +46,7 @@ def warm_up(training: bool = True) -> None:
         for sums in (composite_tiles.position_sums, composite_tiles.category_sums):
             sums(*np.zeros((2, 1, 1), np.float32))
         SVCCV(C=[1], gamma=1, folds=2, n_jobs=1).select(X[:40], y[:40])
+        game = ProductGame(Rbf(), dense, dense, thin, np.arange(18))
+        game.values(np.ones(18), 1)
+        game.gains(np.ones((18, 1)), np.tile(np.arange(18), (18, 1, 1)))
+        own_scores(dense)

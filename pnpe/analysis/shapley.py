@@ -1,7 +1,7 @@
 """Shapley values of any function of a row, from its values on mixtures of that row and background rows."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,8 @@ from scipy import sparse, special
 
 from pnpe.features.arrays import Matrix
 
-# The mixtures for one background row. Up to seven columns, that is all of them.
-MIXTURES = 128
+EXACT_COLUMNS = 7  # up to here, every mixture is scored
+MIXTURES = 2**EXACT_COLUMNS  # for one background row
 _BATCH_CELLS = 1 << 20
 
 
@@ -54,13 +54,17 @@ def _subsets(players: int) -> _Subsets:
     return _Subsets(members, np.where(members, 1, -1) / (players * special.comb(players - 1, others)))
 
 
-@lru_cache(maxsize=1024)
-def _design(players: int, seed: int) -> _Subsets | _Orders:
-    if players < MIXTURES.bit_length():
-        return _subsets(players)
-    ranks = np.random.default_rng(seed).random((max(MIXTURES // (2 * players), 1), players)).argsort()
+def random_orders(players: int, steps: int, seed: int, count: int) -> np.ndarray:
+    """`count` sets of orders, with about that many `steps` in each set."""
+    orders = np.random.default_rng(seed).random((count, max(steps // (2 * players), 1), players)).argsort()
     # With its reverse, an order is exact for whatever columns do alone and in twos.
-    return _Orders(np.vstack([ranks, players - 1 - ranks]))
+    return np.concatenate([orders, orders[..., ::-1]], axis=1)
+
+
+def _design(players: int, seed: int) -> _Subsets | _Orders:
+    if players <= EXACT_COLUMNS:
+        return _subsets(players)
+    return _Orders(random_orders(players, MIXTURES, seed, 1)[0].argsort())
 
 
 def sampled_shapley(
@@ -109,12 +113,12 @@ def _batches(matrices: Iterable[Matrix]) -> Iterator[Matrix]:
     waiting: list[Matrix] = []
     for matrix in matrices:
         if waiting and sum(each.size for each in waiting) + matrix.size > _BATCH_CELLS:
-            yield stacked(waiting)
+            yield _stacked(waiting)
             waiting = []
         waiting.append(matrix)
     if waiting:
-        yield stacked(waiting)
+        yield _stacked(waiting)
 
 
-def stacked(matrices: list[Matrix]) -> Matrix:
+def _stacked(matrices: list[Matrix]) -> Matrix:
     return sparse.vstack(matrices, format="csr") if sparse.issparse(matrices[0]) else np.vstack(matrices)
