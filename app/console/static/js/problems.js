@@ -18,6 +18,8 @@ const WORDS = {
     "This service does not have the model’s held-out rows. An imported model comes without them.",
   dataset_in_use:
     "A job still needs this data. Wait for it to end, or open it under “Jobs” and press “Cancel”.",
+  retrain_needed:
+    "This model lacks what that needs, as those of earlier releases do. Press “Train again with other settings” on its first tab.",
   job_unfinished: "The job has not ended. Press “Cancel” first.",
   model_is_live: "This version is live. First press “Make live” on another one, or delete the others.",
   queue_full: "Too many jobs are waiting. Try again later, or cancel some under “Jobs”.",

@@ -6,12 +6,14 @@ import { save } from "../files.js";
 import { cutOf, explainCut } from "../metrics.js";
 import { bars, note, warnings } from "../parts/figures.js";
 import { fileDrop } from "../parts/file-drop.js";
+import { reasons } from "../parts/reasons.js";
 import { rowFields } from "../parts/row-form.js";
 import { snippets } from "../parts/snippets.js";
 import { controlsIn } from "../terms.js";
 import { count, number, percent } from "../words.js";
 
 const MOST_PROBABILITIES = 5;
+const REASONS_IN_A_FILE = 3;
 
 export function predictTab(model) {
   const page = view("predict");
@@ -38,8 +40,9 @@ function offerFile(page, model) {
     return texts.some((text) => controlsIn(text).length);
   }
 
+  const asked = () => (page.withReasons.checked ? { explain: REASONS_IN_A_FILE } : {});
   const drop = fileDrop("Drop the rows to predict here", "scoring", (file, fields) =>
-    predict(file.name, sendForm(`/models/${model.id}/predictions`, { ...fields, file })),
+    predict(file.name, sendForm(`/models/${model.id}/predictions`, { ...fields, ...asked(), file })),
   );
   fill(page.drop, drop.root);
 
@@ -47,9 +50,10 @@ function offerFile(page, model) {
   const [stored] = model.datasets;
   page.stored.hidden = !stored;
   fill(page.useStored, stored && `predict the rows of ${stored.name}`);
-  onClick(page.useStored, drop.error, () =>
-    predict(stored.name, call("POST", `/datasets/${stored.id}/predictions?model=${model.id}`)),
-  );
+  onClick(page.useStored, drop.error, () => {
+    const query = new URLSearchParams({ model: model.id, ...asked() });
+    return predict(stored.name, call("POST", `/datasets/${stored.id}/predictions?${query}`));
+  });
 }
 
 function offerRow(page, model) {
@@ -67,6 +71,7 @@ function offerRow(page, model) {
     // What is shown, or still on its way, is for another row.
     asking?.abort();
     fill(page.answer, null);
+    fill(page.reasons, null);
     notify(page.error, null);
     showSnippets();
   };
@@ -76,6 +81,9 @@ function offerRow(page, model) {
     signal.throwIfAborted();
     fill(page.answer, [...explainAnswer(model, answer), warnings(answer.warnings)]);
     page.answer.scrollIntoView({ block: "nearest" });
+    const why = await reasons(model, row(), signal);
+    signal.throwIfAborted();
+    fill(page.reasons, why);
   });
   showSnippets();
 }

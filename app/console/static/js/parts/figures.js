@@ -38,15 +38,16 @@ export function heatCell(text, heat, properties) {
   return cell;
 }
 
-/** From `{label, value, share, faint}`: the text at each end, and the length from 0 to 1. */
-export function bars(items) {
+/** From `{label, value, share, faint}`: the text at each end, and the length from 0 to 1, or if `signed` from -1. */
+export function bars(items, { signed = false } = {}) {
   const bar = ({ label, value, share, faint = false }) => {
     const item = view("bar", { label, value });
-    item.fill.style.width = `${100 * Math.max(share || 0, 0)}%`;
+    item.fill.style.width = `${signed ? 50 * Math.abs(share || 0) : 100 * Math.max(share || 0, 0)}%`;
+    item.fill.classList.toggle("negative", share < 0);
     item.root.firstElementChild.classList.toggle("faint", faint);
     return item.root;
   };
-  return element("ul", { className: "bars" }, items.map(bar));
+  return element("ul", { className: signed ? "bars signed" : "bars" }, items.map(bar));
 }
 
 /** From an object of values by name. Those that are null are left out. */
