@@ -22,11 +22,14 @@ _LEAST_SIDES = 16  # for a thread: with fewer, it mostly waits for the factor to
 
 
 def factorise(matrix: Floats, threads: int) -> bool:
-    """Overwrite the lower triangle of a Fortran-ordered matrix with its factor. False if it is indefinite."""
+    """Overwrite the lower triangle of a Fortran-ordered matrix with its factor. False if it is indefinite.
+
+    One thread also takes float32.
+    """
     size, step = len(matrix), _TILE if threads > 1 and len(matrix) >= _LEAST_SHARED else max(len(matrix), 1)
     for begin in range(0, size, step):
         corner, failure = matrix[begin : begin + step, begin : begin + step], ctypes.c_int(0)
-        _call("lapack", "dpotrf", b"L", len(corner), corner, failure)
+        _call("lapack", _typed("potrf", matrix), b"L", len(corner), corner, failure)
         if failure.value:
             return False
         _eliminate(
@@ -73,6 +76,24 @@ def solve_lower(factor: Floats, sides: Floats, threads: int) -> None:
 
     parts = min(threads, len(sides) // _LEAST_SIDES) if len(factor) >= _LEAST_SHARED else 1
     for_each(solve, np.array_split(sides, max(parts, 1)), threads)
+
+
+def invert_lower(factor: Floats) -> None:
+    """In place. The upper triangle is not touched."""
+    _call("lapack", _typed("trtri", factor), b"L", b"N", len(factor), factor, ctypes.c_int(0))
+
+
+def solve_vector(factor: Floats, vector: Floats) -> Floats:
+    """The inverse of the matrix whose factor this is, times the vector."""
+    solution, name = vector.astype(factor.dtype), _typed("trsv", factor)
+    for transposed in (b"N", b"T"):
+        first = np.ctypeslib.as_ctypes(solution)
+        _call("blas", name, b"L", transposed, b"N", len(factor), factor, first, 1)
+    return solution
+
+
+def _typed(name: str, matrix: Floats) -> str:
+    return ("s" if matrix.dtype == np.float32 else "d") + name
 
 
 def _call(library: str, name: str, *given: Any) -> None:

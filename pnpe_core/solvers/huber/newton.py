@@ -15,10 +15,11 @@ import numpy as np
 
 from pnpe_core.arrays import TINY, Floats, Precision
 from pnpe_core.certificate import Certificate, relative_gap, violation_bound
-from pnpe_core.solvers.huber import objective
+from pnpe_core.solvers.huber import objective, whole
 from pnpe_core.solvers.huber.matrix import HalfMatrix
 from pnpe_core.solvers.huber.objective import Objectives, Point
-from pnpe_core.solvers.huber.preconditioner import Approximation, Preconditioner
+from pnpe_core.solvers.huber.preconditioner import ApproximateInverse, Approximation, Preconditioner
+from pnpe_core.solvers.huber.whole import Inverse, WholeMatrix
 from pnpe_core.solvers.interface import SolverContext
 from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Solution, Start
@@ -41,14 +42,18 @@ class Newton:
         self.posed, self.problem, self.context = posed, posed.in_margin_units(), context
         self.meter, self.monitor, self.tol = context.meter(), context.resources.monitor, context.settings.tol
         budget, engine = context.resources.memory.budget_bytes, context.engine
-        self.kernel = Approximation(
-            engine, posed.rows, _PRECONDITIONER_SHARE * budget, context.settings.seed, self.meter
-        )
-        self.room = max((1 - _SPARE_SHARE) * budget - self.kernel.nbytes, _SPARE_SHARE * budget)
-        is_stiff = (
-            np.median(self.problem.smoothing) < _LEAST_SMOOTHING_IN_FLOAT32 * engine.magnitudes.max() ** 2
-        )
-        self.matrix = self._matrix(np.float64 if is_stiff or len(self.kernel.cells) == 1 else np.float32)
+        self.kernel: Approximation | WholeMatrix
+        self.matrix: HalfMatrix | WholeMatrix
+        if whole.fits(len(posed), (1 - _SPARE_SHARE) * budget):
+            self.kernel = self.matrix = WholeMatrix(engine, posed.rows, self.meter)
+        else:
+            most, seed = _PRECONDITIONER_SHARE * budget, context.settings.seed
+            self.kernel = Approximation(engine, posed.rows, most, seed, self.meter)
+            self.room = max((1 - _SPARE_SHARE) * budget - self.kernel.nbytes, _SPARE_SHARE * budget)
+            least = _LEAST_SMOOTHING_IN_FLOAT32 * engine.magnitudes.max() ** 2
+            self.matrix = self._matrix(
+                np.float64 if np.median(self.problem.smoothing) < least else np.float32
+            )
         self.preconditioner: Preconditioner | None = None
         self.margin = _MARGIN
 
@@ -69,7 +74,7 @@ class Newton:
             if is_exact := self._is_met(found):
                 candidate, checks = self._exact(candidate), checks + 1
                 point, found = candidate, objective.assess(problem, candidate)
-                if checks == _CHECKS_IN_FLOAT32:
+                if checks == _CHECKS_IN_FLOAT32 and self.matrix.precision == np.float32:
                     self.matrix = self._matrix(np.float64)
             else:  # clipping can spoil an early point, and a fit that is stopped needs the best so far
                 candidate = zero.towards(candidate, objective.line_search(problem, zero, candidate))
@@ -128,7 +133,11 @@ class Newton:
             is_free = excess <= np.partition(excess, min(1, len(excess) - 1))[:2].max()
         if self.preconditioner is None or (is_free != self.preconditioner.is_free).any():
             self.preconditioner = None  # let go of the old one first
-            self.preconditioner = Preconditioner(self.kernel, is_free, smoothing)
+            self.preconditioner = (
+                Inverse(self.kernel, is_free, smoothing)
+                if isinstance(self.kernel, WholeMatrix)
+                else ApproximateInverse(self.kernel, is_free, smoothing)
+            )
         else:
             is_rough = False
         shares = is_free / smoothing / (is_free / smoothing).sum()
@@ -197,7 +206,7 @@ class Newton:
         diagonal, most = self.preconditioner.diagonal(), 2 * float(self.context.engine.magnitudes.max()) ** 2
         spans = 1 / np.maximum(diagonal, TINY) - smoothing
         spans = np.clip(np.where(is_free, spans, np.median(spans[is_free])), 0.0, most)
-        if len(self.kernel.cells) > 1 and not self.monitor.stopped():
+        if isinstance(self.kernel, Approximation) and not self.monitor.stopped():
             spans *= self._span_factor(spans[is_free] / smoothing[is_free])
         return self.posed.unit * (point.products + point.bias - spans * point.beta) + self.posed.centre
 

@@ -49,19 +49,24 @@ class _Extraction:
         if len(working) > _MOST_SHARE * len(problem):
             working = np.arange(len(problem))
         for rounds in range(1, _MOST_ROUNDS + 1):
-            solution = self._counted((newton := Newton(problem.part(working), self.context)).run(start))
+            newton = Newton(problem.part(working), self.context)
+            solution = self._counted(newton.run(start))
             scores, others = np.empty(len(problem)), np.delete(np.arange(len(problem)), working)
             scores[others] = solution.bias + self.context.engine.product(
                 problem.rows[others], solution.rows, solution.beta, np.float64, self.meter
             )
             solution = self._covering(solution, problem.part(others), scores[others])
-            if solution.certificate.converged or monitor.stopped() or rounds == _MOST_ROUNDS:
+            added = others[problem.sides[others] * scores[others] < 1 + _SLACK]
+            if (
+                solution.certificate.converged
+                or monitor.stopped()
+                or rounds == _MOST_ROUNDS
+                or not len(added)
+            ):
+                scores[working] = newton.left_out()
                 break
-            if not len(added := others[problem.sides[others] * scores[others] < 1 + _SLACK]):
-                break
-            working, start = np.union1d(working, added), solution.as_start()
             del newton  # and its kernel values
-        scores[working] = newton.left_out()
+            working, start = np.union1d(working, added), solution.as_start()
         return replace(solution, left_out=scores)
 
     def _from_samples(self) -> Start | None:

@@ -5,25 +5,23 @@ cells of neighbours (the PITC approximation of Quinonero-Candela and Rasmussen, 
 plus D, and R' R for the inverse of B, Woodbury's identity gives the inverse:
 
     R' (I - G (I + G' G)^-1 G') R      where G = R F
-
-A small problem is one cell with no landmarks, and then this is the exact inverse.
 """
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from pnpe_core.arrays import Floats, Indices
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.kernels.gram import Engine
+from pnpe_core.solvers import cholesky
 from pnpe_core.threads import for_each
 
-_MOST_IN_ONE_CELL = 700  # rows: up to here one factor costs less than the iterations that it saves
 _CELL_ROWS, _LANDMARKS, _ROWS_A_LANDMARK = 320, 384, 10
 _LEAST_SIZE = 8
 _BYTES_A_VALUE = 16  # in float64, once as it is and once factored
-_JITTER = 1e-9  # of the kernel's diagonal: well above the rounding of K - F F'
+JITTER = 1e-9  # of the kernel's diagonal: well above the rounding of K - F F'
 _SPLIT_SAMPLE, _POWER_STEPS = 256, 3
 
 
@@ -38,14 +36,12 @@ class Approximation:
 
     def __init__(self, engine: Engine, rows: Indices, most_bytes: float, seed: int, meter: Meter) -> None:
         count, random = len(rows), np.random.default_rng(seed)
-        self.threads, self.jitter = meter.threads, _JITTER * float(engine.magnitudes.max()) ** 2
+        self.threads, self.jitter = meter.threads, JITTER * float(engine.magnitudes.max()) ** 2
         room = most_bytes / _BYTES_A_VALUE / count
-        features, most = np.zeros((count, 0)), count
-        if count > min(_MOST_IN_ONE_CELL, room):
-            size = max(int(room / 2), _LEAST_SIZE)
-            chosen = rows[random.permutation(count)[: min(_LANDMARKS, count // _ROWS_A_LANDMARK + 1, size)]]
-            whitener = _inverse_factor(_values(engine, chosen, chosen, meter), self.jitter)
-            features, most = _values(engine, rows, chosen, meter) @ whitener.T, min(_CELL_ROWS, size)
+        size = max(int(room / 2), _LEAST_SIZE)
+        chosen = rows[random.permutation(count)[: min(_LANDMARKS, count // _ROWS_A_LANDMARK + 1, size)]]
+        whitener = _inverse_factor(_values(engine, chosen, chosen, meter), self.jitter)
+        features, most = _values(engine, rows, chosen, meter) @ whitener.T, min(_CELL_ROWS, size)
         cells = _cells(features, np.arange(count), -(-count // most), random)
         self.cells = [
             _Cell(own, features[own], _values(engine, rows[own], rows[own], meter)) for own in cells
@@ -58,12 +54,30 @@ class Approximation:
         )
 
 
-class Preconditioner:
+class Preconditioner(ABC):
     """For the free rows, whose steps must sum to 0. Vectors cover all the rows, and are 0 at the others."""
 
+    def __init__(self, is_free: np.ndarray) -> None:
+        self.is_free, self._of_ones = is_free, self._solve(np.ones(len(is_free)))
+
+    def apply(self, residuals: Floats) -> Floats:
+        solved = self._solve(residuals)
+        return solved - self._of_ones * (solved.sum() / self._of_ones.sum())
+
+    def diagonal(self) -> Floats:
+        """Of the linear map that `apply` is."""
+        return self._diagonal() - self._of_ones**2 / self._of_ones.sum()
+
+    @abstractmethod
+    def _solve(self, vector: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _diagonal(self) -> Floats: ...
+
+
+class ApproximateInverse(Preconditioner):
     def __init__(self, kernel: Approximation, is_free: np.ndarray, smoothing: Floats) -> None:
-        self.is_free, factored = is_free, {}
-        width = kernel.cells[0].features.shape[1]
+        factored, width = {}, kernel.cells[0].features.shape[1]
 
         def factor(number: int) -> None:
             rows, features, block = kernel.cells[number]
@@ -74,16 +88,11 @@ class Preconditioner:
         for_each(factor, range(len(kernel.cells)), kernel.threads)
         self._cells = [factored[number] for number in sorted(factored)]
         core = sum((cell.features.T @ cell.features for cell in self._cells), np.zeros((width, width)))
-        self._core = _inverse_factor(core, 1.0) if width else core
-        self._of_ones = self._solve(np.ones(len(is_free)))
+        self._core = _inverse_factor(core, 1.0)
+        super().__init__(is_free)
 
-    def apply(self, residuals: Floats) -> Floats:
-        solved = self._solve(residuals)
-        return solved - self._of_ones * (solved.sum() / self._of_ones.sum())
-
-    def diagonal(self) -> Floats:
-        """Of the linear map that `apply` is."""
-        diagonal = -(self._of_ones**2) / self._of_ones.sum()
+    def _diagonal(self) -> Floats:
+        diagonal = np.zeros(len(self.is_free))
         for rows, features, inverse in self._cells:
             low_rank = inverse.T @ features @ self._core.T
             diagonal[rows] += (inverse**2).sum(axis=0) - (low_rank**2).sum(axis=1)
@@ -106,10 +115,10 @@ def _inverse_factor(block: Floats, diagonal: Floats | float) -> Floats:
     """The inverse of the lower Cholesky factor of `block` plus a diagonal."""
     lifted = np.array(block, order="F")
     lifted[np.diag_indices(len(block))] += diagonal
-    factor, failure = lapack.dpotrf(lifted, lower=True, overwrite_a=True)
-    if failure:  # far rows lose digits; a diagonal still preconditions
+    if not cholesky.factorise(lifted, 1):  # far rows lose digits; a diagonal still preconditions
         return np.diag((np.abs(block.diagonal()) + diagonal) ** -0.5)
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    cholesky.invert_lower(lifted)
+    return np.tril(lifted)
 
 
 def _cells(features: Floats, rows: Indices, count: int, random: np.random.Generator) -> list[Indices]:
