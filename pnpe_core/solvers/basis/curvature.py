@@ -23,6 +23,10 @@ def factorise(matrix: Floats) -> Floats:
             raise FloatingPointError("Newton's matrix is not finite.")
 
 
+def squares(scores: Floats) -> Floats:
+    return np.einsum("ij,ij->i", scores, scores)
+
+
 class Curvature:
     """It is kept from step to step, and only the rows whose weights change are added or taken out."""
 
@@ -33,10 +37,12 @@ class Curvature:
     def update(self, rows: Indices, held: Floats, wanted: Floats) -> None:
         """Go from the weights that it holds to those wanted, and write them to `held`."""
         changed = (held != wanted).nonzero()[0]
+        if not len(changed) and wanted.any():
+            return
         if len(changed) >= np.count_nonzero(wanted):
             self._gram[:], held[:], changed = 0.0, 0.0, wanted.nonzero()[0]
         features, change = self._features, wanted[changed] - held[changed]
-        features.columns.add_gram(self._gram, rows[changed], change, features.whitening, np.float64)
+        features.columns.add_gram(self._gram, rows[changed], change, features.whitening, features.precision)
         held[changed], self._width = wanted[changed], 0.0
 
     def factor(self, width: float, typical_range: float) -> None:
@@ -59,7 +65,7 @@ class Curvature:
         points, found = lapack.dtrtri(self._factor.T)[0], np.empty(len(rows))
 
         def keep(places: slice, scores: Floats) -> None:
-            found[places] = np.einsum("ij,ij->i", scores, scores)
+            found[places] = squares(scores)
 
-        self._features.sweep(rows, points, keep, np.float64)
+        self._features.sweep(rows, points, keep)
         return found

@@ -13,16 +13,16 @@ from typing import TypeAlias
 import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
-from pnpe_core.kernels.engine import Meter
+from pnpe_core.kernels.engine import KernelEngine, Meter
 from pnpe_core.solvers.interface import Basis, SolverContext
 from pnpe_core.threads import for_each
 
 # Takes the places of some rows and their scores, if any were asked for. Gives their weights, or None.
 Response: TypeAlias = Callable[[slice, Floats], Floats | None]
 
-_TILE_BYTES = 1 << 20  # about the second-level cache: with less, the calls cost more than the values
+_TILE_BYTES = 1 << 21  # with less, the calls cost more than the values
 _LEAST_TILE_ROWS, _MOST_TILE_ROWS = 128, 4096
-_TILES_A_PIECE = 4
+_TILES_A_PIECE, _PRODUCT_ROWS = 4, 1 << 16
 _GRAM_ROWS, _PANEL = 1024, 128  # the sides of a product that is large enough for BLAS's full speed
 _LEAST_WORK_FOR_THREADS = 1 << 24  # multiply-adds
 _LEAST_TIMED = 1 << 21  # values: a smaller sweep tells more of Python's speed than of the tiles'
@@ -33,6 +33,8 @@ class Columns:
 
     def __init__(self, context: SolverContext, columns: Indices, meter: Meter) -> None:
         self.engine, self.columns, self.meter = context.engine, columns, meter
+        # Two of its products, which store no value, are faster than one tile that serves both ways.
+        self.has_products = isinstance(self.engine, KernelEngine)
 
     def block(self, rows: Indices, precision: Precision = np.float64) -> Floats:
         """With a line for each row."""
@@ -42,9 +44,33 @@ class Columns:
         ]
 
     def sweep(
+        self,
+        rows: Indices,
+        coefficients: Floats | None,
+        respond: Response,
+        precision: Precision,
+        several: bool = False,
+    ) -> Floats:
+        """Give K @ coefficients to `respond`, on any thread. Return K' @ its answer, of `several` columns."""
+        is_single = not several and (coefficients is None or coefficients.ndim == 1)
+        sweep = self._by_products if is_single and self.has_products else self._by_tiles
+        return sweep(rows, coefficients, respond, precision)
+
+    def _by_products(
         self, rows: Indices, coefficients: Floats | None, respond: Response, precision: Precision
     ) -> Floats:
-        """Give K @ coefficients to `respond`, on any thread. Return K' @ what it answers."""
+        total, product = np.zeros(len(self.columns)), self.engine.product
+        for start in range(0, len(rows), _PRODUCT_ROWS):
+            own, scores = rows[places := slice(start, start + _PRODUCT_ROWS)], total[:0]
+            if coefficients is not None:
+                scores = product(own, self.columns, coefficients, precision, self.meter)
+            if (weights := respond(places, scores)) is not None and len(used := weights.nonzero()[0]):
+                total += product(self.columns, own[used], weights[used], precision, self.meter)
+        return total
+
+    def _by_tiles(
+        self, rows: Indices, coefficients: Floats | None, respond: Response, precision: Precision
+    ) -> Floats:
         count, began = len(self.columns), time.monotonic()
         step = _TILE_BYTES // (count * np.dtype(precision).itemsize)
         step = min(max(step - step % _LEAST_TILE_ROWS, _LEAST_TILE_ROWS), _MOST_TILE_ROWS)
@@ -139,9 +165,7 @@ class Features:
     def of(self, rows: Indices, precision: Precision = np.float64) -> Floats:
         return np.column_stack([self.columns.block(rows, precision) @ self.whitening.T, np.ones(len(rows))])
 
-    def sweep(
-        self, rows: Indices, points: Floats | None, respond: Response, precision: Precision | None = None
-    ) -> Floats:
+    def sweep(self, rows: Indices, points: Floats | None, respond: Response) -> Floats:
         """Give the rows' scores at the points to `respond`. Return their features, summed by its weights."""
         totals = []
 
@@ -152,7 +176,7 @@ class Features:
             return weights
 
         coefficients = None if points is None else self.coefficients(points)
-        sums = self.columns.sweep(rows, coefficients, with_bias, precision or self.precision)
+        sums = self.columns.sweep(rows, coefficients, with_bias, self.precision)
         return np.append(self.whitening @ sums, math.fsum(totals))
 
     def scores(self, rows: Indices, points: Floats) -> Floats:

@@ -10,14 +10,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pnpe_core.arrays import TINY, Floats, Indices
-from pnpe_core.solvers.basis.curvature import Curvature
+from pnpe_core.solvers.basis.curvature import Curvature, squares
 from pnpe_core.solvers.basis.features import Features
 from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.problem import DualProblem
 
 _SAMPLED_A_VECTOR, _LEAST_SAMPLED = 8, 4000  # a sampled matrix is then within about a third of the whole
 _STEPS_TO_DOUBLE = 6  # on one sample, after which a larger one is likely to be the cheaper way
-_STALE_SHARE = 0.05  # of a sample's rows: fewer changes are lost in its own error
 
 
 class Standing(NamedTuple):
@@ -41,11 +40,12 @@ class Newton:
     errors: Floats
     beta: Floats
     pull: Floats
-    priorities: Floats  # for a place in the matrix: range times leverage
+    probes: Floats  # of an earlier matrix
+    leverages: Floats  # by those; 0 until a row needs one
     lots: Floats  # uniform, and fixed, so that a larger sample holds a smaller one
     held: Floats  # each row's weight in the matrix
     skipped_dual: float = 0.0  # what rows that are left out add to it
-    cut: float = 0.0  # the priority from which a row is sure of its place
+    cut: float = 0.0  # the range times leverage from which a row is sure of a place in the matrix
     most_sampled: int = 0
     _slow_steps: int = 0
     _last: tuple[Floats, Floats, float] | None = None  # a step's direction, gradient and decrement
@@ -54,7 +54,7 @@ class Newton:
         """The other rows keep their coefficients."""
         problem = self.problem.part(chosen)
         loss = Loss(problem.lower, problem.upper, self.loss.centres[chosen], self.loss.width)
-        names = "errors", "beta", "priorities", "lots", "held"
+        names = "errors", "beta", "leverages", "lots", "held"
         part = replace(self, problem=problem, loss=loss, **{name: vars(self)[name][chosen] for name in names})
         part.skipped_dual += self._row_terms()[0] - part._row_terms()[0]
         return part
@@ -65,6 +65,7 @@ class Newton:
         is_other[chosen] = False
         self.errors[is_other] -= self.features.scores(self.problem.rows[is_other], part.point - self.point)
         self.errors[chosen], self.beta[chosen], self.held[chosen] = part.errors, part.beta, part.held
+        self.leverages[chosen] = part.leverages
         centres = self.beta.copy() if not self.problem.huber else self.loss.centres
         centres[chosen] = part.loss.centres
         self.point, self.pull, self.cut, self.most_sampled = (
@@ -138,18 +139,28 @@ class Newton:
         self.most_sampled = self.most_sampled or max(_SAMPLED_A_VECTOR * self.features.size, _LEAST_SAMPLED)
         if self.cut and self._slow_steps >= _STEPS_TO_DOUBLE:
             self.most_sampled, self._slow_steps = 2 * self.most_sampled, 0
-        priorities, most = self.priorities[free], self.most_sampled
-        if len(free) <= 1.5 * most:
-            self.cut = 0.0
-        elif not 0.7 * most < np.count_nonzero(priorities >= self.lots[free] * self.cut) < 1.5 * most:
-            self.cut = float(np.partition(priorities / self.lots[free], -most)[-most])
-        drawn, wanted = free[priorities >= self.lots[free] * self.cut], np.zeros(len(ranges))
-        wanted[drawn] = ranges[drawn] * np.maximum(self.cut / self.priorities[drawn], 1)
-        if np.count_nonzero(wanted != self.held) > (
-            _STALE_SHARE * len(drawn) if self.cut else -(not len(drawn))
-        ):
-            self.curvature.update(self.problem.rows, self.held, wanted)
+        wanted, (drawn, counts) = np.zeros(len(ranges)), self._draw(free)
+        wanted[drawn] = ranges[drawn] * counts
+        self.curvature.update(self.problem.rows, self.held, wanted)
         self.curvature.factor(self.loss.width, float(ranges[:: len(ranges) // 64 + 1].mean()))
+
+    def _draw(self, free: Indices) -> tuple[Indices, Floats | float]:
+        """The rows of the matrix, and how many each stands for."""
+        if len(free) <= 1.5 * (most := self.most_sampled):
+            self.cut = 0.0
+            return free, 1.0
+        unknown = free[self.leverages[free] == 0]
+
+        def keep(places: slice, scores: Floats) -> None:
+            self.leverages[unknown[places]] = squares(scores) + TINY
+
+        self.features.sweep(self.problem.rows[unknown], self.probes, keep)
+        priorities = self.leverages[free] * self.problem.ranges[free]
+        keys = priorities / self.lots[free]
+        if not 0.7 * most < np.count_nonzero(keys >= self.cut) < 1.5 * most:
+            self.cut = float(np.partition(keys, -most)[-most])
+        is_drawn = keys >= self.cut
+        return free[is_drawn], np.maximum(self.cut / priorities[is_drawn], 1)
 
     def _settle(self, beta: Floats, changed: Indices) -> None:
         change = beta[changed] - self.beta[changed]

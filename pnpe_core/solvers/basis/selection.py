@@ -16,10 +16,10 @@ from pnpe_core.solvers.basis.curvature import factorise
 from pnpe_core.solvers.basis.features import Columns
 from pnpe_core.solvers.interface import Basis, SolverContext
 
-_STAGES, _SPARE_STAGES = 4, 2  # the spare ones make up for candidates that the basis already spanned
+_STAGES, _STAGE_WORK = (3, 8), 2400  # more stages choose better, but each costs the cube of the size
+_SPARE_STAGES = 2  # they make up for candidates that the basis already spanned
 _CANDIDATES_A_VECTOR, _LEAST_CANDIDATES = 3, 256
-_GRAM_WORK = 1.6e10  # rows times the squared size: a stage then takes a part of a second
-_GRAM_ROWS_A_VECTOR, _LEAST_GRAM_ROWS = (6, 32), 4000
+_GRAM_ROWS_A_VECTOR, _LEAST_GRAM_ROWS = 8, 4000  # four times as many gain under 1% of the objective
 _LEAST_PIVOT = 1e-9  # of a row's own kernel value: with less left, float64 could not certify its direction
 _SHARES = np.array([0.25, 0.5, 0.75, 1.0, 1.5])  # of a stage's step, of which the best is taken
 
@@ -62,12 +62,13 @@ def _pivoted(kernel: Floats, diagonal: Floats) -> tuple[Indices, int, Floats]:
 def choose_basis(context: SolverContext, goal: Goal, size: int, required: Indices) -> Basis:
     """At most `size` rows, among them the `required`. After a stop, those chosen so far."""
     selection, monitor = _Selection(context, goal, required, size), context.resources.monitor
-    for stage in range(_STAGES + _SPARE_STAGES):
+    stages = int(np.clip(_STAGE_WORK / size, *_STAGES))
+    for stage in range(stages + _SPARE_STAGES):
         room = size - len(selection.basis.rows)
         if not room or (stage and monitor.stopped()):
             break
         monitor.report("pre-extraction", 0, 0.0, selection.loss, np.ones(len(selection.basis.rows)))
-        if not selection.extend(-(-room // max(_STAGES - stage, 1)), is_last=stage + 1 >= _STAGES):
+        if not selection.extend(-(-room // max(stages - stage, 1)), is_last=stage + 1 >= stages):
             break
     return selection.basis
 
@@ -77,8 +78,7 @@ class _Selection:
         self.context, self.goal, self.meter = context, goal, context.meter()
         self.random = np.random.default_rng(context.settings.seed)
         self.basis = factor_basis(context, required)
-        least, most = (size * each for each in _GRAM_ROWS_A_VECTOR)
-        self.most_rows = int(max(min(_GRAM_WORK / size**2, most), least, _LEAST_GRAM_ROWS))
+        self.most_rows = max(_GRAM_ROWS_A_VECTOR * size, _LEAST_GRAM_ROWS)
         self.scores = np.zeros(goal.lowest.shape)
         self.coefficients = np.zeros((len(required), self.scores.shape[1]))
         self.loss = self._loss(self.scores)
@@ -143,7 +143,7 @@ class _Selection:
         rows, weights = self.goal.rows[chosen], self.goal.weights[chosen] * len(missing) / max(len(chosen), 1)
         pulls, hessian = weights[:, None] * misses[chosen], np.zeros((size + 1, size + 1))
         hessian[:-1, :-1] = columns.block(columns.columns)
-        sums = columns.sweep(rows, None, lambda places, _: pulls[places], np.float64)
+        sums = columns.sweep(rows, None, lambda places, _: pulls[places], np.float64, several=True)
         descent = np.vstack([np.atleast_2d(sums).T - hessian[:-1, :-1] @ coefficients, pulls.sum(axis=0)])
         columns.add_gram(hessian, rows, weights, None, np.float64)
         return hessian, descent
@@ -151,7 +151,8 @@ class _Selection:
     def _advance(self, rows: Indices, coefficients: Floats, step: Floats, bias: Floats) -> float:
         """Move the scores by the best share of a step, and return that share."""
         columns, rise = Columns(self.context, rows, self.meter), np.empty_like(self.scores)
-        columns.sweep(self.goal.rows, step, rise.__setitem__, np.float64)
+        target, given = (rise, step) if step.shape[1] > 1 else (rise[:, 0], step[:, 0].copy())
+        columns.sweep(self.goal.rows, given, target.__setitem__, np.float64)
         rise += bias
         image = columns.block(rows) @ step
         norms = _SHARES * np.vdot(coefficients, image) + _SHARES**2 * np.vdot(step, image) / 2

@@ -17,11 +17,11 @@ from functools import partial
 
 import numpy as np
 
-from pnpe_core.arrays import FLOAT64_ROUNDING, TINY, Floats
+from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
 from pnpe_core.certificate import Certificate, relative_gap, violation_bound
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.solvers.basis import left_out
-from pnpe_core.solvers.basis.curvature import Curvature
+from pnpe_core.solvers.basis.curvature import Curvature, squares
 from pnpe_core.solvers.basis.features import Features
 from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.basis.newton import Newton, Standing
@@ -121,25 +121,40 @@ class _Fit:
         return part, 1 - self.random.random(len(chosen))
 
     def _begin(self, problem: DualProblem, lots: Floats, point: Floats | None, width: float) -> Newton:
-        """One sweep gives the rows' errors at a point, their pull, and their leverages in the last matrix."""
+        """One sweep gives the rows' errors at a point, and their pull."""
         if point is None:
             point, width = self._first_point(problem, width)
         self._choose_precision(problem, point, width)
         loss = Loss(problem.lower, problem.upper, self._centres(problem, width), width)
-        errors, beta, leverages = (np.empty(len(problem)) for _ in range(3))
+        errors, beta, leverages, held = (np.zeros(len(problem)) for _ in range(4))
+        probes = self.curvature.probes(self.random)
+        needs_all = problem.huber >= 1 and len(problem) > _LEAST_FIRST_ROWS  # most rows will be free
+        pull = self._sweep(problem, point, probes if needs_all else None, errors, leverages, beta, loss)
+        rows = errors, beta, pull, probes, leverages, lots, held
+        return Newton(self.features, self.curvature, problem, loss, point, *rows)
+
+    def _sweep(
+        self,
+        problem: DualProblem,
+        point: Floats,
+        probes: Floats | None,
+        errors: Floats,
+        leverages: Floats,
+        beta: Floats,
+        loss: Loss | None = None,
+    ) -> Floats:
+        """Write the errors, with `probes` the leverages, and with a `loss` its beta. Return beta's pull."""
 
         def respond(places: slice, scores: Floats) -> Floats:
-            errors[places] = problem.targets[places] - scores[:, 0]
-            leverages[places] = np.einsum("ij,ij->i", scores[:, 1:], scores[:, 1:])
-            beta[places] = loss.wanted(errors[places], places)
+            if probes is not None:
+                scores, leverages[places] = scores[:, 0], squares(scores[:, 1:])
+            errors[places] = problem.targets[places] - scores
+            if loss:
+                beta[places] = loss.wanted(errors[places], places)
             return beta[places]
 
-        points = np.column_stack([point, self.curvature.probes(self.random)])
-        pull = self.features.sweep(problem.rows, points, respond)
-        leverages += np.median(leverages[:: len(leverages) // 1000 + 1]) / 4 + TINY  # the probes may miss
-        leverages *= problem.ranges
-        rows = errors, beta, pull, leverages, lots, np.zeros(len(problem))
-        return Newton(self.features, self.curvature, problem, loss, point, *rows)
+        points = point if probes is None else np.column_stack([point, probes])
+        return self.features.sweep(problem.rows, points, respond)
 
     def _first_point(self, problem: DualProblem, least: float) -> tuple[Floats, float]:
         """That of even coefficients, and a width that takes in most errors there."""
@@ -200,9 +215,9 @@ class _Fit:
 
         if (is_met := self._solve(newton, can_skip if is_large else None)) is not None:
             return is_met
-        for _ in range(_MOST_ROUNDS):
+        for again in range(_MOST_ROUNDS):
             part = newton.part(near := is_near.nonzero()[0])
-            is_met = self._solve(part)
+            is_met = self._solve(part) if again else self._solve_skipping(part)
             crossed = newton.absorb(part, near)
             if not len(crossed) or self._must_stop() or self._is_met(self._standing(newton)):
                 return bool(is_met)
@@ -274,7 +289,7 @@ class _Fit:
         """A sample's point over all the rows, whose errors the last sweep will give."""
         problem, zeros = self.problem, partial(np.zeros, len(self.problem))
         loss = Loss(problem.lower, problem.upper, zeros(), max(problem.huber, _SAMPLE_WIDTH))
-        rows = zeros(), self._even(problem), np.zeros(len(point)), problem.ranges, self.lots, zeros()
+        rows = zeros(), self._even(problem), 0 * point, point[:, None], zeros(), self.lots, zeros()
         return Newton(self.features, self.curvature, problem, loss, point, *rows)
 
     def _solution(self, newton: Newton) -> Solution:
@@ -289,18 +304,12 @@ class _Fit:
         restore_sum(beta, errors, problem.lower, problem.upper, problem.total)
         leverages = np.zeros(len(problem) * tells_left_out)
 
-        def respond(places: slice, scores: Floats) -> Floats:
-            errors[places] = problem.targets[places] - scores[:, 0]
-            if tells_left_out:
-                leverages[places] = np.einsum("ij,ij->i", scores[:, 1:], scores[:, 1:])
-            return beta[places]
-
-        probes = [self.curvature.probes(self.random)] if tells_left_out and not is_stopped else []
+        probes = self.curvature.probes(self.random) if tells_left_out and not is_stopped else None
         if settings.certifies or tells_left_out or is_stopped:
-            precision = np.float64 if settings.certifies else None
-            newton.pull = self.features.sweep(
-                problem.rows, np.column_stack([point, *probes]), respond, precision
-            )
+            fastest = self.features.precision
+            self.features.precision = np.float64 if settings.certifies else fastest
+            newton.pull = self._sweep(problem, point, probes, errors, leverages, beta)
+            self.features.precision = fastest
         coefficients, scores = self.features.coefficients(point), None
         if tells_left_out:
             scores = posed.unit * left_out.scores(newton, leverages, self.magnitude**2, not is_stopped)
