@@ -106,8 +106,9 @@ def rows_to_score(estimator: Any, X: Any) -> Matrix:
     if estimator._objects is not None:
         X = estimator.kernel(X, estimator._objects)
     is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (estimator.n_features_in_,)
-    # The general check takes longer than scoring a row.
-    if is_plain and 0 < len(X) < 64 and not hasattr(estimator, "feature_names_in_") and np.isfinite(X).all():
+    is_plain = is_plain and 0 < X.size < _PLAIN_VALUES and X.flags.c_contiguous
+    # The general check takes longer than scoring a small table.
+    if is_plain and not hasattr(estimator, "feature_names_in_") and np.isfinite(X).all():
         return X
     return canonical(
         validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, order="C", reset=False)
