@@ -9,6 +9,7 @@ import pandas as pd
 
 from pnpe import answers, summary
 from pnpe.analysis.answering import answer
+from pnpe.analysis.drift.monitor import Monitor
 from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.reasons import seconds_to_explain
 from pnpe.data import Data, parse, validated
@@ -135,6 +136,15 @@ class Model:
         evaluation = task.evaluate_table(model, table, where)
         evaluation.warnings[:0] = self.report.prediction_warnings()
         return evaluation
+
+    def drift(self, data: Data, where: str = "The table") -> Record:
+        """How far a table's `columns`, and the `predictions` for it, are from those of training.
+
+        Each has a `distance` from 0 to 1, and says whether it has `drifted`. The table needs no labels.
+        """
+        monitor = Monitor.of(self.predictor)
+        answered = self.answer_table(data, where=where)[1]
+        return Record.parse(monitor.report(monitor.count([answered])).model_dump_json())
 
     def save(self, path: FilePath) -> None:
         """Writes the file that `pnpe.load` opens and the service imports."""

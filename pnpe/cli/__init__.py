@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import pnpe
-from pnpe.cli import listing, models, predicting, servers, training
+from pnpe.cli import drift, listing, models, predicting, servers, training
 
 cli = typer.Typer(
     help="Train certified kernel SVMs and serve their predictions.",
@@ -14,7 +14,7 @@ cli = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in (servers, training, predicting, models, listing):
+for module in (servers, training, predicting, drift, models, listing):
     cli.add_typer(module.commands)
 
 

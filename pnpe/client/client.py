@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from pnpe.client.connection import DEFAULT_URL, Connection, error_of, segment
-from pnpe.errors import Conflict, Error, Unavailable
+from pnpe.errors import Conflict, Error, Invalid, Unavailable
 from pnpe.files import FilePath, export_format, write_whole
 from pnpe.progress import Show, describe, display
 from pnpe.records import Record, as_json, request_rows
@@ -148,6 +148,16 @@ class Client:
             return self.connection.call(
                 "POST", f"/models/{segment(model)}/evaluations", {"dataset_id": dataset_id, "target": target}
             )
+
+    def drift(self, model: str, data: Any = None, *, hours: int | None = None, **read: Any) -> Record:
+        """As `Model.drift` or, without `data`, for the rows that it predicted in the last `hours` (24)."""
+        path = f"/models/{segment(model)}/drift"
+        if data is None:
+            return self.connection.call("GET", path, params={} if hours is None else {"hours": hours})
+        if hours is not None:
+            raise Invalid("invalid_request", "`hours` is for live traffic. Leave out it or the table.")
+        with self._dataset(data, read, keep=False) as dataset_id:
+            return self.connection.call("POST", path, {"dataset_id": dataset_id})
 
     def push(self, model: "Model | FilePath | Any", name: str | None = None) -> Record:
         """Adds a model, or its file, as the next version of `name`. Only the first goes live by itself."""

@@ -1,12 +1,13 @@
 """Rows whose cells have been read, but not yet encoded."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.sparse import csr_matrix
+import pandas as pd
+from scipy.sparse import csr_matrix, vstack
 
 from pnpe.errors import quoted
 from pnpe.tables.table import Coded
@@ -31,6 +32,16 @@ class Inputs:
         values = {name: column[rows] for name, column in self.values.items()}
         return Inputs(len(rows), values, None if self.sparse is None else self.sparse[rows])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
+        """The rows of one model's inputs, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*(part.values.values() for part in parts), strict=True)
+        values = dict(zip(parts[0].values, map(_joined, columns), strict=True))
+        sparse = None if parts[0].sparse is None else vstack([part.sparse for part in parts], "csr")
+        return cls(sum(part.rows for part in parts), values, sparse)
+
     def floats(self, name: str) -> np.ndarray:
         values = self.values[name]
         assert isinstance(values, np.ndarray)
@@ -40,6 +51,14 @@ class Inputs:
         values = self.values[name]
         assert isinstance(values, Coded)
         return values
+
+
+def _joined(parts: Sequence[Any]) -> Values:
+    if not isinstance(parts[0], Coded):
+        return np.concatenate(parts)
+    texts = [part.levels[code] if code >= 0 else None for part in parts for code in part.codes.tolist()]
+    codes, levels = pd.factorize(np.array(texts, object))
+    return Coded(levels.tolist(), codes)
 
 
 class Remark(NamedTuple):

@@ -43,6 +43,12 @@ def read_rows(schema: Schema, rows: Sequence[object]) -> tuple[Inputs, list[Rema
     return Inputs(len(rows), dense, schema.finish_sparse(matrix)), remarks
 
 
+def read_gaps(schema: Schema) -> Inputs:
+    """One row without any value, which every model takes."""
+    is_indexed = isinstance(schema.sparse, IndexedSparse)
+    return read_rows(schema, [{} if is_indexed else [None] * len(schema.features)])[0]
+
+
 def _plain_columns(fields: list[Field], columns: dict[str, Sequence[Any]]) -> dict[str, Values]:
     """A short cut for the columns whose numbers mean the same in any reading."""
     names = [

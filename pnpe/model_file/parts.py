@@ -1,6 +1,7 @@
 """The optional parts that a model file may hold."""
 
+from pnpe.analysis.drift.reference import Reference
 from pnpe.scoring.background import Background
 from pnpe.scoring.predictor import Part
 
-PARTS: list[type[Part]] = [Background]
+PARTS: list[type[Part]] = [Reference, Background]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from pnpe.analysis.drift.fitting import fit_reference
 from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.importance import can_rank, permutation_importance
 from pnpe.analysis.schemas import Cut, Metrics
@@ -137,6 +138,8 @@ class TrainingJob:
     ) -> TablePredictor:
         """`training` are the served model's rows. After a refit, `evaluation` is of the model before it."""
         most = rows_within(self.budget.allowance(_CHECK), self._row_seconds)
+        unseen = None if evaluation is None else evaluation.scored
+        model = model.with_parts(fit_reference(model, training.inputs, unseen, self.spec.seed, most))
         model = model.with_parts(Background.of(model, training.inputs, training.shares, self.spec.seed, most))
         return model
 

@@ -1,0 +1,93 @@
+"""The histograms that a model keeps of its training rows, and the counting of other rows in their bins."""
+
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from pnpe.analysis.drift.bins import Levels, Ranges
+from pnpe.analysis.drift.quantities import Quantity
+from pnpe.features.inputs import Inputs
+from pnpe.features.rows import read_gaps
+from pnpe.scoring.predictor import Outputs, Part, TablePredictor
+
+ALL_SPARSE = "(all sparse columns)"
+
+_BLOCK_CELLS = 2_000_000
+_MOST_HISTOGRAMS, _MOST_BINS = 20_000, 2000  # far above what training makes
+
+Counts = list[Annotated[int, Field(ge=0, le=10**12)]]
+
+
+class Histogram(BaseModel):
+    column: str
+    is_date: bool = False
+    quantity: Quantity
+    bins: Annotated[Ranges | Levels, Field(discriminator="kind")]
+    counts: Counts
+
+
+class PredictionHistogram(BaseModel):
+    """Of the scores or, with over two classes, of the predicted class's position."""
+
+    bins: Ranges
+    unseen: Counts  # of rows that the model was not trained on
+    trained: Counts
+
+
+class Reference(Part):
+    member: ClassVar[str] = "drift.json"
+    purpose: ClassVar[str] = "measure drift"
+
+    histograms: list[Histogram] = Field(max_length=_MOST_HISTOGRAMS)
+    sparse_places: dict[str, int] = {}  # of the sparse columns that have a histogram
+    predictions: PredictionHistogram | None  # none if no rows were held out
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Of the parts of what `count` gives: each histogram's bins, and then the predictions'."""
+        last = 0 if self.predictions is None else self.predictions.bins.size
+        return [*(each.bins.size for each in self.histograms), last]
+
+    def count(self, inputs: Inputs, predicted: np.ndarray) -> np.ndarray:
+        """Counts that add up over batches. `predicted` is what `summary_of` gives."""
+        counts = np.zeros(sum(self.sizes), np.int64)
+        step = _BLOCK_CELLS // (len(self.histograms) + 1)
+        for start in range(0, inputs.rows, step):
+            block = with_sparse_columns(
+                inputs[np.arange(start, min(start + step, inputs.rows))], self.sparse_places
+            )
+            with np.errstate(all="ignore"):
+                parts = [each.bins.count(each.quantity.of(block, each.column)) for each in self.histograms]
+            counts[: len(counts) - self.sizes[-1]] += np.concatenate(parts)
+        if self.predictions is not None:
+            counts[-self.sizes[-1] :] = self.predictions.bins.count(predicted)
+        return counts
+
+    def fits(self, model: TablePredictor) -> bool:
+        histograms = [(each.bins, each.counts) for each in self.histograms]
+        if (own := self.predictions) is not None:
+            histograms += [(own.bins, own.unseen), (own.bins, own.trained)]
+        inputs = read_gaps(model.schema)
+        return (
+            {each.column for each in self.histograms} <= {*model.schema.used, ALL_SPARSE}
+            and len(self.sparse_places) <= len(self.histograms)
+            and all(bins.is_sound() and bins.size == len(counts) <= _MOST_BINS for bins, counts in histograms)
+            and all(any(counts) for _, counts in histograms)
+            and self.count(inputs, np.zeros(1)).sum() == np.count_nonzero(self.sizes)
+        )
+
+
+def summary_of(outputs: Outputs) -> np.ndarray:
+    """One number for each row, which no request's own cut changes."""
+    return outputs.scores if outputs.scores.ndim == 1 else outputs.predicted
+
+
+def with_sparse_columns(inputs: Inputs, places: dict[str, int]) -> Inputs:
+    """With those as dense ones too."""
+    if not places:
+        return inputs
+    assert inputs.sparse is not None
+    columns = inputs.sparse[:, list(places.values())].toarray(order="F").T
+    return Inputs(inputs.rows, inputs.values | dict(zip(places, columns, strict=True)), inputs.sparse)

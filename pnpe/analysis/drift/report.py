@@ -1,0 +1,132 @@
+"""Says what has drifted, from a reference and the counts of other rows."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from pnpe.analysis.drift.bins import Ranges
+from pnpe.analysis.drift.distances import Difference, difference
+from pnpe.analysis.drift.reference import ALL_SPARSE, Histogram, PredictionHistogram, Reference
+from pnpe.errors import quoted
+from pnpe.features.labels import Label
+
+_MOST_P_VALUE = 0.01
+# A normal column that moves by an eighth of its deviation is this far, as is a new value in 1 row of 200.
+_LEAST_DISTANCE = 0.05
+_FEWEST_ROWS = 20
+_TRAINED_SHARES = np.linspace(0, 1, 11)
+_LATEST_SECONDS = 1e12
+
+
+class Change(BaseModel):
+    """The values whose share of the rows has changed most surely."""
+
+    bin: str = Field(description="Those values, in words.")
+    expected: float = Field(description="Their share in training.")
+    observed: float
+
+
+class Shift(BaseModel):
+    distance: float | None = Field(
+        default=0, description="From 0, for no more difference than chance gives, to 1, for no overlap."
+    )
+    drifted: bool = Field(default=False, description="`distance` is 0.05 or more, and `p_value` under 0.01.")
+    p_value: float = Field(default=1, description="At most the chance of such a difference without drift.")
+    change: Change | None = Field(default=None, description="Null unless it has drifted.")
+
+
+class _Named(BaseModel):
+    name: str
+
+
+class ColumnShift(Shift, _Named):
+    pass
+
+
+class Drift(BaseModel):
+    rows: int
+    columns: list[ColumnShift] = Field(description="In the model's order.")
+    predictions: Shift = Field(description="Its `distance` is null if no rows were held out from the model.")
+    warnings: list[str]
+
+
+def report(reference: Reference, counts: np.ndarray, classes: list[Label], columns: int) -> Drift:
+    """`classes` are the model's, and `columns` is how many it uses."""
+    *parts, predicted = np.split(counts, np.cumsum(reference.sizes)[:-1])
+    rows = int(parts[0].sum())
+    by_column = defaultdict(list)
+    for histogram, part in zip(reference.histograms, parts, strict=True):
+        by_column[histogram.column].append((histogram, part))
+    is_enough = rows >= _FEWEST_ROWS
+    shifts = [
+        ColumnShift(name=name, **dict(_of_column(pairs) if is_enough else Shift()))
+        for name, pairs in by_column.items()
+    ]
+    warnings = [f"It takes {_FEWEST_ROWS} rows to measure drift, and there are {rows}."] * (not is_enough)
+    if (watched := len(by_column.keys() - {ALL_SPARSE})) < columns:
+        warnings.append(f"Of {columns:,} columns, only {watched:,} are measured one by one.")
+    if reference.predictions is None:
+        predictions = Shift(distance=None)
+        warnings.append(
+            "No rows were held out from this model, so its predictions have nothing to be compared with. "
+            "Retrain it with `validation` above 0."
+        )
+    else:
+        predictions = _of_predictions(reference.predictions, predicted, classes) if is_enough else Shift()
+    return Drift(rows=rows, columns=shifts, predictions=predictions, warnings=warnings)
+
+
+def _of_column(pairs: list[tuple[Histogram, np.ndarray]]) -> Shift:
+    """That of the quantity which has drifted furthest."""
+    shifts = []
+    for histogram, counts in pairs:
+        found = difference(np.array(histogram.counts), counts, isinstance(histogram.bins, Ranges))
+        found = found._replace(p_value=min(1.0, found.p_value * len(pairs)))
+        shifts.append(_shift(found, partial(_column_values, histogram)))
+    return max(shifts, key=lambda each: (each.drifted, each.distance))
+
+
+def _of_predictions(own: PredictionHistogram, counts: np.ndarray, classes: list[Label]) -> Shift:
+    """A model is surer of its training rows. Any mix of those with unseen ones is no drift."""
+    unseen, trained = (np.array(each) / sum(each) for each in (own.unseen, own.trained))
+    differences = []
+    for share in _TRAINED_SHARES:
+        rows = 1 / ((1 - share) / sum(own.unseen) + share / sum(own.trained))
+        differences.append(
+            difference(rows * ((1 - share) * unseen + share * trained), counts, len(classes) <= 2)
+        )
+
+    def values(first: int, last: int) -> str:
+        if len(classes) > 2:
+            return quoted(classes[min(first, len(classes) - 1)])
+        return f"{'scores' if classes else 'predictions'} {own.bins.describe(first, last, _spell_number)}"
+
+    return min((_shift(each, values) for each in differences), key=lambda each: (each.drifted, each.distance))
+
+
+def _shift(found: Difference, values: Callable[[int, int], str]) -> Shift:
+    shift = Shift(distance=found.distance, p_value=found.p_value)
+    if found.distance >= _LEAST_DISTANCE and found.p_value < _MOST_P_VALUE:
+        described = values(found.first, found.last)
+        shift.drifted = True
+        shift.change = Change(bin=described, expected=found.expected, observed=found.observed)
+    return shift
+
+
+def _column_values(histogram: Histogram, first: int, last: int) -> str:
+    described = histogram.bins.describe(first, last, _spell_day if histogram.is_date else _spell_number)
+    return f"{noun}: {described}" if (noun := histogram.quantity.noun) else described
+
+
+def _spell_number(value: float) -> str:
+    value = 0.0 if abs(value) < np.finfo(float).tiny else value  # the edge just above 0
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _spell_day(seconds: float) -> str:
+    return str(
+        np.datetime64(int(np.clip(seconds, -_LATEST_SECONDS, _LATEST_SECONDS)), "s").astype("datetime64[D]")
+    )
