@@ -30,6 +30,12 @@ def example_keys(digests: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return keys + pd.Series(keys).groupby(keys, sort=False).cumcount().to_numpy(np.uint64)
 
 
+def distinct(digests: np.ndarray) -> np.ndarray:
+    """In order. `np.unique` would hash them first, which takes ten times as long."""
+    ordered = np.sort(digests)
+    return ordered[np.diff(ordered, prepend=~ordered[:1]) != 0]
+
+
 def _column_bits(values: Values) -> np.ndarray:
     if isinstance(values, Coded):
         return values.map(_word_bits, 0, np.uint64)

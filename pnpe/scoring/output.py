@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any, BinaryIO
 
@@ -18,7 +19,7 @@ from pnpe.scoring.scored import Scored
 from pnpe.tables.cells.numbers import parse_quantity
 from pnpe.tables.form import Form
 from pnpe.tables.notation import Notation
-from pnpe.tables.table import apart_from
+from pnpe.tables.table import Coded, apart_from
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
 _ONLY_SIGNS = re.compile(r"[-+=@/]+")
@@ -86,18 +87,14 @@ def _write(output: BinaryIO, rows: Iterator[Sequence[Any]], form: Form) -> None:
     # The writer quotes only the line breaks that its own line end holds, so it keeps the one with both.
     writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=form.delimiter)
 
-    def flush() -> None:
-        text.write("".join(line.removesuffix("\r\n") + form.newline for line in lines))
-        lines.clear()
-
     header = next(rows)
     text.write("\ufeff" * form.bom)
     writer.writerow(header)
-    for row in form.spread(rows, [""] * len(header)):
-        writer.writerow(row)
-        if len(lines) * len(header) > _BATCH_CELLS:
-            flush()
-    flush()
+    rows = form.spread(rows, [""] * len(header))
+    while lines:
+        text.write("".join(lines if form.newline == "\r\n" else (line[:-2] + form.newline for line in lines)))
+        lines.clear()
+        writer.writerows(islice(rows, _BATCH_CELLS // len(header) + 1))
 
 
 def _rows(scored: Scored, extra: dict[str, np.ndarray] | None, decimal: str) -> Iterator[Sequence[Any]]:
@@ -118,8 +115,14 @@ def _side_by_side(
     for start in range(0, len(scored.rows), step):
         batch = slice(start, start + step)
         rows = pa.array(scored.rows[batch])  # once, since converting costs more than taking a few cells
-        given = [map(as_text, each.take(rows).cells.to_pylist()) for each in columns.values()]
+        given = [_as_texts(each.take(rows).cells) for each in columns.values()]
         yield from zip(*given, *(_spelled(values[batch], decimal) for values in added.values()), strict=True)
+
+
+def _as_texts(cells: pa.Array) -> list[str]:
+    """Each different cell is looked at once."""
+    coded = Coded.of(cells)
+    return np.array(list(map(as_text, coded.levels)), object)[coded.codes].tolist()
 
 
 def _spelled(values: np.ndarray, decimal: str) -> list[Any]:

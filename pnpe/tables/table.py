@@ -49,6 +49,9 @@ class Coded:
         """A value for each row. `convert` sees each level that occurs once."""
         if len(self.codes) == 1:
             present, inverse = self.codes, None
+        elif len(self.codes) > len(self.levels):  # counting is quicker than sorting
+            occurs = np.bincount(self.codes + 1, minlength=1) > 0
+            present, inverse = np.flatnonzero(occurs) - 1, (np.cumsum(occurs) - 1)[self.codes + 1]
         else:
             present, inverse = np.unique(self.codes, return_inverse=True)
         values = [convert(self.levels[code]) if code >= 0 else missing for code in present.tolist()]

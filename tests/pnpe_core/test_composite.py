@@ -3,6 +3,7 @@
 import io
 import json
 import tracemalloc
+from contextlib import nullcontext
 from itertools import combinations
 
 import numpy as np
@@ -77,7 +78,7 @@ def test_its_values_are_the_formula_and_definite(tail):
 
 
 @pytest.mark.parametrize("is_classes", [False, True])
-@pytest.mark.parametrize(("count", "huber", "tail"), [(60, 2.0, 0), (200, 0.2, 60), (1300, 2.0, 0)])
+@pytest.mark.parametrize(("count", "huber", "tail"), [(60, 2.0, 0), (200, 0.2, 60), (900, 2.0, 0), (1600, 2.0, 0)])
 def test_the_certificate_is_that_of_the_smoothed_loss(is_classes, count, huber, tail):
     X, y = rows(count, tail=tail)
     weights, arguments = (
@@ -170,3 +171,19 @@ def test_a_file_whose_kernel_does_not_fit_its_vectors_is_refused(damage):
 def test_nearly_separable_classes_converge(seed):
     X = rows(900, seed)[0]
     assert SVC(kernel=KERNEL, C=60, huber=2).fit(X, X[:, 7] + X[:, 4] > 0.5).certificate_.proved
+
+
+@pytest.mark.parametrize("stops", [False, True])
+def test_pre_extraction_spares_kernel_values_and_its_certificate_covers_all_the_rows(stops):
+    X = rows(2600)[0]
+    y, arguments = np.where(X[:, 7] + X[:, 4] > 2, 1.0, -1.0), {"kernel": KERNEL, "C": 60, "huber": 2}
+    with pytest.warns(ConvergenceWarning) if stops else nullcontext():
+        model = SVC(**arguments).fit(X, y, callback=lambda _: stops)
+    beta, certificate = coefficients(model, 2600), model.certificate_
+    found = objectives(reference(X, X), y, beta, model.intercept_[0], np.full(2600, 60.0), 2, True)
+    assert (certificate.primal, certificate.dual) == pytest.approx(found, rel=1e-9)
+    assert certificate.proved != stops
+    if not stops:
+        whole = SVC(**arguments, pre_extraction="none").fit(X, y)
+        assert certificate.kernel_evaluations < whole.certificate_.kernel_evaluations / 2
+        assert np.abs(model.model_.left_out - whole.model_.left_out).mean() < 0.05

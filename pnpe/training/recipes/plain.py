@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pnpe.features.digests import example_keys
+from pnpe.features.digests import distinct, example_keys
 from pnpe.features.pipeline import Pipeline
 from pnpe.features.schema import IndexedSparse
 from pnpe.scoring.predictor import Manifest, TablePredictor
@@ -55,7 +55,7 @@ class PlainRecipe(Recipe):
                 matrix, formulation.y, sample_weight=examples.weights, callback=callback, **warm
             )
         keys = example_keys(examples.digests, examples.targets.numbers)
-        predictor = TablePredictor(manifest, svm, np.unique(counted.digests), keys[svm.support_])
+        predictor = TablePredictor(manifest, svm, distinct(counted.digests), keys[svm.support_])
         return Fitted(predictor, warnings + formulation.warnings)
 
     def describe(self, predictor: TablePredictor) -> dict[str, Any]:
