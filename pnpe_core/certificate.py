@@ -18,7 +18,7 @@ RECORD = np.dtype(
     ]
 )
 _NAMES = RECORD.names or ()
-_MERGING: dict[str, Any] = {
+MERGING: dict[str, Any] = {
     "gap": np.maximum,
     "violation": np.maximum,
     "converged": np.logical_and,
@@ -31,7 +31,8 @@ class Certificate:
     """`primal` is the true objective of the model, and no model within `scope` has one below `dual`.
 
     With several binary problems the objectives and the counts are sums, `gap` and `violation` are the worst,
-    and `problems` holds each one's own certificate, in the order of `intercept_`.
+    and `problems` holds each one's own certificate, in the order of `intercept_`. Cells are summed
+    in the same way.
 
     >>> from pnpe_core import SVC
     >>> certificate = SVC().fit([[0.0], [1.0], [2.0]], ["a", "b", "c"]).certificate_
@@ -51,6 +52,13 @@ class Certificate:
     problems: Sequence["Certificate"] = ()
     scope: str = "exact"  # what the proof covers: here, every model of this kernel
     objective: str = "hinge"  # or "huber", if the figures are those of the smoothed loss
+    # If the scope is "cells": how many there are, and how many are optimal only over a basis.
+    cells: int | None = None
+    cells_with_bases: int | None = None
+
+    @property
+    def has_basis(self) -> bool:
+        return self.scope == "basis" or bool(self.cells_with_bases)
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
@@ -58,7 +66,8 @@ class Certificate:
     def as_dict(self, most_listed: int = MOST_LISTED) -> dict[str, Any]:
         """Plain values, for JSON. The problems are left out if there are more than `most_listed`."""
         listed = self.problems if len(self.problems) <= most_listed else ()
-        return vars(self) | {"problems": [problem.as_dict() for problem in listed]}
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return given | {"problems": [problem.as_dict() for problem in listed]}
 
     def as_record(self) -> tuple[Any, ...]:
         return tuple(self[name] for name in _NAMES)
@@ -80,7 +89,7 @@ class Certificate:
             else CertificateTable(records(parts), parts[0].scope, parts[0].objective)
         )
         totals: dict[str, Any] = {
-            name: _MERGING.get(name, np.add).reduce(table.records[name]).item() for name in _NAMES
+            name: MERGING.get(name, np.add).reduce(table.records[name]).item() for name in _NAMES
         }
         return cls(**totals, problems=table, scope=table.scope, objective=table.objective)
 

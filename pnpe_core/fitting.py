@@ -78,10 +78,8 @@ class Fitter:
         support_rows: Any = None,
     ) -> Fit:
         """`earlier` is a fit of the same kind to start from. `support_rows` places its vectors in X."""
-        rows, copies = self._rows, self._copies
-        settings = self._settings if C is None else replace(self._settings, C=C)
-        check_bounds(bounds := settings.C * rows.weights)
-        formulation = self._kind(rows, merge(copies.first, bounds), settings, self.engine)
+        rows, copies, formulation = self._rows, self._copies, self.formulation(C)
+        settings = formulation.settings
         if needs_basis(formulation):
             basis, starts = self._basis(formulation, resources, earlier, support_rows)
         else:
@@ -90,10 +88,15 @@ class Fitter:
         model, onward = train(formulation, resources, starts, frequencies, basis)
         return Fit(model, settings.C, Trace(copies.hashes, onward) if model.kernel.is_compiled else None)
 
+    def formulation(self, C: float | None = None) -> Formulation:
+        settings = self._settings if C is None else replace(self._settings, C=C)
+        check_bounds(bounds := settings.C * self._rows.weights)
+        return self._kind(self._rows, merge(self._copies.first, bounds), settings, self.engine)
+
     def _starts(self, formulation: Formulation, earlier: Fit, support_rows: Any) -> Sequence[Start] | None:
         """None if the earlier model is of no use here."""
         model, kernel, stretch = earlier.model, self.engine.kernel, formulation.settings.C / earlier.C
-        if not self._is_like(model, formulation) or model.certificate.scope == "basis":  # it has no duals
+        if not self._is_like(model, formulation) or model.certificate.has_basis:  # it has no duals
             return None
         if (
             earlier.trace

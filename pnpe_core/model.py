@@ -57,13 +57,7 @@ class KernelModel:
 
     def pair_scores(self, X: Matrix, threads: int = 1) -> Floats:
         """A column for each pair. X is a C-ordered float64 array or a canonical CSR matrix."""
-        scores = np.empty((X.shape[0], len(self.intercepts)))
-
-        def receive(rows: slice, by_pair: Floats, _: Floats) -> None:
-            scores[rows] = by_pair[:, : rows.stop - rows.start].T
-
-        self._scorer.score(X, threads, receive, np.float64)
-        return _finite(scores)
+        return _finite(self._pair_scores(X, threads))
 
     def class_outputs(
         self, X: Matrix, threads: int = 1, calibrated: bool = False
@@ -74,6 +68,19 @@ class KernelModel:
         """
         if calibrated and not len(self.sigmoids):
             raise ValueError("This model was fitted without probabilities. Fit it again.")
+        scores, chances = self._class_outputs(X, threads, calibrated)
+        return _finite(scores), chances
+
+    def _pair_scores(self, X: Matrix, threads: int) -> Floats:
+        scores = np.empty((X.shape[0], len(self.intercepts)))
+
+        def receive(rows: slice, by_pair: Floats, _: Floats) -> None:
+            scores[rows] = by_pair[:, : rows.stop - rows.start].T
+
+        self._scorer.score(X, threads, receive, np.float64)
+        return scores
+
+    def _class_outputs(self, X: Matrix, threads: int, calibrated: bool) -> tuple[Floats, Floats | None]:
         height, classes = X.shape[0], len(self.counts)
         scores = np.empty((height, classes) if classes > 2 else height)
         chances = np.empty((height, classes)) if calibrated else None
@@ -86,7 +93,7 @@ class KernelModel:
 
         needed = np.float64 if classes == 2 else coupling.precision if coupling else None
         self._scorer.score(X, threads, receive, needed)
-        return _finite(scores), chances
+        return scores, chances
 
     @cached_property
     def _coupling(self) -> Coupling:

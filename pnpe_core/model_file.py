@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from pnpe_core.cells.storage import cell_arrays, with_cells
 from pnpe_core.certificate import RECORD, Certificate, CertificateTable, records
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.base import KernelMachine
@@ -80,6 +81,7 @@ def dump_model(estimator: Any) -> bytes:
         "intercepts": model.intercepts,
         "sigmoids": model.sigmoids,
         "certificates": records(model.certificate.problems),
+        **cell_arrays(model),
     }
     if manifest["classes"] is None:
         arrays["classes"] = classes
@@ -170,7 +172,7 @@ def _restore(manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> KernelM
         estimator.feature_names_in_ = np.array(manifest["feature_names"], object)
     if isinstance(estimator, KernelClassifier):
         estimator.classes_, estimator.class_weight_ = classes, arrays["class_weight"]
-    estimator._take(Fit(model, estimator._settings().C), (height, width))
+    estimator._take(Fit(with_cells(model, arrays, width), estimator._settings().C), (height, width))
     return estimator
 
 
@@ -189,7 +191,7 @@ def _check_shapes(
         (model.support.shape, (count,)),
         (classes.shape, (sides if isinstance(estimator, KernelClassifier) else 0,)),
         (model.counts.shape, (max(len(classes), 1),)),
-        (model.coefficients.shape, (pairs if model.certificate.scope == "basis" else sides - 1, count)),
+        (model.coefficients.shape, (pairs if model.certificate.has_basis else sides - 1, count)),
         (model.intercepts.shape, (pairs,)),
         (records(model.certificate.problems).shape, (pairs if pairs > 1 else 0,)),
         (model.sigmoids.shape, (pairs if estimator._calibrates else 0, 2)),

@@ -27,7 +27,7 @@ class Progress:
     ('newton', 2)
     """
 
-    stage: str  # "pre-extraction", "newton" or "calibration"
+    stage: str  # "pre-extraction", "newton" or "calibration"; or "cells", whose problems are cells
     problem: int  # counted from 0
     problems: int
     primal: float
@@ -65,13 +65,17 @@ class Monitor:
         """Whether a pass that is under way has used up its quarter of the grace."""
         return self.stopped() and time.monotonic() > self._deadline + self._grace / 4
 
+    def seconds_left(self) -> float:
+        return 0.0 if self.reason else self._deadline - time.monotonic()
+
     def seconds_to_finish(self) -> float:
         return self._deadline + self._grace - time.monotonic()
 
     def report(self, stage: str, problem: int, dual: float, gap: float, beta: Floats) -> None:
-        if self._callback is None:
-            return
-        vectors = int(np.count_nonzero(beta))
+        if self._callback is not None:
+            self.tell(stage, problem, dual, gap, int(np.count_nonzero(beta)))
+
+    def tell(self, stage: str, problem: int, dual: float, gap: float, vectors: int) -> None:
         with self._lock:
             self._latest = Progress(
                 stage, problem, self.problems, dual + gap, dual, relative_gap(dual, gap), vectors, 0.0

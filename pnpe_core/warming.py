@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from pnpe_core.cells.coordinates import Coordinates
+from pnpe_core.cells.routing import Tree, descend
 from pnpe_core.certificate import Certificate
 from pnpe_core.estimators.searching import SVCCV
 from pnpe_core.estimators.svc import SVC
 from pnpe_core.kernels import composite_tiles
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.functions import Linear, Rbf
+from pnpe_core.kernels.rows import as_rows
 from pnpe_core.kernels.shapley import ProductGame
 from pnpe_core.model import KernelModel
 from pnpe_core.votes import own_scores
@@ -29,6 +32,9 @@ def warm_up(training: bool = True) -> None:
             model = KernelModel(kernel, vectors, *layout, certificate, np.ones((pairs, 2)))
             for rows in (np.tile(dense, (200, 1)), dense[:1]):  # enough to call for the tiles, and one
                 model.class_outputs(rows, calibrated=True)
+    none = np.zeros(0, np.int64)
+    nowhere = Coordinates(none, none, np.zeros(0), np.zeros(0))
+    descend(as_rows(dense), none, nowhere, Tree(np.ones(2, np.int64), np.zeros((0, 1)), np.zeros(1)))
     if training:
         X = random.normal(size=(1700, 3))
         y, wide = X[:, 0] + random.normal(size=len(X)) > 0, random.normal(size=(40, 100))
@@ -45,6 +51,9 @@ def warm_up(training: bool = True) -> None:
             SVC(kernel=kernel, huber=2, n_jobs=1, probability=True).fit(X[:count], y[:count])
         for sums in (composite_tiles.position_sums, composite_tiles.category_sums):
             sums(*np.zeros((2, 1, 1), np.float32))
+        SVC(cell_rows=20, n_jobs=1).fit(
+            X[:40] + 1e9 * np.eye(40, 3), y[:40]
+        )  # wild rows need every kind of cut
         SVCCV(C=[1], gamma=1, folds=2, n_jobs=1).select(X[:40], y[:40])
         game = ProductGame(Rbf(), dense, dense, thin, np.arange(18))
         game.values(np.ones(18), 1)

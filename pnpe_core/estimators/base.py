@@ -12,11 +12,12 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 
 from pnpe_core.arrays import Floats, Matrix
+from pnpe_core.cells.fitting import make_fitter
 from pnpe_core.certificate import Certificate, records, violation_bound
 from pnpe_core.estimators import checks
 from pnpe_core.estimators.parameters import Parameters
 from pnpe_core.feedback import checking_input, warn
-from pnpe_core.fitting import Fit, Fitter, check_bounds
+from pnpe_core.fitting import Fit, check_bounds
 from pnpe_core.kernels.functions import Precomputed
 from pnpe_core.model import KernelModel
 from pnpe_core.problems.formulation import Formulation
@@ -88,7 +89,7 @@ class KernelMachine(Parameters, ABC):
                 checks.check_parameters(twin)
                 rows, settings = twin._training_set(X, y, sample_weight), twin._settings()
                 check_bounds(settings.C * rows.weights)
-                fitter = Fitter(self._FORMULATION, rows, settings)
+                fitter = make_fitter(self._FORMULATION, rows, settings)
             earlier = None if from_model is None else twin._start(from_model)
             twin._take(fitter.fit(fitter.resources(monitor), None, earlier, support_rows), rows.X.shape)
         self._become(twin)

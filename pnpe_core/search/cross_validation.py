@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from pnpe_core.arrays import Indices
-from pnpe_core.fitting import Fit, Fitter
+from pnpe_core.cells.fitting import make_fitter
+from pnpe_core.fitting import Fit
 from pnpe_core.problems.formulation import Formulation
 from pnpe_core.progress import SILENCE_SECONDS, Monitor, Progress
 from pnpe_core.resources import memory_bytes, thread_count
@@ -151,7 +152,7 @@ class CrossValidator:
         fit, places = (None, None) if handed is None else (handed[0], _places(handed[1], split.train))
         handed = None
         try:
-            fitter = Fitter(self._kind, fold.rows, replace(self._settings, **dict(chain[0])))
+            fitter = make_fitter(self._kind, fold.rows, replace(self._settings, **dict(chain[0])))
             for point in chain:
                 began = time.monotonic()
                 fit = fitter.fit(resources, dict(point).get("C"), fit, places)
