@@ -20,7 +20,7 @@ _KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
 def to_libsvm(model: TablePredictor) -> bytes:
-    manifest, machine = model.manifest, Machine.of(model).unshared()
+    manifest, machine = model.manifest, Machine.of(model, "libsvm").unshared()
     indices, ranges = _inputs(manifest)
     labels = _labels(manifest)
     if (kernel := machine.svm.model_.kernel.name) not in _KERNELS:

@@ -31,7 +31,9 @@ class Machine:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, model: TablePredictor) -> Self:
+    def of(cls, model: TablePredictor, format_name: str) -> Self:
+        if model.svm.certificate_.cells:
+            raise inexpressible(format_name, "a model with cells (`cell_rows`)")
         svm, manifest = model.deciding, model.manifest
         factor = -1.0 if len(svm.n_support_) == 2 else manifest.target_scale
         intercepts = factor * svm.intercept_ + manifest.target_offset

@@ -9,7 +9,7 @@ from pnpe.training.report import Report
 
 
 def to_onnx(model: TablePredictor, report: Report) -> bytes:
-    graph = Graph(taken=model.schema.features)
+    machine, graph = Machine.of(model, "onnx"), Graph(taken=model.schema.features)
     matrix = encode(graph, model.manifest, report.feature_summaries)
-    add_outputs(graph, matrix, model.manifest, Machine.of(model))
+    add_outputs(graph, matrix, model.manifest, machine)
     return graph.to_bytes({"task": model.manifest.task, "classes": model.manifest.classes})
