@@ -8,7 +8,7 @@ from pnpe.analysis.schemas import Points, RegressionBaseline, RegressionEvaluati
 from pnpe.analysis.uncertainty import error_factor
 
 _MOST_POINTS = 300
-_LARGEST_RATIO = 1e50  # keeps the worst R squared a finite number
+LARGEST_RATIO = 1e50  # keeps the worst R squared a finite number
 
 
 def evaluate(
@@ -31,7 +31,7 @@ def deviation(truth: np.ndarray) -> float:
 
 
 def r2(residuals: np.ndarray, deviation: float) -> float:
-    return 1 - min(_root_mean_square(residuals) / deviation, _LARGEST_RATIO) ** 2
+    return 1 - min(_root_mean_square(residuals) / deviation, LARGEST_RATIO) ** 2
 
 
 def _root_mean_square(values: np.ndarray) -> float:
