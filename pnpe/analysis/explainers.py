@@ -16,9 +16,9 @@ from pnpe_core.pair_layout import pair_numbers, pair_sums
 from pnpe_core.votes import own_scores
 
 _FIRST_NODES, _MOST_NODES = 4, 32  # exact up to 8 and 64 columns
-_TOLERANCE = 1e-4  # of quadrature: how far the values may be from adding up, as a share of their sizes
+_TOLERANCE = 1e-4  # how far the values may be from adding up, as a share of their sizes
 # For one background row. A vote jumps at one step of an order, so it takes more to average out.
-_SMOOTH_STEPS, _VOTE_STEPS = 256, 1024
+_SMOOTH_STEPS, _VOTE_STEPS = 256, 512
 _MOST_GAINS = 1 << 22  # in memory at once
 _MOST_MIXTURES = 16_384  # for one row; with hundreds of columns, part of the background has to do
 
@@ -69,6 +69,11 @@ class Explainer(ABC):
         """Of the background, with a column for each class or only one."""
         return self.model.scores(self.background).reshape(self.background.shape[0], -1)
 
+    def _missing(self, values: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """The rows whose values do not nearly add up to their `totals`."""
+        allowed = _TOLERANCE * np.abs(values).sum(axis=1) + 1e-12 * np.abs(self.scores).max()
+        return np.flatnonzero(np.abs(totals - values.sum(axis=1)) > allowed)
+
     def _product_seconds(self, passes: float) -> float:
         """With that many passes over the columns for each vector and background row."""
         width = min(self.background.shape[1], self.background.size + 1)
@@ -100,9 +105,7 @@ class _Integrating(Explainer):
         svm, exact = self.model.svm, self.groups.max() // 2 + 1
         game = ProductGame(svm.model_.kernel, self.vectors, rows, self.background, self.groups)
         values = game.values(self.model.manifest.target_scale * dense(svm.dual_coef_)[0], min(nodes, exact))
-        allowed = _TOLERANCE * np.abs(values).sum(axis=1) + 1e-12 * np.abs(self.scores).max()
-        off = np.flatnonzero(np.abs(totals - values.sum(axis=1)) > allowed)
-        if len(off) and nodes < min(exact, _MOST_NODES):
+        if nodes < min(exact, _MOST_NODES) and len(off := self._missing(values, totals)):
             values[off] = self._integrated(rows[off], totals[off], 2 * nodes)
         return values
 
@@ -114,8 +117,11 @@ class _Walking(Explainer):
     """For votes, a logarithm or a floor, on sums whose change at each step of an order is cheap to find."""
 
     def _values(self, rows: Matrix, labels: np.ndarray, worths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = [self._walked(rows[[row]], label) for row, label in enumerate(labels)]
-        return self.scores.mean(axis=0)[labels], np.array(values)
+        walked = [self._walked(rows[[row]], label) for row, label in enumerate(labels)]
+        base, values = self.scores.mean(axis=0)[labels], np.array(walked)
+        if len(off := self._missing(values, worths - base)):  # so narrow a kernel that it underflows
+            base[off], values[off] = _Mixing(self.model)._values(rows[off], labels[off], worths[off])
+        return base, values
 
     def _walked(self, row: Matrix, label: int) -> np.ndarray:
         values, count = np.zeros(self.groups.max() + 1), self.background.shape[0]
@@ -166,7 +172,7 @@ class _Walking(Explainer):
         links = 2e-8 * ROWS * steps * max(len(self.model.manifest.classes), 2)
         if not is_product(self.model.svm.model_.kernel):
             return links + 0.01 + 1e-6 * self.background.shape[1]
-        return links + self._product_seconds(1.5 * max(self._steps / self.columns, 2) + 3)
+        return links + self._product_seconds(max(self._steps / self.columns, 2) + 3)
 
 
 class _Mixing(Explainer):

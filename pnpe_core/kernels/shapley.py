@@ -80,9 +80,10 @@ class ProductGame:
         """What each step adds to each sum, as the first row's groups replace a background row's.
 
         `orders` holds groups, by background row, order and step. It must have all in which the rows differ.
-        `weights` has a column for each sum.
+        `weights` has a column for each sum. A kernel value that underflows on the way stays 0.
         """
-        gains, orders = np.zeros((*orders.shape, weights.shape[1])), np.searchsorted(self._present, orders)
+        places = np.searchsorted(self._present, np.arange(self._count))
+        gains, orders = np.zeros((*orders.shape, weights.shape[1])), places[orders]
         for block in self._blocks(weights):
             add_gains(*block, self._sides, orders, gains)
         return gains

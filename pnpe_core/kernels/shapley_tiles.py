@@ -78,12 +78,12 @@ def _factors(panel: Floats, row: Floats, distances: Distances, term: int, out: F
 
 
 @inlined
-def _shared(factors: Floats, at: int, differs: np.ndarray) -> Any:
+def _shared(factors: Floats, differs: np.ndarray) -> Any:
     """The product of the factors that the two rows have alike."""
     product = filled(factors, 1.0)
     for group in range(len(differs)):
         if not differs[group]:
-            product = product * load(factors, at + group * lane_count(factors))
+            product = product * load(factors, group * lane_count(factors))
     return product
 
 
@@ -108,7 +108,7 @@ def integrate(
                 _factors(panel, background[other], distances, term, theirs, 0)
                 for row in range(len(rows)):
                     fixed = (
-                        load(scales, 0) * _shared(theirs, 0, differs[other, row]) * distances.amplitudes[term]
+                        load(scales, 0) * _shared(theirs, differs[other, row]) * distances.amplitudes[term]
                     )
                     used = 0
                     for group in range(count):
@@ -142,8 +142,8 @@ def add_gains(vectors: Floats, weights: Floats, sides: Sides, orders: Indices, g
     lanes, count, terms = lane_count(weights), len(distances.starts) - 1, len(distances.amplitudes)
     size, steps, starts = count * lanes, np.zeros(count, np.int64), np.zeros(count, np.int64)
     panel, scales = _buffer(vectors.shape[1] * lanes), _buffer(weights.shape[1] * lanes)
-    own, theirs, before, gained = _buffer(terms * size), _buffer(terms * size), _buffer(size), _buffer(size)
-    fixed = _buffer(terms * lanes)
+    own, ratios, gained = _buffer(terms * size), _buffer(terms * size), _buffer(size)
+    origins, spare = _buffer(terms * lanes), _buffer(lanes)
     for first in range(0, len(vectors), lanes):
         _pack(vectors, first, panel)
         _pack(weights, first, scales)
@@ -151,30 +151,30 @@ def add_gains(vectors: Floats, weights: Floats, sides: Sides, orders: Indices, g
             _factors(panel, rows[0], distances, term, own, term * size)
         for other in range(len(background)):
             for term in range(terms):
-                _factors(panel, background[other], distances, term, theirs, term * size)
-                shared = _shared(own, term * size, differs[other, 0])
-                store(fixed, term * lanes, shared * distances.amplitudes[term])
+                _factors(panel, background[other], distances, term, ratios, term * size)
+                product = filled(own, distances.amplitudes[term])
+                for group in range(count):  # no factor is 0, since exp2 has a floor
+                    at = term * size + group * lanes
+                    product = product * load(ratios, at)
+                    if differs[other, 0, group]:
+                        store(ratios, at, load(own, at) / load(ratios, at))
+                store(origins, term * lanes, product)
             for number in range(orders.shape[1]):
                 used = 0
                 for step in range(orders.shape[2]):
                     group = orders[other, number, step]
                     steps[used], starts[used] = step, group * lanes
                     used += differs[other, 0, group]
-                for term in range(terms):  # the row's factors before a step, and the background's after it
-                    product = load(fixed, term * lanes)
+                for term in range(terms):
+                    product = load(origins, term * lanes)
                     for place in range(used):
-                        store(before, place * lanes, product)
-                        product = product * load(own, term * size + starts[np.uint64(place)])
-                    product = filled(own, 1.0)
-                    for place in range(used - 1, -1, -1):
-                        at = term * size + starts[np.uint64(place)]
-                        gain = (load(own, at) - load(theirs, at)) * (product * load(before, place * lanes))
+                        after = product * load(ratios, term * size + starts[np.uint64(place)])
+                        gain, product = after - product, after
                         store(gained, place * lanes, gain + load(gained, place * lanes) if term else gain)
-                        product = product * load(theirs, at)
                 for score in range(weights.shape[1]):
                     scale = load(scales, score * lanes)
                     if largest(scale * scale) > 0:  # most vectors are in one pair of the predicted class
-                        _add_products(gained, scales, score, steps[:used], before, gains[other, number])
+                        _add_products(gained, scales, score, steps[:used], spare, gains[other, number])
 
 
 @inlined

@@ -171,6 +171,15 @@ def test_a_row_far_from_all_others_still_adds_up(house_model):
     assert house_model.explain(row).sum(axis=1)[0] == pytest.approx(house_model.predict(row)[0])
 
 
+def test_a_kernel_so_narrow_that_it_underflows_still_adds_up():
+    frame, random = normal(60, "abcdefghijklmnopqrst")
+    model = train(
+        frame.assign(y=random.choice(list("abc"), 60)), target="y", params={"gamma": 1e4}, validation=0
+    )
+    scores = model.decision_function(frame[:4]).max(axis=1)
+    np.testing.assert_allclose(model.explain(frame[:4]).sum(axis=1), scores)
+
+
 def test_awkward_names_stay_apart_and_stay_text():
     frame = houses().rename(columns={"area": "=1+area", "district": "base"})
     model = train(frame, target="price")
