@@ -1,19 +1,28 @@
 """Predictions as pandas objects, alike from a model here and from a service."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from math import nan
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from pnpe.errors import Invalid, ModelWarning
+from pnpe.multi_target import merged_warnings
+from pnpe.records import Record
 from pnpe.tables.form import Form
 from pnpe.tables.table import apart_from
 
+Member = TypeVar("Member")
+
+_HELD: ContextVar[list[str] | None] = ContextVar("held_warnings", default=None)
+
 
 def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
-    if text := "\n".join(messages):
+    if (held := _HELD.get()) is not None:
+        held += messages
+    elif text := "\n".join(messages):
         warnings.warn(text, ModelWarning, stacklevel=stacklevel)
 
 
@@ -52,6 +61,47 @@ def explanations(values: Iterable[Any], rows: object, form: Form | None = None) 
         for name in ("base", "rest")
     )
     return pd.concat([base, frame, rest], axis=1)
+
+
+def by_target(members: Mapping[str, Member], answer: Callable[[Member], Any]) -> pd.DataFrame:
+    """Each target's answer, side by side: under its name, and under that its own columns if any has several.
+
+    A target without probabilities is left out of them, unless all are.
+    """
+    found, refusals = {}, []
+    remarks: dict[str, list[str]] = {name: [] for name in members}
+    for name, member in members.items():
+        token = _HELD.set(remarks[name])
+        try:
+            found[name] = answer(member)
+        except Invalid as error:
+            if error.code != "no_probabilities":
+                raise
+            refusals.append(error)
+        finally:
+            _HELD.reset(token)
+    if not found:
+        raise refusals[0]
+    warn(merged_warnings({name: remarks[name] for name in found}), stacklevel=5)
+    if any(isinstance(each, pd.DataFrame) for each in found.values()):
+        found = {name: pd.DataFrame(each) for name, each in found.items()}
+    return pd.concat(found, axis="columns")
+
+
+def of_service(answer: Record, make: Callable[[Record], Any]) -> Any:
+    """What `make` gives for a service's answer of one target or, side by side, for each of several."""
+    if not isinstance(answer.classes, dict):
+        return make(answer)
+    return by_target({name: _of_target(answer, name) for name in answer.classes}, make)
+
+
+def _of_target(answer: Record, target: str) -> Record:
+    own = Record(answer, classes=answer.classes[target])
+    for field, rows in answer.items():
+        if isinstance(rows, list) and field != "warnings":
+            has_it = any(row is not None and target in row for row in rows)
+            own[field] = [row and row[target] for row in rows] if has_it else None
+    return own
 
 
 def _spread(values: Any, form: Form | None) -> Any:

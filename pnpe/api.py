@@ -1,7 +1,8 @@
 """`train` and `load`, the two ways to a model."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,21 @@ from pnpe.errors import Invalid
 from pnpe.files import FilePath
 from pnpe.model import Model
 from pnpe.progress import describe, display
+from pnpe.scoring.predictor import TablePredictor
 from pnpe.tables.joining.profiles import Part
 from pnpe.tables.joining.tables import join_tables
 from pnpe.tables.options import Expected
 from pnpe.training.job import TrainingData, TrainingJob
+from pnpe.training.multi_target import train_each
 from pnpe.training.planning.names import name_after
-from pnpe.training.planning.plan import plan
+from pnpe.training.planning.targets import plan_job
 from pnpe.training.progress import JobProgress
 from pnpe.training.specification import Specification
 
 
 def train(
     data: Data | list[Data],
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     test: Data | None = None,
     from_model: Model | FilePath | None = None,
@@ -34,7 +37,7 @@ def train(
 
     Args:
         data: A pandas, Polars or Arrow table, a path, or what `pnpe.read` gave. A list's rows are joined.
-        target: The column to predict.
+        target: The column to predict. A list gives one model made of one for each.
         test: A table to take the metrics from, in place of held-out rows.
         from_model: A model, or its file, whose fields to inherit and whose support vectors to start from.
         progress: Whether to show progress in a terminal or a notebook. A function gets the reports instead,
@@ -68,13 +71,29 @@ def train(
         profiles = [
             Part(part.name or f"table {number}", part.profile) for number, part in enumerate(parts, 1)
         ]
-        planned = plan(spec, profiles, tested.profile if tested else None, parent.report if parent else None)
-        table = join_tables([part.table for part in parts], [part.profile for part in parts], planned.profile)
-        loaded = TrainingData(
-            table, planned.profile, tested.table if tested else None, parent.predictor if parent else None
+        planned = plan_job(
+            spec, profiles, tested.profile if tested else None, parent.report if parent else None
         )
+        table = join_tables([part.table for part in parts], [part.profile for part in parts], planned.profile)
+        loaded = TrainingData(table, planned.profile, tested.table if tested else None, None)
         on_progress = progress if callable(progress) else lambda report: show(*describe(vars(report)))
-        return Model(*TrainingJob(planned.spec, loaded, on_progress, started).run())
+        if planned.members is None:
+            loaded = replace(loaded, parent=_start(parent, planned.spec.sole_target))
+            return Model(*TrainingJob(planned.spec, loaded, on_progress, started).run())
+        starts = {name: _start(parent, name, only_its_own=True) for name in planned.members}
+        trained = train_each(planned.members, loaded, starts, on_progress, started)
+        return Model.of_targets({name: Model(*each) for name, each in trained.items()}, planned.spec)
+
+
+def _start(parent: Model | None, target: str | None, only_its_own: bool = False) -> TablePredictor | None:
+    """The model whose support vectors a target starts from."""
+    if parent is not None and parent.targets:
+        parent = parent.targets.get(str(target))
+    return (
+        None
+        if parent is None or (only_its_own and parent.report.request.target != target)
+        else parent.predictor
+    )
 
 
 def load(path: FilePath) -> Model:

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from pnpe.errors import quoted
+
 # Takes what is being done, and the share of that which is done, if it can be told.
 Show: TypeAlias = Callable[[str, float | None], None]
 
@@ -17,6 +19,14 @@ _NOTEBOOK_SECONDS = 0.2  # each update is a message to the browser
 
 def describe(progress: Mapping[str, Any]) -> tuple[str, float | None]:
     """A job's `progress`, as `Show` takes it."""
+    doing, share = _step(progress)
+    if (target := progress.get("target")) is None:
+        return doing, share
+    name, number, count = map(dict(target).get, ("name", "number", "of"))
+    return f"{quoted(name)}, {number} of {count}. {doing}", share
+
+
+def _step(progress: Mapping[str, Any]) -> tuple[str, float | None]:
     doing, gap = _PHASES[progress["phase"]], progress["gap"]
     done, planned = progress["problem"], progress["problems"]
     if progress["phase"] == "search" and done < planned:
@@ -38,7 +48,12 @@ def display(wanted: bool = True) -> AbstractContextManager[Show]:
 
 @contextmanager
 def _terminal_bar(console: Console) -> Iterator[Show]:
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+    )
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         bar.add_task("")
         [task] = bar.tasks

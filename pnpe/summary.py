@@ -44,6 +44,9 @@ def measurement(task: str, metrics: Json, rows: str = "rows") -> dict[str, str]:
 
 
 def facts(report: Json) -> dict[str, str]:
+    if targets := report.get("targets"):
+        lines = {repr(name): _in_a_line(each) for name, each in targets.items()}
+        return lines | {"Certificate": f"at worst, {_certificate(report['certificate'])}"}
     task, metrics = report["task"], report["metrics"]
     found = {"Caution": "It does not beat its baseline."} if metrics.get("beats_baseline") is False else {}
     found["Task"] = report["task_reason"] or task
@@ -58,6 +61,11 @@ def facts(report: Json) -> dict[str, str]:
     if choices := report.get("choices"):
         found["Recipe"] = " ".join(choices)
     return found | {"Certificate": _certificate(report["certificate"])}
+
+
+def _in_a_line(report: Json) -> str:
+    found = facts(report)
+    return ". ".join([found.get("Score", "not measured"), *filter(None, [found.get("Caution")])])
 
 
 def _leading(task: str, metrics: Json) -> dict[str, float]:

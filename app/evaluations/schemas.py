@@ -2,14 +2,22 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
-from pnpe.analysis.schemas import ClassificationEvaluation, NoveltyEvaluation, RegressionEvaluation
+from pnpe.analysis.schemas import (
+    ClassificationEvaluation,
+    EvaluationByTarget,
+    NoveltyEvaluation,
+    RegressionEvaluation,
+)
 
 
 class EvaluationRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     dataset_id: str
-    target: str | None = Field(default=None, description="For novelty, a column of labels to judge it by.")
+    target: str | None = Field(
+        default=None,
+        description="For novelty, a column of labels to judge it by. Or one of several targets.",
+    )
 
 
 class _EvaluationIdentity(BaseModel):
@@ -31,5 +39,9 @@ class StoredNovelty(NoveltyEvaluation, _EvaluationIdentity):
     warnings: list[str]
 
 
-class StoredEvaluation(RootModel[StoredClassification | StoredRegression | StoredNovelty]):
-    """The metrics of the model's task."""
+class StoredByTarget(EvaluationByTarget, _EvaluationIdentity):
+    warnings: list[str]
+
+
+class StoredEvaluation(RootModel[StoredClassification | StoredRegression | StoredNovelty | StoredByTarget]):
+    """The metrics of the model's task, or of each of its targets."""

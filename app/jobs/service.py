@@ -39,7 +39,8 @@ def submit(
     # First, so that a retry gets its job even if the queue has filled or the dataset has gone since.
     if job := _submitted_before(database, settings, request, idempotency_key):
         return job
-    resolved, schema = planning.resolve(database, settings, request)
+    planned = planning.resolve(database, settings, request)
+    resolved = planned.spec
     row = JobRow(
         id=new_id("job"),
         request=resolved.model_dump(),
@@ -54,7 +55,8 @@ def submit(
             datasets.hold(session, resolved.dataset_ids)
             if resolved.promote:
                 versions = promotion.lock(session, str(resolved.name))
-                promotion.check_replaces(session, versions, resolved.task, schema.features, None)
+                tasks = {name: (each.task, None) for name, each in planned.jobs.items()}
+                promotion.check_replaces(session, versions, planned.schema.features, tasks)
                 row.promotion_turn = promotion.take_turn(versions)
             queue.enqueue(session, row.id)
     except IntegrityError:
@@ -90,7 +92,7 @@ def _submitted_before(
     job = Job.model_validate(row)
     if row.request_digest is None:  # an earlier release kept only the resolved request
         as_then = request.model_copy(update={"recipe": request.recipe or "plain"})  # its only recipe
-        resolved = planning.resolve(database, settings, as_then)[0]
+        resolved = planning.resolve(database, settings, as_then).spec
         is_same = job.request.model_dump() | {"recipe": "plain"} == resolved.model_dump()
     else:
         is_same = row.request_digest == _digest(request)

@@ -31,12 +31,13 @@ class ExportQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     format: ExportFormat = "pnpe"
+    target: str | None = Field(default=None, description="Of several targets, export only this one's model.")
 
 
 @router.get("/{model}/export", response_class=FileResponse, responses=_FILE_ANSWER)
 async def export_model(request: Request, model: str, query: Annotated[ExportQuery, Query()]) -> Response:
     """A file for another pnpe, for an ONNX runtime or for LIBSVM's svm-predict."""
-    return await delegate(request, ExportOrder(model=model, format=query.format))
+    return await delegate(request, ExportOrder(model=model, **dict(query)))
 
 
 @router.post("", status_code=201, response_model=Model, dependencies=[ONE_FILE])

@@ -23,12 +23,14 @@ _IMPORTED = "This model was imported. Its metrics and certificate are its file's
 class ExportOrder(Order):
     model: str
     format: ExportFormat
+    target: str | None = None
 
     def run(self, context: Context) -> Receipt:
         described = models.get(context.database, self.model)
-        context.output.write_bytes(models.load(context.database, described.id).export(format=self.format))
+        model = models.load(context.database, described.id).of_target(self.target)
+        context.output.write_bytes(model.export(format=self.format))
         filename = f"{re.sub(r'[^A-Za-z0-9_-]+', '_', described.name)}-{described.version}.{self.format}"
-        warnings = described.prediction_warnings()
+        warnings = model.report.prediction_warnings()
         return Receipt(id=described.id, media_type=BINARY, filename=filename, warnings=warnings)
 
 

@@ -4,6 +4,9 @@ Each request to change that takes the name's next turn when it is made. A job ac
 ends, and by then a later turn may have settled the matter.
 """
 
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
@@ -12,6 +15,9 @@ from app.models.tables import ModelRow, NameRow
 from app.specification import StoredReport
 from pnpe.errors import Conflict, listed, quoted
 from pnpe.features.labels import Label
+
+# The task and the classes by target, with "" for the only one. No classes are known before training.
+Kinds: TypeAlias = Mapping[str, tuple[str, list[Label] | None]]
 
 _TO_FORCE = (
     "To switch anyway, train without `promote`, then PUT /models/{name}/live with `force` set to true."
@@ -41,31 +47,44 @@ def settle(session: Session, versions: NameRow, report: StoredReport, turn: int)
                 "model's. To switch, PUT /models/{name}/live."
             ]
         try:
-            check_replaces(session, versions, report.task, report.features, report.classes)
+            check_replaces(session, versions, report.features, kinds(report.model_dump()))
         except Conflict as conflict:
             return [f"Not promoted. {conflict}"]
     versions.live_version, versions.live_turn = versions.last_version, max(turn, versions.live_turn)
     return []
 
 
-def check_replaces(
-    session: Session, versions: NameRow, task: str, features: list[str], classes: list[Label] | None
-) -> None:
-    """Refuses a model that the live one's callers would misread, or be misread by. No `classes` are known
-    before training."""
+def kinds(report: Mapping[str, Any]) -> Kinds:
+    return {
+        name: (each["task"], each["classes"])
+        for name, each in (report.get("targets") or {"": report}).items()
+    }
+
+
+def check_replaces(session: Session, versions: NameRow, features: list[str], predicted: Kinds) -> None:
+    """Refuses a model that the live one's callers would misread, or be misread by."""
     is_live = ModelRow.name == versions.name, ModelRow.version == versions.live_version
     if (live := session.scalar(select(ModelRow.report).where(*is_live))) is None:
         return
     whose = f"the live version of {quoted(versions.name)}"
     if features != live["features"]:  # callers send values by position
         raise Conflict("features_differ", f"The features differ from those of {whose}. {_TO_FORCE}")
-    if task != live["task"]:
-        detail = f"The task is {task}, and that of {whose} is {live['task']}."
-    elif classes is not None and _as_sent(classes) != _as_sent(live["classes"]):
-        detail = f"The classes are {listed(classes)}, and those of {whose} are {listed(live['classes'])}."
-    else:
-        return
-    raise Conflict("predictions_differ", f"{detail} {_TO_FORCE}")
+    if detail := _difference(predicted, kinds(live), whose):
+        raise Conflict("predictions_differ", f"{detail} {_TO_FORCE}")
+
+
+def _difference(new: Kinds, live: Kinds, whose: str) -> str | None:
+    if new.keys() != live.keys():
+        return f"The targets differ from those of {whose}."
+    for name, (task, classes) in new.items():
+        live_task, live_classes = live[name]
+        of = f" of {quoted(name)}" if name else ""
+        if task != live_task:
+            return f"The task{of} is {task}, and that of {whose} is {live_task}."
+        if classes is not None and _as_sent(classes) != _as_sent(live_classes or []):
+            known = listed(live_classes or [])
+            return f"The classes{of} are {listed(classes)}, and those of {whose} are {known}."
+    return None
 
 
 def _as_sent(classes: list[Label]) -> set[tuple[bool, Label]]:

@@ -19,7 +19,7 @@ from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
 from app.specification import StoredReport
 from pnpe.errors import Conflict, quoted
-from pnpe.model_file import archive
+from pnpe.model_file.multi_target import read_any
 
 # How long a predictor may remember what a reference means. A change waits as long before it answers,
 # so that whoever made it finds every API process following.
@@ -66,7 +66,7 @@ def load(database: Database, model_id: str) -> pnpe.Model:
 
 def opened(data: bytes, report: StoredReport) -> pnpe.Model:
     """The row's report counts: it has the service's own warnings, and older files have none."""
-    return pnpe.Model(archive.read_predictor(data), report)
+    return pnpe.Model(read_any(data), report)
 
 
 def load_file(database: Database, model_id: str) -> tuple[bytes, Model]:
@@ -116,8 +116,7 @@ def make_live(database: Database, name: str, request: LiveRequest) -> Model:
         versions = promotion.lock(session, find(session, reference).name)
         row = find(session, reference)  # again, now that nobody can delete it
         if not request.force:
-            report = row.report
-            promotion.check_replaces(session, versions, report["task"], report["features"], report["classes"])
+            promotion.check_replaces(session, versions, row.report["features"], promotion.kinds(row.report))
         versions.live_version, versions.live_turn = row.version, promotion.take_turn(versions)
         model = _describe(row)
     time.sleep(NAME_SECONDS)

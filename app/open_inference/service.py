@@ -16,11 +16,14 @@ from app.open_inference.schemas import (
     TensorMetadata,
 )
 from app.open_inference.tensors import as_rows, count_rows
+from app.predictions.answers import answer_rows, warnings_of
 from app.predictions.cache import Loaded
 from app.predictions.json_text import listed_lazily
 from app.predictions.questions import Question, QuestionOrder, check_count
 from pnpe.errors import Invalid, listed
+from pnpe.multi_target import output_name
 from pnpe.tables.formats.libsvm import MAX_INDEX
+from pnpe.training.report import Report
 
 _SHAPE = re.compile(rb'"shape"\s*:\s*\[\s*(\d{1,18})\s*(,?)')
 
@@ -98,11 +101,14 @@ class InferenceOrder(QuestionOrder):
 
 def _scored(loaded: Loaded, rows: list[Any]) -> tuple[dict[str, Any], list[str]]:
     """The arrays by the outputs' names, and the warnings."""
-    outputs, warnings = loaded.model.score_rows(rows)
-    labels = loaded.model.predictor.manifest.in_own_terms(outputs.predicted)
-    predictions = np.array(labels, str if _label_type(loaded.description) == "BYTES" else None)
-    arrays = {"predictions": predictions, "scores": outputs.scores, "probabilities": outputs.probabilities}
-    return arrays, warnings
+    answers, arrays = answer_rows(loaded, rows), {}
+    for target, (model, _) in loaded.model.members().items():
+        predicted, scores, probabilities = answers[target].outputs
+        labels = model.predictor.manifest.in_own_terms(predicted)
+        predictions = np.array(labels, str if _label_type(model.report) == "BYTES" else None)
+        own = {"predictions": predictions, "scores": scores, "probabilities": probabilities}
+        arrays |= {output_name(name, target): array for name, array in own.items()}
+    return arrays, warnings_of(answers)
 
 
 def _column(name: str, kind: str, width: int | None) -> TensorMetadata:
@@ -111,6 +117,14 @@ def _column(name: str, kind: str, width: int | None) -> TensorMetadata:
 
 
 def _outputs(model: Model) -> list[TensorMetadata]:
+    return [
+        output.model_copy(update={"name": output_name(output.name, target)}) if target else output
+        for target, report in (model.targets or {"": model}).items()
+        for output in _outputs_of_one(report)
+    ]
+
+
+def _outputs_of_one(model: Report) -> list[TensorMetadata]:
     classes = len(model.classes)
     outputs = [
         TensorMetadata(name="predictions", datatype=_label_type(model), shape=[-1]),
@@ -121,6 +135,6 @@ def _outputs(model: Model) -> list[TensorMetadata]:
     return outputs
 
 
-def _label_type(model: Model) -> Datatype:
+def _label_type(model: Report) -> Datatype:
     kinds: dict[str, Datatype] = {"b": "BOOL", "i": "INT64", "f": "FP64"}
     return kinds.get(np.array(model.classes).dtype.kind, "BYTES")  # no classes, for regression, are floats

@@ -25,6 +25,12 @@ class Loaded(NamedTuple):
     model: pnpe.Model
     file_bytes: int
 
+    @property
+    def scores_per_row(self) -> int:
+        if targets := self.description.targets:  # a row's object costs about as much as two scores a target
+            return sum(len(each.classes) + 2 for each in targets.values())
+        return len(self.description.classes)
+
 
 class ModelCache:
     """For the event loop only. Requests that need the same thing from the database share one read."""

@@ -1,14 +1,15 @@
 """Predictions for a whole file."""
 
 from app.datasets import service as datasets
-from app.predictions.answers import as_predictions
+from app.predictions.answers import as_predictions, warnings_of
 from app.predictions.cache import load_in_pool
 from app.predictions.json_text import write_json
 from app.predictions.schemas import FileAnswer
 from app.processes.orders import Context, Order, Receipt
 from pnpe.data import ParsedTable
+from pnpe.scoring.multi_target import side_by_side
 from pnpe.scoring.options import NO_OPTIONS, PredictionOptions
-from pnpe.scoring.output import write_predictions
+from pnpe.scoring.output import output_columns, write_columns
 from pnpe.tables.options import ReadOptions
 from pnpe.tables.reading import read_file
 
@@ -24,19 +25,24 @@ class FileOrder(Order):
     def run(self, context: Context) -> Receipt:
         """Writes all of the answer before any is sent, so that a fault in the last row is still an error."""
         loaded = load_in_pool(context.database, self.model)
-        expected = loaded.model.predictor.schema.expected
+        expected = loaded.model.expected
         if self.dataset_id is None:
             table = read_file(context.input, self.options, context.settings.limits, expected)
         else:
             table = datasets.read_to_score(context.database, self.dataset_id, expected)
-        scored, answer = loaded.model.answer_table(ParsedTable(table), self.asked, "The file")
-        warnings = answer.warnings
-        warnings += table.warnings
+        scored, answers = {}, {}
+        for name, (model, asked) in loaded.model.members(self.asked).items():
+            scored[name], answers[name] = model.answer_table(ParsedTable(table), asked, "The file")
+        warnings = warnings_of(answers) + table.warnings
         receipt = Receipt(id=loaded.description.id, filename=f"predictions.{self.answer}", warnings=warnings)
         with context.output.open("wb") as output:
             if self.answer == "json":
-                write_json(output, as_predictions(loaded, answer, table.form.spread))
+                write_json(output, as_predictions(loaded, answers, warnings, table.form.spread))
             else:
-                charset = write_predictions(output, scored, answer.columns(), standard=self.standard_csv)
+                columns = {
+                    name: (each, output_columns(each) | answers[name].columns())
+                    for name, each in scored.items()
+                }
+                charset = write_columns(output, *side_by_side(columns), standard=self.standard_csv)
                 receipt.media_type = f"text/csv; charset={charset}"
         return receipt

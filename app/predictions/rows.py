@@ -6,7 +6,7 @@ from typing import Any
 
 from app.errors import parsed
 from app.models.schemas import Model
-from app.predictions.answers import as_predictions
+from app.predictions.answers import answer_rows, as_predictions, warnings_of
 from app.predictions.cache import Loaded
 from app.predictions.json_text import ItemCounter
 from app.predictions.questions import Question, QuestionOrder, check_count
@@ -23,7 +23,8 @@ class RowsQuestion(Question):
         return len(self.request.rows)
 
     def answer(self, loaded: Loaded) -> dict[str, Any]:
-        return as_predictions(loaded, loaded.model.answer_rows(self.request.rows, self.request))
+        answers = answer_rows(loaded, self.request.rows, self.request)
+        return as_predictions(loaded, answers, warnings_of(answers))
 
 
 class PredictOrder(QuestionOrder):

@@ -43,9 +43,15 @@ class Explanation(BaseModel):
 
 class Predictions(BaseModel):
     model_id: str
-    predictions: list[Label]
-    scores: list[float] | list[list[float]]
-    probabilities: list[list[float]] | None
-    classes: list[Label] = Field(description="The order of a row's scores and probabilities.")
-    explanations: list[Explanation] | None = Field(default=None, description="With `explain`.")
+    predictions: list[Label] | list[dict[str, Label]] = Field(
+        description="With a list of targets, each row's is an object by target, here and in the other lists."
+    )
+    scores: list[float] | list[list[float]] | list[dict[str, float | list[float]]]
+    probabilities: list[list[float]] | list[dict[str, list[float]]] | None
+    classes: list[Label] | dict[str, list[Label]] = Field(
+        description="The order of a row's scores and probabilities."
+    )
+    explanations: list[Explanation] | list[dict[str, Explanation]] | None = Field(
+        default=None, description="With `explain`."
+    )
     warnings: list[str]

@@ -41,6 +41,6 @@ class RowScorer:
         work = rows * loaded.file_bytes
         if is_short and rows <= _QUICK_ROWS and work <= _QUICK_WORK and self._warmed.is_set():
             return to_json(question.answer(loaded))
-        if work > _MOST_WORK or rows * len(loaded.description.classes) > _MOST_SCORES:
+        if work > _MOST_WORK or rows * loaded.scores_per_row > _MOST_SCORES:
             return None
         return await to_thread.run_sync(lambda: to_json(question.answer(loaded)))

@@ -51,7 +51,7 @@ def train_job(
     model.report = StoredReport(**dict(model.report) | own)
     held_out = None
     if (rows := model.held_out) is not None:
-        held_out = _packed(partial(rows.write_outcomes, target=request.target)), _packed(rows.write_csv)
+        held_out = _packed(partial(rows.write_outcomes, targets=request.targets)), _packed(rows.write_csv)
     return JobResult(model.export(), held_out, model.report)
 
 

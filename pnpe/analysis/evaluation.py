@@ -1,5 +1,6 @@
 """Predictions compared with their targets."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -7,13 +8,32 @@ import numpy as np
 
 from pnpe.analysis.schemas import TaskMetrics
 from pnpe.errors import Invalid
-from pnpe.scoring.output import write_outcomes, write_predictions
+from pnpe.scoring.output import Columns, output_columns, write_columns, write_outcomes
 from pnpe.scoring.scored import Scored
 from pnpe.tables.form import Form
 
 
+class ComparedRows(ABC):
+    """What can be written as a file of held-out rows."""
+
+    @abstractmethod
+    def columns(self, with_scores: bool) -> tuple[Scored, Columns]:
+        """The rows, and the columns that say what was predicted for each and how it fared."""
+
+    def write_csv(self, output: BinaryIO) -> None:
+        """`row` gives each row's place, so no empty row has to keep it."""
+        scored, added = self.columns(with_scores=True)
+        scored = replace(scored, table=replace(scored.table, form=Form()))
+        write_columns(output, scored, added | {"row": scored.rows + 1}, standard=True)
+
+    def write_outcomes(self, output: BinaryIO, targets: list[str]) -> None:
+        """As `write_csv`, without what tells of the rows' features: their cells, scores and warnings."""
+        scored, added = self.columns(with_scores=False)
+        write_outcomes(output, scored, targets, added | {"row": scored.rows + 1})
+
+
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(ComparedRows):
     """Scored rows, compared with their targets."""
 
     scored: Scored
@@ -23,14 +43,11 @@ class Evaluation:
     verdicts: dict[str, np.ndarray]  # columns that say how each scored row fared
     warnings: list[str]
 
-    def write_csv(self, output: BinaryIO) -> None:
-        """`row` gives each row's place, so no empty row has to keep it."""
-        scored = replace(self.scored, table=replace(self.scored.table, form=Form()))
-        write_predictions(output, scored, {**self.verdicts, "row": scored.rows + 1}, standard=True)
-
-    def write_outcomes(self, output: BinaryIO, target: str | None) -> None:
-        """As `write_csv`, without what tells of the rows' features: their cells, scores and warnings."""
-        write_outcomes(output, self.scored, target, {**self.verdicts, "row": self.scored.rows + 1})
+    def columns(self, with_scores: bool) -> tuple[Scored, Columns]:
+        outputs = output_columns(self.scored)
+        return self.scored, (
+            outputs if with_scores else {"prediction": outputs["prediction"]}
+        ) | self.verdicts
 
 
 def unlabelled_warnings(labelled: int, rows: int) -> list[str]:

@@ -111,6 +111,10 @@ class NoveltyEvaluation(BaseModel):
 TaskMetrics: TypeAlias = ClassificationEvaluation | RegressionEvaluation | NoveltyEvaluation
 
 
+class EvaluationByTarget(BaseModel):
+    targets: dict[str, TaskMetrics]
+
+
 class ClassificationBaseline(BaseModel):
     """Always the commonest class of training, with the classes' shares as its probabilities."""
 
@@ -152,3 +156,6 @@ class Metrics(BaseModel):
     baseline: Baseline | None = None
     beats_baseline: bool | None = Field(default=None, description="Null if there is too little to tell by.")
     importance: Importance | None = None
+    targets: "dict[str, Metrics] | None" = Field(
+        default=None, description="Each one's, of a list of targets."
+    )

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -74,7 +74,12 @@ class Client:
         return self.connection.send("/datasets", data, {"name": name, **read})
 
     def train(
-        self, data: Any = None, target: str | None = None, *, progress: bool = True, **fields: Any
+        self,
+        data: Any = None,
+        target: str | Sequence[str] | None = None,
+        *,
+        progress: bool = True,
+        **fields: Any,
     ) -> Record:
         """Uploads, trains and waits, and gives the model's description. Ctrl-C cancels the job.
 
@@ -87,7 +92,7 @@ class Client:
     def submit(
         self,
         data: Any = None,
-        target: str | None = None,
+        target: str | Sequence[str] | None = None,
         *,
         test: Any = None,
         read: Mapping[str, Any] | None = None,
@@ -114,11 +119,14 @@ class Client:
         """Stops a queued or running job. One that has ended is unchanged."""
         return self.connection.call("POST", f"/jobs/{segment(job_id)}/cancel")
 
-    def predict(self, model: str, rows: Any, *, threshold: float | None = None, **read: Any) -> "pd.Series":
+    def predict(
+        self, model: str, rows: Any, *, threshold: float | None = None, **read: Any
+    ) -> "pd.Series | pd.DataFrame":
         """As `Model.predict`. `rows` may also be a dataset's id."""
         from pnpe import answers
 
-        return answers.predictions(self._answer(model, rows, read, threshold=threshold).predictions, rows)
+        answer = self._answer(model, rows, read, threshold=threshold)
+        return answers.of_service(answer, lambda each: answers.predictions(each.predictions, rows))
 
     def explain(self, model: str, rows: Any, top: int | None = None, **read: Any) -> "pd.DataFrame":
         """As `Model.explain`."""
@@ -126,21 +134,23 @@ class Client:
         from pnpe.scoring.options import ALL_COLUMNS
 
         answer = self._answer(model, rows, read, explain=ALL_COLUMNS if top is None else top)
-        return answers.explanations(answer.explanations, rows)
+        return answers.of_service(answer, lambda each: answers.explanations(each.explanations, rows))
 
     def predict_proba(self, model: str, rows: Any, **read: Any) -> "pd.DataFrame":
         """As `Model.predict_proba`."""
         from pnpe import answers
 
         answer = self._answer(model, rows, read)
-        return answers.probabilities(answer.probabilities, answer.classes, rows)
+        return answers.of_service(
+            answer, lambda each: answers.probabilities(each.probabilities, each.classes, rows)
+        )
 
     def decision_function(self, model: str, rows: Any, **read: Any) -> "pd.Series | pd.DataFrame":
         """As `Model.decision_function`."""
         from pnpe import answers
 
         answer = self._answer(model, rows, read)
-        return answers.scores(answer.scores, answer.classes, rows)
+        return answers.of_service(answer, lambda each: answers.scores(each.scores, each.classes, rows))
 
     def evaluate(self, model: str, data: Any, target: str | None = None, **read: Any) -> Record:
         """The metrics on a table that has the target. The service keeps them, but not what was uploaded."""
@@ -171,9 +181,17 @@ class Client:
 
         return Model.from_bytes(self.export(model))
 
-    def export(self, model: str, path: FilePath | None = None, *, format: str | None = None) -> bytes:
-        """As `Model.export`."""
-        data = self._download(f"/models/{segment(model)}/export", format=export_format(path, format))
+    def export(
+        self,
+        model: str,
+        path: FilePath | None = None,
+        *,
+        format: str | None = None,
+        target: str | None = None,
+    ) -> bytes:
+        """As `Model.export`. With a `target`, only that one's own model."""
+        query = {"format": export_format(path, format)} | ({} if target is None else {"target": target})
+        data = self._download(f"/models/{segment(model)}/export", **query)
         if path is not None:
             write_whole(path, data)
         return data

@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +31,15 @@ def write(predictor: TablePredictor, report: Report) -> bytes:
     return buffer.getvalue()
 
 
+def check_version(manifest: dict[str, Any]) -> None:
+    if manifest["version"] > VERSION:
+        raise Conflict("model_too_new", "A later release of pnpe wrote this model. Upgrade pnpe.")
+
+
 def read_predictor(data: bytes) -> TablePredictor:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         manifest = json.loads(archive.read("manifest.json"))
-        if manifest["version"] > VERSION:
-            raise Conflict("model_too_new", "A later release of pnpe wrote this model. Upgrade pnpe.")
+        check_version(manifest)
         has_keys = "support_keys" in archive.namelist()  # version 1 has none
         return TablePredictor(
             Manifest.model_validate(manifest),

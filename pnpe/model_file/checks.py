@@ -3,7 +3,8 @@
 import io
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -38,17 +39,23 @@ _LATEST_SECONDS = 1e12
 
 def read_checked(data: bytes, limits: Limits) -> tuple[TablePredictor, Report]:
     """A model whose parts agree and which has made a prediction, and a report that describes it."""
-    try:
+    with refusing_damage():
         with zipfile.ZipFile(io.BytesIO(data)) as members:
             limits.check_bytes(sum(member.file_size for member in members.infolist()))
-            _require("manifest.npy" not in members.namelist(), "it holds a bare estimator, for load_model")
+            require("manifest.npy" not in members.namelist(), "it holds a bare estimator, for load_model")
         model, report = archive.read_predictor(data), archive.read_report(data)
         _check_svm(model)
         _check_pipeline(model.manifest)
         _try_out(model)
         for part in model.parts.values():
-            _require(part.fits(model), f"its {part.member} does not fit it")
+            require(part.fits(model), f"its {part.member} does not fit it")
         return model, _described(model, report)
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # damage can surface as almost any error
         if isinstance(error, Error) and not isinstance(error, Invalid):
             raise
@@ -60,15 +67,15 @@ def read_checked(data: bytes, limits: Limits) -> tuple[TablePredictor, Report]:
         ) from error
 
 
-def _require(holds: object, fault: str) -> None:
+def require(holds: object, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
 
 
 def _check_svm(model: TablePredictor) -> None:
     manifest, svm, classes = model.manifest, model.svm, model.manifest.classes
-    _require(isinstance(svm, _ESTIMATORS[manifest.task]), "its SVM is for another task")
-    _require(
+    require(isinstance(svm, _ESTIMATORS[manifest.task]), "its SVM is for another task")
+    require(
         not svm.model_.kernel.is_pairwise and not hasattr(svm, "feature_names_in_"),
         "its SVM takes other input",
     )
@@ -77,21 +84,21 @@ def _check_svm(model: TablePredictor) -> None:
         fits = fits and svm.classes_.dtype.kind == "i" and bool((svm.probA_ < 0).all())
     else:
         fits = classes == ([] if isinstance(svm, KernelRegressor) else [-1, 1])
-    _require(
+    require(
         fits and len(set(classes)) == len(manifest.spellings) == len(classes),
         "its classes do not fit its SVM",
     )
-    _require(len(classes) <= MAX_CLASSES, "it has too many classes")
+    require(len(classes) <= MAX_CLASSES, "it has too many classes")
     scaling = manifest.target_offset, manifest.target_scale
-    _require(
+    require(
         np.isfinite(scaling).all() and (isinstance(svm, KernelRegressor) or scaling == (0, 1)),
         "its target's scale is wrong",
     )
-    _require(
+    require(
         (manifest.inputs.target is None) == (manifest.task == "novelty"), "its target does not fit its task"
     )
     keys = model.support_keys
-    _require(keys is None or len(keys) == len(svm.support_), "its keys do not fit its support vectors")
+    require(keys is None or len(keys) == len(svm.support_), "its keys do not fit its support vectors")
 
 
 def _check_pipeline(manifest: Manifest) -> None:
@@ -99,24 +106,24 @@ def _check_pipeline(manifest: Manifest) -> None:
     for each in pipeline.encoders:
         names = each.names if isinstance(each, Numbers) else [each.name]
         encoded += [(name, _COLUMN_TYPES[type(each)]) for name in names]
-        _require(_is_sound(each), "one of its encoders is not valid")
-    _require(
+        require(_is_sound(each), "one of its encoders is not valid")
+    require(
         sorted(encoded) == sorted((field.name, field.type) for field in schema.fields), "its columns differ"
     )
     widths = {each.name: each.width for each in pipeline.encoders if isinstance(each, Vectors)}
-    _require(widths == schema.widths, "its vectors differ in length")
+    require(widths == schema.widths, "its vectors differ in length")
     for field in schema.fields:
         check_zone(field.zone)
     if isinstance(schema.sparse, IndexedSparse):
         width = schema.sparse.stop - schema.sparse.start + 1
-        _require(schema.sparse.start in (0, 1) and not schema.fields, "its indices are not valid")
+        require(schema.sparse.start in (0, 1) and not schema.fields, "its indices are not valid")
     else:
         width = len(schema.sparse.names) if schema.sparse else 0
     scaling = pipeline.sparse_scaling
-    _require(_scales(scaling, width) if scaling else not width, "its sparse columns do not fit their scaling")
+    require(_scales(scaling, width) if scaling else not width, "its sparse columns do not fit their scaling")
     features = set(schema.features)
-    _require(len(features) == len(schema.features) and all(features), "its columns' names are not valid")
-    _require(
+    require(len(features) == len(schema.features) and all(features), "its columns' names are not valid")
+    require(
         len(set(schema.used)) == len(schema.used) and features.issuperset(schema.used), "its columns differ"
     )
 
@@ -148,7 +155,7 @@ def _try_out(model: TablePredictor) -> None:
     pipeline = model.manifest.pipeline
     if (metric := pipeline.metric) is not None:
         levels = [each.width + 1 for each in pipeline.categories]
-        _require(metric.fits(pipeline.parts(inputs), levels), "its metric does not fit its columns")
+        require(metric.fits(pipeline.parts(inputs), levels), "its metric does not fit its columns")
     pipeline.remarks(inputs)
     model.manifest.in_own_terms(model.predict(inputs).predicted)
 
@@ -165,6 +172,11 @@ def _described(model: TablePredictor, report: Report) -> Report:
         "support_vectors": len(model.svm.support_),
         "certificate": certificate,
     }
+    require(not report.targets and not isinstance(report.request.target, list), "its targets differ")
     report = report.model_copy(update=facts)
-    json.dumps(report.model_dump(), allow_nan=False, ensure_ascii=False).encode()  # it can be served
+    check_servable(report)
     return report
+
+
+def check_servable(report: Report) -> None:
+    json.dumps(report.model_dump(), allow_nan=False, ensure_ascii=False).encode()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,8 @@ from pnpe.tables.cells.numbers import parse_quantity
 from pnpe.tables.form import Form
 from pnpe.tables.notation import Notation
 from pnpe.tables.table import Coded, apart_from
+
+Columns: TypeAlias = dict[str, np.ndarray]
 
 _FORMULA_STARTS = frozenset("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
 _ONLY_SIGNS = re.compile(r"[-+=@/]+")
@@ -38,30 +40,31 @@ def as_text(cell: str) -> str:
 
 
 def write_predictions(
-    output: BinaryIO, scored: Scored, extra: dict[str, np.ndarray] | None = None, *, standard: bool = False
+    output: BinaryIO, scored: Scored, extra: Columns | None = None, *, standard: bool = False
 ) -> str:
+    return write_columns(output, scored, output_columns(scored) | (extra or {}), standard=standard)
+
+
+def write_columns(output: BinaryIO, scored: Scored, added: Columns, *, standard: bool = False) -> str:
     """Returns the charset. `standard` gives commas, decimal points and UTF-8, whatever the rows came in."""
     form = Form(gaps=scored.table.form.gaps) if standard else scored.table.form
     decimal = "," if not standard and _has_decimal_commas(scored) else "."
     try:
-        _write(output, _rows(scored, extra, decimal), form)
+        _write(output, _rows(scored, added, decimal), form)
     except UnicodeError:  # a label that the file's encoding cannot hold
         form = replace(form, encoding="utf-8", bom=True)
         output.seek(0)
         output.truncate()
-        _write(output, _rows(scored, extra, decimal), form)
+        _write(output, _rows(scored, added, decimal), form)
     return form.encoding.removesuffix("-sig")
 
 
-def write_outcomes(
-    output: BinaryIO, scored: Scored, target: str | None, extra: dict[str, np.ndarray]
-) -> None:
-    """Only each row's target, its prediction and `extra`, as standard CSV."""
+def write_outcomes(output: BinaryIO, scored: Scored, targets: list[str], added: Columns) -> None:
+    """Only each row's targets and the `added` columns, as standard CSV."""
     names: list[str] = []
     with suppress(Invalid):  # novelty needs no target
-        found = scored.model.schema.locate([target] if target else [], scored.table.names, "The file")
+        found = scored.model.schema.locate(targets, scored.table.names, "The file")
         names = [name for name in found.values() if name in scored.table.columns]
-    added = {"prediction": _output_columns(scored)["prediction"], **extra}
     _write(output, _side_by_side(scored, names, added, "."), Form())
 
 
@@ -97,17 +100,14 @@ def _write(output: BinaryIO, rows: Iterator[Sequence[Any]], form: Form) -> None:
         writer.writerows(islice(rows, _BATCH_CELLS // len(header) + 1))
 
 
-def _rows(scored: Scored, extra: dict[str, np.ndarray] | None, decimal: str) -> Iterator[Sequence[Any]]:
+def _rows(scored: Scored, added: Columns, decimal: str) -> Iterator[Sequence[Any]]:
     warnings = np.full(len(scored.rows), "", dtype=object)
     for row, facts in by_row(scored.remarks).items():
-        warnings[row] = as_text(". ".join(facts))
-    added = {**_output_columns(scored), **(extra or {}), "warnings": warnings}
-    return _side_by_side(scored, list(scored.table.columns), added, decimal)
+        warnings[row] = as_text(". ".join(dict.fromkeys(facts)))
+    return _side_by_side(scored, list(scored.table.columns), added | {"warnings": warnings}, decimal)
 
 
-def _side_by_side(
-    scored: Scored, names: list[str], added: dict[str, np.ndarray], decimal: str
-) -> Iterator[Sequence[Any]]:
+def _side_by_side(scored: Scored, names: list[str], added: Columns, decimal: str) -> Iterator[Sequence[Any]]:
     """The header, and then each row's cells."""
     columns = {name: scored.table.columns[name] for name in names}
     yield list(map(as_text, [*apart_from(list(columns), list(added)), *added]))
@@ -131,11 +131,11 @@ def _spelled(values: np.ndarray, decimal: str) -> list[Any]:
     return [repr(value).replace(".", decimal) for value in values.tolist()]
 
 
-def _output_columns(scored: Scored) -> dict[str, np.ndarray]:
+def output_columns(scored: Scored) -> Columns:
     predicted, scores, probabilities = scored.outputs
     spellings = scored.model.manifest.spellings
 
-    def by_class(prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    def by_class(prefix: str, values: np.ndarray) -> Columns:
         return {f"{prefix}_{spelling}": column for spelling, column in zip(spellings, values.T, strict=True)}
 
     labels = np.array(list(map(as_text, spellings)), dtype=object)

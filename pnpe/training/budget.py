@@ -20,6 +20,7 @@ class Budget:
     def __init__(self, seconds: float | None, started: float) -> None:
         self.total = seconds or math.inf
         self._deadline = started + self.total
+        self.kept_for_later = 0.0
 
     def allowance(self, share: float, least: float = _LEAST_SHARE, most: float = 1.0) -> float:
         """That share of the time that is left, between the shares `least` and `most` of the whole."""
@@ -47,6 +48,7 @@ class Budget:
     def set_aside(self, seconds: float) -> None:
         """For what follows the job."""
         self._deadline -= seconds
+        self.kept_for_later += seconds
 
 
 def rows_within(seconds: float, seconds_per_row: float) -> float:

@@ -19,6 +19,12 @@ class SearchState(BaseModel):
     planned: int
 
 
+class TargetProgress(BaseModel):
+    name: str
+    number: int = Field(description="From 1.")
+    of: int
+
+
 class JobProgress(BaseModel):
     phase: Phase
     stage: str
@@ -30,6 +36,7 @@ class JobProgress(BaseModel):
     support_vectors: int
     elapsed: float
     search: SearchState | None = None
+    target: TargetProgress | None = Field(default=None, description="Of a list of targets, the current one.")
 
 
 class Reporter:

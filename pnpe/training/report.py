@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pnpe.analysis.schemas import Cut, Metrics
 from pnpe.features.labels import Label
+from pnpe.multi_target import merged_warnings
 from pnpe.scoring.predictor import TaskName
 from pnpe.tables.options import ColumnType
 from pnpe.training.specification import KernelName, Params, ParamValue, Specification, Split
@@ -60,7 +61,7 @@ class Report(BaseModel):
     # What a service adds here and to the request, such as its datasets, is kept through `load` and `save`.
     model_config = ConfigDict(extra="allow")
 
-    task: TaskName
+    task: TaskName | Literal["mixed"]  # only of several targets
     task_reason: str | None = Field(default=None, description="Why `auto` chooses this task, if it does.")
     features: list[str]
     columns: dict[str, ColumnType] = Field(description="The features in use, apart from sparse ones.")
@@ -79,14 +80,62 @@ class Report(BaseModel):
     warnings: list[str]
     request: RecordedSpecification
     release: str | None = Field(default=None, description="The version of pnpe that trained it.")
+    targets: "dict[str, Report] | None" = Field(
+        default=None, description="With a list of targets, the report of each one's own model."
+    )
+
+    @classmethod
+    def of_targets(cls, targets: "dict[str, Report]", request: Specification) -> Self:
+        first = next(iter(targets.values()))
+        return cls(
+            **_summed(targets),
+            params=ReportedParams(**request.params.model_dump()),
+            warnings=merged_warnings({name: each.warnings for name, each in targets.items()}),
+            request=RecordedSpecification(**request.model_dump()),
+            release=first.release,
+        )
+
+    def with_targets(self, targets: "dict[str, Report]") -> Self:
+        return self.model_copy(update=_summed(targets))
 
     @model_validator(mode="after")
     def _plain_unless_said(self) -> Self:
         """Earlier releases had only that recipe."""
-        self.request.recipe = self.request.recipe or "plain"
+        if not isinstance(self.request.target, list):
+            self.request.recipe = self.request.recipe or "plain"
         return self
 
     def prediction_warnings(self) -> list[str]:
         """What every answer from this model has to say."""
         unconverged = "This model did not reach its tolerance. Its `warnings` say what to change."
         return [] if self.certificate["converged"] else [unconverged]
+
+
+def _summed(targets: dict[str, Report]) -> dict[str, Any]:
+    """The fields of the whole that follow from its targets' reports."""
+    reports = list(targets.values())
+    verdicts = {each.metrics.beats_baseline for each in reports}
+    weakest = max(
+        targets, key=lambda name: (not (each := targets[name].certificate)["converged"], each["gap"])
+    )
+    # A column that only some targets use has its values in their summaries.
+    summaries = {each.name: each for each in reports[0].feature_summaries}
+    summaries |= {each.name: each for report in reports for each in report.feature_summaries if each.used}
+    columns = {name: kind for report in reports for name, kind in report.columns.items()}
+    return {
+        "task": reports[0].task if len({each.task for each in reports}) == 1 else "mixed",
+        "features": reports[0].features,
+        "columns": {name: columns[name] for name in reports[0].features if name in columns},
+        "feature_summaries": list(summaries.values()),
+        "classes": [],
+        "training_rows": max(each.training_rows for each in reports),
+        "support_vectors": sum(each.support_vectors for each in reports),
+        "inherited_vectors": sum(each.inherited_vectors for each in reports),
+        "metrics": Metrics(
+            beats_baseline=False if False in verdicts else None if None in verdicts else True,
+            targets={name: each.metrics for name, each in targets.items()},
+        ),
+        "certificate": targets[weakest].certificate
+        | {"proved": all(each.certificate["proved"] for each in reports), "target": weakest},
+        "targets": targets,
+    }

@@ -50,6 +50,15 @@ ClassLabel = Annotated[Label, or_else("give one of the target's labels")]
 KernelName: TypeAlias = Literal["rbf", "linear", "poly", "sigmoid", "laplacian", "tanimoto"]
 ParamValue: TypeAlias = int | float | str
 
+MAX_TARGETS = 100  # each is a whole job, and a whole report
+Targets = Annotated[
+    str | Annotated[list[str], Field(min_length=1, max_length=MAX_TARGETS)],
+    or_else(f"give a column's name, or a list of 1 to {MAX_TARGETS} names"),
+]
+# What one of several targets may have of its own, and the parameters that bound the job as a whole.
+TARGET_FIELDS = ("task", "recipe", "scale", "positive_class", "threshold", "search")
+JOB_PARAMS = ("max_seconds", "memory_mb", "n_jobs")
+
 _GRID_AXIS = Field(min_length=1), AfterValidator(_without_repeats)
 
 
@@ -142,7 +151,9 @@ class Split(BaseModel):
 class Specification(BaseModel):
     model_config = _STRICT
 
-    target: str | None = Field(default=None, description="The column to predict. ARFF and LIBSVM need none.")
+    target: Targets | None = Field(
+        default=None, description="The column to predict, or a list of them. ARFF and LIBSVM need none."
+    )
     name: str | None = Field(default=None, description="By default, the dataset's name.")
     task: Literal["auto", TaskName] = "auto"
     recipe: Literal["auto", "plain"] | None = Field(
@@ -163,6 +174,34 @@ class Specification(BaseModel):
     )
     params: Params = Params()
     search: Search | None = Field(default=None, description="Choose parameters by cross-validation.")
+    by_target: dict[str, dict[str, Any]] | None = Field(
+        default=None,
+        max_length=MAX_TARGETS,
+        description=f"With a list of targets, each one's own {', '.join(TARGET_FIELDS)} or params.",
+    )
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target or []
+
+    @property
+    def sole_target(self) -> str | None:
+        """For what plans or trains one target at a time."""
+        assert not isinstance(self.target, list)
+        return self.target
+
+    @field_validator("by_target")
+    @classmethod
+    def _only_their_own(cls, by_target: dict[str, dict[str, Any]] | None) -> Any:
+        for fields in (by_target or {}).values():
+            if not isinstance(params := fields.get("params", {}), dict):
+                raise ValueError("give `params` as an object")
+            if fields.keys() - {*TARGET_FIELDS, "params"} or params.keys() & set(JOB_PARAMS):
+                raise ValueError(
+                    f"a target may have its own {', '.join(TARGET_FIELDS)} and params, "
+                    f"apart from {', '.join(JOB_PARAMS)}"
+                )
+        return by_target
 
     @field_validator("search", mode="before", json_schema_input_type=Search | Literal["auto"] | None)
     @classmethod

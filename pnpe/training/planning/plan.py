@@ -23,7 +23,13 @@ from pnpe.training.tasks import Task, task_for
 class Plan(Generic[Spec]):
     spec: Spec  # resolved; planning it again changes nothing
     profile: Profile  # of all the parts' rows
-    schema: Schema
+    schema: Schema  # of several targets, the first's; they have the same `features`
+    members: dict[str, Specification] | None = None  # the resolved job of each of several targets
+
+    @property
+    def jobs(self) -> dict[str, Specification]:
+        """By target, with "" for the only one."""
+        return self.members or {"": self.spec}
 
 
 def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | None) -> Plan[Spec]:
@@ -70,8 +76,8 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
 
 def _target(spec: Specification, data: Profile) -> ColumnProfile | None:
     """For novelty, the column of labels to leave out, if there is one."""
-    if spec.target is not None:
-        return _columns(data, [spec.target], "target")[0]
+    if spec.sole_target is not None:
+        return find_columns(data, [spec.sole_target], "target")[0]
     usual = None if data.default_target is None else data.by_name()[data.default_target]
     if spec.task == "novelty":
         return usual if usual and (data.indices or usual.type == "categorical") else None
@@ -99,7 +105,7 @@ def _task(spec: Specification, target: ColumnProfile | None, data: Profile) -> t
     return task_for(name, spec.params), reason
 
 
-def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]:
+def find_columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]:
     columns = data.by_name()
     matches = match_names(names, columns)
     for name in names:
@@ -116,7 +122,7 @@ def _columns(data: Profile, names: list[str], field: str) -> list[ColumnProfile]
 
 
 def _weight(name: str, data: Profile, target: ColumnProfile | None) -> str:
-    [column] = _columns(data, [name], "weight")
+    [column] = find_columns(data, [name], "weight")
     if column is target:
         raise Invalid("invalid_request", "`weight` names the target. Name another column.")
     if column.type != "numeric":
@@ -139,7 +145,7 @@ def _weight(name: str, data: Profile, target: ColumnProfile | None) -> str:
 def _ignored(names: list[str], data: Profile, target: ColumnProfile | None) -> list[str]:
     if names and data.indices:
         raise Invalid("invalid_request", "`ignore` does not apply to LIBSVM text. Leave it out.")
-    ignored = [column.name for column in _columns(data, names, "ignore")]
+    ignored = [column.name for column in find_columns(data, names, "ignore")]
     if target and target.name in ignored:
         raise Invalid("invalid_request", f"`ignore` names the target, {quoted(target.name)}. Take it out.")
     return ignored
@@ -149,7 +155,7 @@ def _split(split: Split, validation: float, data: Profile, target: ColumnProfile
     if validation == 0:
         raise Invalid("invalid_request", "`split` needs a `validation` above 0, and no test set.")
     kind = "group" if split.time is None else "time"
-    [column] = _columns(data, [split.column], f"split.{kind}")
+    [column] = find_columns(data, [split.column], f"split.{kind}")
     if column is target:
         raise Invalid("invalid_request", f"`split.{kind}` names the target. Name another column.")
     if column.type == "vector":

@@ -46,7 +46,7 @@ class Classification(Task):
         return spec.model_copy(update={"params": params.model_copy(update={"probability": calibrated})})
 
     def search_metric(self, search: Search, target: ColumnProfile) -> str:
-        count = len(_listed_classes(target) or ()) or target.distinct
+        count = count_classes(target)
         usual = "roc_auc" if count == 2 else "accuracy"  # accuracy rewards never answering a rare class
         metric = usual if search.metric is None else search.metric
         try:
@@ -136,6 +136,10 @@ class Classification(Task):
                 "roc_auc", lambda truth, outputs: ranking(truth == 1, outputs.scores).roc_auc, True
             )
         return Measure("accuracy", lambda truth, outputs: float(np.mean(truth == outputs.predicted)))
+
+
+def count_classes(target: ColumnProfile) -> int:
+    return len(_listed_classes(target) or ()) or target.distinct
 
 
 def _listed_classes(target: ColumnProfile) -> list[str] | None:
