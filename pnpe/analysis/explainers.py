@@ -200,5 +200,5 @@ class _Mixing(Explainer):
     def seconds(self) -> float:
         orders = max(min(ROWS * max(MIXTURES, 2 * self.columns), _MOST_MIXTURES), 2 * self.columns)
         mixtures = ROWS << self.columns if self.columns <= EXACT_COLUMNS else orders
-        values = (1e-9 if sparse.issparse(self.vectors) else 6e-11) * self.vectors.size
-        return 2e-3 + mixtures * (1e-6 + 3e-9 * self.columns + 3e-9 * self.vectors.shape[0] + values)
+        values = 3e-9 * self.vectors.shape[0] + (1e-9 if sparse.issparse(self.vectors) else 6e-11) * self.vectors.size
+        return 2e-3 + mixtures * (1e-6 + 3e-9 * self.columns + values / (self.model.svm.certificate_.cells or 1))
