@@ -38,4 +38,5 @@ class FitSettings:
     n_jobs: int | None = None
     seed: int = 0
     calibrates: bool = False
+    keeps_pairs_left_out: bool = False  # with more than two classes too, for a caller that calibrates
     certifies: bool = True  # a fold's model is only scored, so it is solved roughly and with no float64 check

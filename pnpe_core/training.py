@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 from queue import SimpleQueue
 
 import numpy as np
@@ -52,10 +53,8 @@ def train(
         solved = _solve_each(formulation, context, np.arange(count), starts, frequencies, sigmoids)
         in_order = [solved[number] for number in range(count)]
         model = assemble(formulation, basis, in_order) if basis else formulation.assemble(in_order)
-        if count == 1 and solved[0].left_out is not None:
-            by_row = np.zeros(formulation.engine.rows.height)
-            by_row[formulation.problem(0).rows] = solved[0].left_out
-            model = replace(model, left_out=by_row[formulation.merged.first])
+        if count == 1 or context.settings.keeps_pairs_left_out:
+            model = replace(model, left_out=_left_out(formulation, in_order))
     else:
         pairs, folds = PairSolutions(classes := formulation.class_rows), None
         if frequencies is not None:
@@ -73,6 +72,18 @@ def train(
         [solved[number].as_start() for number in range(count)] if len(solved) == count and not basis else []
     )
     return replace(model, sigmoids=sigmoids), onward
+
+
+def _left_out(formulation: Formulation, solutions: list[Solution]) -> Floats | None:
+    """With several problems, a row has a score for each pair of its class."""
+    if any(solution.left_out is None for solution in solutions):
+        return None
+    height, classes = formulation.engine.rows.height, max(formulation.rows.classes, 2)
+    by_row = np.zeros((height, classes - 1))
+    for number, (first, second) in enumerate(combinations(range(classes), 2)):
+        problem = formulation.problem(number)
+        by_row[problem.rows, np.where(problem.targets > 0, second - 1, first)] = solutions[number].left_out
+    return by_row[formulation.merged.first] if classes > 2 else by_row[formulation.merged.first, 0]
 
 
 def _solve_each(

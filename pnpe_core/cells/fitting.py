@@ -142,7 +142,12 @@ class _Run:
         targets = np.searchsorted(present, rows.targets[own]) if rows.classes else rows.targets[own]
         classes = len(present) if rows.classes else 0
         part = TrainingSet(X, targets, rows.frequencies[own], rows.weights[own], classes)
-        settings = replace(self._settings, calibrates=False, cell_rows=None, max_vectors=self._bases[number])
+        settings = replace(
+            self._settings,
+            max_vectors=self._bases[number],
+            calibrates=False,
+            keeps_pairs_left_out=self._settings.calibrates,
+        )
         start = self._starts and self._starts.for_cell(number, present)
         if number in self._done:
             start = Fit(self._done[number].model, settings.C)

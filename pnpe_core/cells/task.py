@@ -60,7 +60,8 @@ def fit_cell(task: CellTask, threads: int, memory: ScratchMemory, callback: Call
     with serial_blas(), collect_warnings() as warnings:
         fit = _fitter(task).fit(resources, None, task.start, task.start and task.start.model.support)
         held_out = _held_out(task, Fit(fit.model, fit.C), resources)  # its trace is of other weights
-    model = replace(fit.model, vectors=np.empty((0, 0)))
+    left_out = fit.model.left_out if task.rows.classes <= 2 else None
+    model = replace(fit.model, vectors=np.empty((0, 0)), left_out=left_out)
     return CellResult(task.number, model, held_out, resources.monitor.reason is not None, warnings)
 
 
@@ -81,7 +82,7 @@ def _held_out(task: CellTask, fit: Fit, resources: Resources) -> HeldOut | None:
     folds = np.random.default_rng([task.settings.seed, task.number]).random(len(rows.targets)) // share
     if left_out is not None:
         chosen = np.flatnonzero((folds < count) | takes_all)
-        return _by_pair(rows, chosen, left_out[chosen, None])
+        return _by_pair(rows, chosen, left_out.reshape(len(folds), -1)[chosen])
     parts = []
     for fold in range(count):
         chosen, model = np.flatnonzero(folds == fold), fit.model
@@ -90,13 +91,14 @@ def _held_out(task: CellTask, fit: Fit, resources: Resources) -> HeldOut | None:
             fitter = Fitter(task.kind, others, replace(task.settings, certifies=False))
             without = fitter.fit(resources, None, fit, model.support).model
             model = model if resources.monitor.reason else without  # then the rows keep their own scores
-        parts.append(_by_pair(rows, chosen, model.pair_scores(rows.X[chosen], resources.threads)))
+        scores, pairs = model.pair_scores(rows.X[chosen], resources.threads), pair_numbers(rows.classes)
+        parts.append(_by_pair(rows, chosen, np.take_along_axis(scores, pairs[rows.targets[chosen]], axis=1)))
     return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _by_pair(rows: TrainingSet, chosen: Indices, scores: Floats) -> HeldOut:
+    """`scores` has a column for each pair of the row's class."""
     labels = rows.targets[chosen]
     pairs, sides = pair_numbers(rows.classes)[labels], np.arange(rows.classes - 1) >= labels[:, None]
     frequencies = np.repeat(rows.frequencies[chosen], rows.classes - 1)
-    own = np.take_along_axis(scores, pairs, axis=1)
-    return HeldOut(pairs.ravel(), own.ravel(), np.where(sides, 1.0, -1.0).ravel(), frequencies)
+    return HeldOut(pairs.ravel(), scores.ravel(), np.where(sides, 1.0, -1.0).ravel(), frequencies)

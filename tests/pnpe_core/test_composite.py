@@ -78,7 +78,9 @@ def test_its_values_are_the_formula_and_definite(tail):
 
 
 @pytest.mark.parametrize("is_classes", [False, True])
-@pytest.mark.parametrize(("count", "huber", "tail"), [(60, 2.0, 0), (200, 0.2, 60), (900, 2.0, 0), (1600, 2.0, 0)])
+@pytest.mark.parametrize(
+    ("count", "huber", "tail"), [(60, 2.0, 0), (200, 0.2, 60), (900, 2.0, 0), (1600, 2.0, 0)]
+)
 def test_the_certificate_is_that_of_the_smoothed_loss(is_classes, count, huber, tail):
     X, y = rows(count, tail=tail)
     weights, arguments = (

@@ -4,8 +4,6 @@ import math
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from pnpe.features.digests import distinct, example_keys
 from pnpe.features.pipeline import Pipeline
 from pnpe.features.schema import IndexedSparse
