@@ -93,8 +93,8 @@ def _affordable_size(formulation: Formulation, context: SolverContext, least: in
     size = int((math.sqrt(line**2 + 4 * _BYTES_A_SQUARE * budget) - line) / (2 * _BYTES_A_SQUARE))
     if size < least and line * least > max(budget, _BYTES_A_SQUARE * _LEAST_SIZE**2):
         raise InputError(
-            f"With max_vectors, each pair of classes has a coefficient for every vector, and those of {least} "
-            "classes do not fit in memory_mb. Raise it, or leave max_vectors out."
+            "With max_vectors, each pair of classes has a coefficient for every vector, and those of "
+            f"{least} classes do not fit in memory_mb. Raise it, or leave max_vectors out."
         )
     if (size := max(size, least, _LEAST_SIZE)) < asked:
         message = f"memory_mb has room for {size} vectors, not for max_vectors={asked}. Raise it for more."

@@ -8,7 +8,6 @@ from pnpe_core.arrays import FLOAT64_ROUNDING, TINY, Floats, Indices
 from pnpe_core.solvers.basis.features import Features
 
 PROBES = 15  # with the point, they fill a register; a leverage is then known to about a third
-_BIAS_CURVATURE = 1e-4  # of a row's: it keeps the matrix definite while no row is free
 
 
 def factorise(matrix: Floats) -> Floats:
@@ -32,7 +31,7 @@ class Curvature:
 
     def __init__(self, features: Features) -> None:
         self._features, self._gram = features, np.zeros((features.size, features.size))
-        self._factor, self._width, self._least = np.eye(features.size), 0.0, 1.0
+        self._factor, self._width = np.eye(features.size), 0.0
 
     def update(self, rows: Indices, held: Floats, wanted: Floats) -> None:
         """Go from the weights that it holds to those wanted, and write them to `held`."""
@@ -41,15 +40,15 @@ class Curvature:
             return
         if len(changed) >= np.count_nonzero(wanted):
             self._gram[:], held[:], changed = 0.0, 0.0, wanted.nonzero()[0]
-        features, change = self._features, wanted[changed] - held[changed]
-        features.columns.add_gram(self._gram, rows[changed], change, features.whitening, features.precision)
+        self._features.add_gram(self._gram, rows[changed], wanted[changed] - held[changed])
         held[changed], self._width = wanted[changed], 0.0
 
     def factor(self, width: float, typical_range: float) -> None:
+        """While no row is free, the bias gets the curvature of a typical one."""
         if width != self._width:
             self._factor = matrix = self._gram / width
             matrix[np.diag_indices(len(matrix) - 1)] += 1
-            matrix[-1, -1] = max(matrix[-1, -1], 0) + _BIAS_CURVATURE * typical_range / width
+            matrix[-1, -1] = matrix[-1, -1] if matrix[-1, -1] > 0 else typical_range / width
             self._factor, self._width = factorise(matrix), width
 
     def solve(self, vector: Floats) -> Floats:

@@ -22,6 +22,7 @@ Response: TypeAlias = Callable[[slice, Floats], Floats | None]
 
 _TILE_BYTES = 1 << 21  # with less, the calls cost more than the values
 _LEAST_TILE_ROWS, _MOST_TILE_ROWS = 128, 4096
+_MOST_HELD = 1 << 20  # values, or 8 MB
 _TILES_A_PIECE, _PRODUCT_ROWS = 4, 1 << 16
 _GRAM_ROWS, _PANEL = 1024, 128  # the sides of a product that is large enough for BLAS's full speed
 _LEAST_WORK_FOR_THREADS = 1 << 24  # multiply-adds
@@ -179,6 +180,9 @@ class Features:
         sums = self.columns.sweep(rows, coefficients, with_bias, self.precision)
         return np.append(self.whitening @ sums, math.fsum(totals))
 
+    def add_gram(self, gram: Floats, rows: Indices, weights: Floats) -> None:
+        self.columns.add_gram(gram, rows, weights, self.whitening, self.precision)
+
     def scores(self, rows: Indices, points: Floats) -> Floats:
         scores = np.empty((len(rows), *points.shape[1:]))
         if len(rows):
@@ -187,3 +191,28 @@ class Features:
 
     def pull(self, rows: Indices, weights: Floats) -> Floats:
         return self.sweep(rows, None, lambda places, _: weights[places]) if len(rows) else np.zeros(self.size)
+
+
+class HeldFeatures(Features):
+    """Those of a problem so small that a few tiles hold it, as a pair among many classes often is."""
+
+    def __init__(self, context: SolverContext, basis: Basis, rows: Indices, meter: Meter) -> None:
+        super().__init__(context, basis, meter)
+        self._rows = np.unique(rows)
+        self._values = self.of(self._rows)
+
+    def sweep(self, rows: Indices, points: Floats | None, respond: Response) -> Floats:
+        places = self._rows.searchsorted(rows)
+        is_few = 3 * len(rows) < len(self._rows)  # else gathering them costs more than it spares
+        values, places = (self._values[places], np.arange(len(rows))) if is_few else (self._values, places)
+        weights = respond(slice(None), values[:0, 0] if points is None else (values @ points)[places])
+        return np.zeros(self.size) if weights is None else np.bincount(places, weights, len(values)) @ values
+
+    def add_gram(self, gram: Floats, rows: Indices, weights: Floats) -> None:
+        values = self._values[self._rows.searchsorted(rows)]
+        gram += (values.T * weights) @ values
+
+
+def features_for(context: SolverContext, basis: Basis, rows: Indices, meter: Meter) -> Features:
+    is_small = len(rows) * len(basis.rows) <= _MOST_HELD
+    return HeldFeatures(context, basis, rows, meter) if is_small else Features(context, basis, meter)

@@ -16,6 +16,8 @@ from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.problem import DualProblem
 
 _SAMPLED_A_VECTOR, _LEAST_SAMPLED = 8, 4000  # a sampled matrix is then within about a third of the whole
+# Free rows, for each vector. So few mostly stay free under a new smoothing, though it throws them out at first.
+_MOST_KEPT = 1.0
 _STEPS_TO_DOUBLE = 6  # on one sample, after which a larger one is likely to be the cheaper way
 
 
@@ -26,6 +28,11 @@ class Standing(NamedTuple):
     violation: float
     row_gap: float  # what the smoothing costs
     gradient_gap: float  # what Newton's steps can still remove
+
+    @property
+    def scale(self) -> float:
+        """The objective without the rows' gap, which a huge C inflates."""
+        return abs(self.primal - self.row_gap)
 
 
 @dataclass
@@ -48,6 +55,7 @@ class Newton:
     cut: float = 0.0  # the range times leverage from which a row is sure of a place in the matrix
     most_sampled: int = 0
     _slow_steps: int = 0
+    _kept: Indices | None = None  # rows that the next step takes to be free still
     _last: tuple[Floats, Floats, float] | None = None  # a step's direction, gradient and decrement
 
     def part(self, chosen: Indices) -> Self:
@@ -55,7 +63,9 @@ class Newton:
         problem = self.problem.part(chosen)
         loss = Loss(problem.lower, problem.upper, self.loss.centres[chosen], self.loss.width)
         names = "errors", "beta", "leverages", "lots", "held"
-        part = replace(self, problem=problem, loss=loss, **{name: vars(self)[name][chosen] for name in names})
+        part = replace(
+            self, problem=problem, loss=loss, _kept=None, **{name: vars(self)[name][chosen] for name in names}
+        )
         part.skipped_dual += self._row_terms()[0] - part._row_terms()[0]
         return part
 
@@ -80,7 +90,9 @@ class Newton:
     def smooth(self, width: float, centres: Floats) -> Indices:
         self.loss, self._last, self._slow_steps = self.loss._replace(width=width, centres=centres), None, 0
         beta = self.loss.wanted(self.errors)
-        changed = (beta != self.beta).nonzero()[0]
+        changed, was_free = (beta != self.beta).nonzero()[0], self._is_free(self.beta)
+        if np.count_nonzero(was_free) <= _MOST_KEPT * self.features.size:
+            self._kept = (was_free & ~self._is_free(beta)).nonzero()[0]
         self._settle(beta, changed)
         return changed
 
@@ -94,13 +106,21 @@ class Newton:
         point, gradient = self.point, self.gradient
         primal = dual + self.skipped_dual + row_gap + point @ gradient - point[:-1] @ point[:-1] / 2
         miss = abs(gradient[-1])
-        left = (np.linalg.norm(gradient[:-1]) + miss * magnitude) ** 2 / 2 + miss * self.loss.width
+        left = (np.linalg.norm(gradient[:-1]) + miss * magnitude) ** 2 / 2 + miss * min(self.loss.width, 1.0)
         return Standing(float(primal), violation, row_gap, float(left))
 
     def direction(self) -> tuple[Floats, float]:
         """And about how much the objective can still fall."""
+        gradient, kept, self._kept = self.gradient, self._kept, None
+        if kept is not None and len(kept):
+            self.update_matrix(kept)
+            slopes = self.problem.ranges[kept] / self.loss.width
+            excess = self.loss.centres[kept] + slopes * self.errors[kept] - self.beta[kept]
+            direction = self.curvature.solve(self.features.pull(self.problem.rows[kept], excess) - gradient)
+            if (decrement := -float(direction @ gradient)) > 0:
+                self._last = None
+                return direction, decrement / 2
         self.update_matrix()
-        gradient = self.gradient
         direction = -self.curvature.solve(gradient)
         decrement = -float(direction @ gradient)
         if self.cut and self._last:  # Polak and Ribière's rule
@@ -134,8 +154,9 @@ class Newton:
         self._slow_steps += 1
         return rise
 
-    def update_matrix(self) -> None:
+    def update_matrix(self, kept: Indices | None = None) -> None:
         free, ranges = self._is_free(self.beta).nonzero()[0], self.problem.ranges
+        free = free if kept is None else np.union1d(free, kept)
         self.most_sampled = self.most_sampled or max(_SAMPLED_A_VECTOR * self.features.size, _LEAST_SAMPLED)
         if self.cut and self._slow_steps >= _STEPS_TO_DOUBLE:
             self.most_sampled, self._slow_steps = 2 * self.most_sampled, 0

@@ -20,25 +20,27 @@ import numpy as np
 from pnpe_core.arrays import FLOAT64_ROUNDING, Floats
 from pnpe_core.certificate import Certificate, relative_gap, violation_bound
 from pnpe_core.kernels.composite import Composite
-from pnpe_core.solvers.basis import left_out
+from pnpe_core.solvers.basis import left_out, smoothing
 from pnpe_core.solvers.basis.curvature import Curvature, squares
-from pnpe_core.solvers.basis.features import Features
+from pnpe_core.solvers.basis.features import features_for
 from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.basis.newton import Newton, Standing
 from pnpe_core.solvers.basis.samples import Samples
+from pnpe_core.solvers.basis.smoothing import SAMPLE_WIDTH
 from pnpe_core.solvers.interface import Solver, SolverContext
 from pnpe_core.solvers.optimality import FOLD_TOLERANCE
 from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Solution, Start
 
 _FIRST_ROWS_A_VECTOR, _LEAST_FIRST_ROWS, _GROWTH = 8, 2000, 5
-_FIRST_WIDTH, _SAMPLE_WIDTH, _NARROWING = 2.5, 0.3, 3.0  # the first makes every row free at the start
 _LEAST_WIDTH = 1e-9
+_SOLVED_SHARE = 0.05  # of what the smoothing costs: with less to gain, narrowing it gains more
 _SAMPLE_DECREMENT, _NOISE_SHARE = 3e-3, 0.1  # of the objective, and of the sample's own error in it
 _MARGIN = 0.8  # of the tolerance, so that float64 is likely to agree
 _MOST_STEPS, _MOST_ROUNDS, _MOST_CHECKS, _STEPS_AFTER_A_STOP = 60, 40, 4, 2
 _LEAST_VALUES_TO_SKIP, _MOST_NEAR = 1 << 22, 0.6  # below that a sweep costs less than Python's calls
 _REACH = 2.0  # times a row's last move: all later ones together are seldom larger
+_MOST_SKIPS, _MOST_FALL = 6, 0.1  # the second is a share of the objective
 _TEST_ROWS, _FLOAT32_SHARE = 64, 0.01  # of the tolerance, and of the width
 
 
@@ -57,7 +59,7 @@ class _Fit:
         assert context.basis is not None
         self.posed, self.problem, self.context = posed, posed.in_margin_units(), context
         self.meter, self.monitor, settings = context.meter(), context.resources.monitor, context.settings
-        self.features = Features(context, context.basis, self.meter)
+        self.features = features_for(context, context.basis, posed.rows, self.meter)
         self.curvature, self.random = Curvature(self.features), np.random.default_rng(settings.seed)
         self.magnitude = float(context.engine.magnitudes[context.basis.rows].max())
         self.tol, self.most_violation = settings.tol, violation_bound(settings.tol)
@@ -68,23 +70,16 @@ class _Fit:
         self.steps, self.stage, self.margin = 0, "pre-extraction", _MARGIN
 
     def run(self, start: Start | None) -> Solution:
-        problem, point, width = self.problem, None, max(self.problem.huber, _SAMPLE_WIDTH)
-        if start is not None and (point := self._point_of(start)) is not None:
-            sizes = []
-        else:
-            sizes = self._sample_sizes()
-        samples = Samples(problem.ranges, (problem.sides > 0).astype(np.int64), self.lots) if sizes else None
-        for size in sizes:
-            assert samples is not None
-            if point is None or not self._must_stop():
-                point = self._solve_roughly(self._begin(*self._sample(samples, size), point, width), width)
-        del samples
+        problem = self.problem
+        point, width = None if start is None else self._point_of(start), max(problem.huber, SAMPLE_WIDTH)
+        if is_sampled := point is None and bool(sizes := self._sample_sizes()):
+            point, width = self._solve_samples(sizes)
         self.stage = "newton"
-        if sizes and self._must_stop():
+        if is_sampled and point is not None and self._must_stop():
             return self._solution(self._unsolved(point))
         newton = self._begin(problem, self.lots, point, width)
-        if point is None or start is not None:
-            self._solve_roughly(newton, width)
+        if not is_sampled or width > max(problem.huber, SAMPLE_WIDTH):
+            self._solve_roughly(newton)
         for _ in range(_MOST_CHECKS):
             is_met = self._solve_skipping(newton)
             solution = self._solution(newton)
@@ -100,7 +95,7 @@ class _Fit:
         """The nearest point to an earlier model."""
         if not (is_kept := start.rows >= 0).any():
             return None
-        pull = self.features.pull(start.rows[is_kept], start.beta[is_kept])
+        pull = start.beta[is_kept] @ self.features.of(start.rows[is_kept])
         return np.append(pull[:-1], start.bias - self.posed.centre) / self.posed.unit
 
     def _sample_sizes(self) -> list[int]:
@@ -110,6 +105,17 @@ class _Fit:
         ratio = len(self.problem) / first
         count = round(math.log(ratio, _GROWTH)) if ratio > 1 else 0
         return [int(first * ratio ** (level / count)) for level in range(count)]
+
+    def _solve_samples(self, sizes: list[int]) -> tuple[Floats | None, float]:
+        """The last one's point, and its width."""
+        samples = Samples(self.problem.ranges, (self.problem.sides > 0).astype(np.int64), self.lots)
+        point, width = None, 0.0
+        for size in sizes:
+            self._solve_roughly(newton := self._begin(*self._sample(samples, size), point, width))
+            point, width = newton.point, newton.loss.width
+            if self._must_stop():
+                break
+        return point, width
 
     def _sample(self, samples: Samples, size: int) -> tuple[DualProblem, Floats]:
         """Its bounds rise by only the root of what it stands for, since it would overfit. Novelty's must
@@ -123,9 +129,9 @@ class _Fit:
     def _begin(self, problem: DualProblem, lots: Floats, point: Floats | None, width: float) -> Newton:
         """One sweep gives the rows' errors at a point, and their pull."""
         if point is None:
-            point, width = self._first_point(problem, width)
+            point, width = self._first_point(problem)
         self._choose_precision(problem, point, width)
-        loss = Loss(problem.lower, problem.upper, self._centres(problem, width), width)
+        loss = Loss(problem.lower, problem.upper, smoothing.fixed_centres(problem, width), width)
         errors, beta, leverages, held = (np.zeros(len(problem)) for _ in range(4))
         probes = self.curvature.probes(self.random)
         needs_all = problem.huber >= 1 and len(problem) > _LEAST_FIRST_ROWS  # most rows will be free
@@ -156,23 +162,19 @@ class _Fit:
         points = point if probes is None else np.column_stack([point, probes])
         return self.features.sweep(problem.rows, points, respond)
 
-    def _first_point(self, problem: DualProblem, least: float) -> tuple[Floats, float]:
-        """That of even coefficients, and a width that takes in most errors there."""
+    def _first_point(self, problem: DualProblem) -> tuple[Floats, float]:
+        """That of even coefficients, and a first width."""
         point, errors = np.zeros(self.features.size), problem.targets
+        self.features.precision = np.float64
         if problem.total:
             point[:-1] = self.features.pull(problem.rows, self._even(problem))[:-1]
             errors = errors - self.features.scores(problem.rows, point)
             point[-1] = np.quantile(errors, 1 - problem.total / problem.upper.sum() * (1 - 1e-12))
-        return point, max(_FIRST_WIDTH * max(float(np.median(np.abs(errors - point[-1]))), 1.0), least)
+        return point, smoothing.first_width(problem, errors - point[-1], self.magnitude)
 
     @staticmethod
     def _even(problem: DualProblem) -> Floats:
         return problem.upper * (problem.total / problem.upper.sum())
-
-    @staticmethod
-    def _centres(problem: DualProblem, width: float) -> Floats:
-        """The hinge is smoothed evenly on both sides. A fixed smoothing has its centre at 0."""
-        return (problem.lower + problem.upper) * ((1 - problem.huber / width) / 2)
 
     def _choose_precision(self, problem: DualProblem, point: Floats, width: float) -> None:
         """float32, if on some rows its error is small beside the tolerance and the width."""
@@ -186,76 +188,89 @@ class _Fit:
             if max(in_gap, np.abs(noise @ point).mean() / width) < _FLOAT32_SHARE:
                 features.precision = np.float32
 
-    def _solve_roughly(self, newton: Newton, width: float) -> Floats:
-        """Down to that width, and only as exactly as a sample tells of the whole."""
-        share = min(_SAMPLE_DECREMENT, _NOISE_SHARE * self.features.size / len(newton.problem))
+    def _solve_roughly(self, newton: Newton) -> None:
+        """To a wide smoothing, and only as exactly as a sample tells of the whole."""
+        problem = newton.problem
+        share = min(_SAMPLE_DECREMENT, _NOISE_SHARE * self.features.size / len(problem))
         while True:
             for _ in range(_MOST_STEPS):
-                primal, (direction, decrement) = self._standing(newton).primal, newton.direction()
-                if (
-                    decrement <= share * abs(primal)
-                    or self._is_late()
-                    or not self._step(newton, direction).any()
-                ):
+                standing, (direction, decrement) = self._standing(newton), newton.direction()
+                if decrement <= share * standing.scale or self._is_late():
                     break
-            if newton.loss.width <= width or self._is_late():
-                return newton.point
-            narrower = max(newton.loss.width / _NARROWING, width)
-            newton.smooth(narrower, self._centres(newton.problem, narrower))
+                if not self._step(newton, direction).any():
+                    break
+            width = smoothing.narrower(newton.loss.width, least := max(problem.huber, SAMPLE_WIDTH))
+            # Rows that can be told apart come near the margin long before the width does.
+            is_near = not problem.huber and standing.violation <= SAMPLE_WIDTH
+            if newton.loss.width <= least or is_near or self._is_late():
+                return
+            newton.smooth(width, smoothing.fixed_centres(problem, width))
 
-    def _solve_skipping(self, newton: Newton) -> bool:
+    def _solve_skipping(self, newton: Newton, floor: float = -np.inf) -> bool:
         """Whether the tolerance seems met. Once the moves are small, only rows near the margin are scored."""
         is_large = len(newton.problem) * self.features.size >= _LEAST_VALUES_TO_SKIP
-        is_near = np.zeros(len(newton.problem), bool)
+        is_near, width = np.zeros(len(newton.problem), bool), min(newton.loss.width, SAMPLE_WIDTH)
 
         def can_skip(rise: Floats) -> bool:
-            reach = _REACH * np.abs(rise) + _REACH * np.abs(rise).mean() + newton.loss.width / 2
+            reach = _REACH * (np.abs(rise) + np.abs(rise).mean()) + min(newton.loss.width, width) / 2
             is_near[:] = (newton.loss.distances(newton.errors) < reach) | (newton.held > 0)
             return bool(0 < is_near.mean() < _MOST_NEAR)
 
-        if (is_met := self._solve(newton, can_skip if is_large else None)) is not None:
+        if (is_met := self._solve(newton, floor, can_skip if is_large else None)) is not None:
             return is_met
-        for again in range(_MOST_ROUNDS):
+        standing = self._standing(newton)
+        own_floor = max(floor, standing.primal - standing.row_gap - _MOST_FALL * standing.scale)
+        for again in range(_MOST_SKIPS):
             part = newton.part(near := is_near.nonzero()[0])
-            is_met = self._solve(part) if again else self._solve_skipping(part)
+            is_met = self._solve(part, own_floor) if again else self._solve_skipping(part, own_floor)
             crossed = newton.absorb(part, near)
-            if not len(crossed) or self._must_stop() or self._is_met(self._standing(newton)):
+            if self._must_stop() or self._is_met(self._standing(newton)):
                 return bool(is_met)
+            if not is_met:
+                break
             is_near[crossed] = True
-            is_near |= newton.loss.distances(newton.errors) < _SAMPLE_WIDTH / 2
-        return False
+            is_near |= newton.loss.distances(newton.errors) < width / 2
+        return bool(self._solve(newton, floor))
 
-    def _solve(self, newton: Newton, leaves: Callable[[Floats], bool] | None = None) -> bool | None:
-        """Whether the tolerance seems met, or None if it `leaves` off after a step."""
-        problem = newton.problem
+    def _solve(
+        self, newton: Newton, floor: float, leaves: Callable[[Floats], bool] | None = None
+    ) -> bool | None:
+        """Whether the tolerance seems met, or None if it `leaves` off after a step.
+
+        It gives up at an objective below `floor`, which only skipped rows that have crossed can give.
+        """
+        problem, earlier = newton.problem, 0.0
         for _ in range(_MOST_ROUNDS):
             for step in range(_MOST_STEPS):
                 standing = self._standing(newton)
+                if self._is_late() or standing.primal < floor:
+                    return False
                 if self._is_met(standing) and self.steps:
                     return True
-                if self._is_late():
-                    return False
                 direction, decrement = newton.direction()
-                if step and self._is_smoothed_enough(newton, standing, decrement):
+                is_solved = decrement < _SOLVED_SHARE * min(standing.row_gap, standing.scale / 100)
+                if step and is_solved and self._is_too_wide(newton, standing):
                     break
                 if not (rise := self._step(newton, direction)).any():
                     break
-                if leaves and leaves(rise):
+                if leaves and decrement < _MOST_FALL / 4 * standing.scale and leaves(rise):
                     return None
-            if newton.loss.width <= max(problem.huber, _LEAST_WIDTH):
+            if not self._is_too_wide(newton, standing := self._standing(newton)):
                 break
-            is_narrow = self._is_met(standing._replace(gradient_gap=0.0)) and not problem.huber
-            if is_narrow:
-                break
-            width = max(newton.loss.width / _NARROWING, problem.huber)
-            newton.smooth(width, self._centres(problem, width) if problem.huber else newton.beta.copy())
+            width = smoothing.narrower(newton.loss.width, problem.huber)
+            if problem.huber:
+                newton.smooth(width, smoothing.fixed_centres(problem, width))
+            else:  # a narrower width is harder to solve, so it stays while moving the centres does enough
+                width = newton.loss.width if standing.violation < earlier / 4 else width
+                earlier = standing.violation
+                spare = self.tol * standing.scale, self.most_violation
+                newton.smooth(width, smoothing.moved_centres(problem, width, newton.beta, *spare))
         return self._is_met(self._standing(newton))
 
-    def _is_smoothed_enough(self, newton: Newton, standing: Standing, decrement: float) -> bool:
-        """Whether more steps at this width would be wasted, since it has to narrow."""
-        allowed = self.margin * self.tol * max(abs(standing.primal), self.problem.floor)
-        is_too_wide = standing.row_gap > 0.7 * allowed or standing.violation > self.most_violation
-        return is_too_wide and newton.loss.width > self.problem.huber and decrement < 0.05 * standing.row_gap
+    def _is_too_wide(self, newton: Newton, standing: Standing) -> bool:
+        """Whether the smoothing leaves Newton's steps too little of the tolerance."""
+        left = standing._replace(gradient_gap=standing.row_gap / 2)
+        return newton.loss.width > max(self.problem.huber, _LEAST_WIDTH) and not self._is_met(left)
 
     def _step(self, newton: Newton, direction: Floats) -> Floats:
         self.steps += 1
@@ -288,7 +303,7 @@ class _Fit:
     def _unsolved(self, point: Floats) -> Newton:
         """A sample's point over all the rows, whose errors the last sweep will give."""
         problem, zeros = self.problem, partial(np.zeros, len(self.problem))
-        loss = Loss(problem.lower, problem.upper, zeros(), max(problem.huber, _SAMPLE_WIDTH))
+        loss = Loss(problem.lower, problem.upper, zeros(), max(problem.huber, SAMPLE_WIDTH))
         rows = zeros(), self._even(problem), 0 * point, point[:, None], zeros(), self.lots, zeros()
         return Newton(self.features, self.curvature, problem, loss, point, *rows)
 
