@@ -16,7 +16,7 @@ from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.problem import DualProblem
 
 _SAMPLED_A_VECTOR, _LEAST_SAMPLED = 8, 4000  # a sampled matrix is then within about a third of the whole
-# Free rows, for each vector. So few mostly stay free under a new smoothing, though it throws them out at first.
+# Free rows, for each vector. So few mostly end up free again, though a new smoothing throws them out.
 _MOST_KEPT = 1.0
 _STEPS_TO_DOUBLE = 6  # on one sample, after which a larger one is likely to be the cheaper way
 
