@@ -33,6 +33,10 @@ def _step(progress: Mapping[str, Any]) -> tuple[str, float | None]:
         return f"{doing}: {done:,} of {planned:,}", done / planned
     if progress["stage"] == "kernel":
         return f"{doing}: learning the kernel", done / planned
+    if progress["stage"] == "cells" and gap is None:
+        return f"{doing}: making cells", None
+    if progress["stage"] == "cells":
+        return f"{doing}: {done + 1:,} of {planned:,} cells", (done + 1) / planned
     if progress["stage"] == "calibration":
         return f"{doing}: calibrating", None
     return doing if gap is None else f"{doing}: gap {gap:.1e}", None

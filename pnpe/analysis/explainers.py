@@ -200,5 +200,10 @@ class _Mixing(Explainer):
     def seconds(self) -> float:
         orders = max(min(ROWS * max(MIXTURES, 2 * self.columns), _MOST_MIXTURES), 2 * self.columns)
         mixtures = ROWS << self.columns if self.columns <= EXACT_COLUMNS else orders
-        values = 3e-9 * self.vectors.shape[0] + (1e-9 if sparse.issparse(self.vectors) else 6e-11) * self.vectors.size
-        return 2e-3 + mixtures * (1e-6 + 3e-9 * self.columns + values / (self.model.svm.certificate_.cells or 1))
+        values = (
+            3e-9 * self.vectors.shape[0]
+            + (1e-9 if sparse.issparse(self.vectors) else 6e-11) * self.vectors.size
+        )
+        return 2e-3 + mixtures * (
+            1e-6 + 3e-9 * self.columns + values / (self.model.svm.certificate_.cells or 1)
+        )

@@ -85,7 +85,8 @@ def _affordable_rows(model: TablePredictor) -> int:
     schema = model.schema
     texts = sum(field.type == "text" for field in schema.fields)
     encoding = _WORK_PER_FEATURE * (len(schema.used) + sum(schema.widths.values())) + _WORK_PER_TEXT * texts
-    return int(work / (len(model.svm.support_) + len(model.manifest.classes) ** 2 + encoding))
+    vectors = len(model.svm.support_) / (model.svm.certificate_.cells or 1)  # that a row is compared with
+    return int(work / (vectors + len(model.manifest.classes) ** 2 + encoding))
 
 
 def _effort(columns: int, available: int, affordable: int, most_rows: float) -> _Effort | None:

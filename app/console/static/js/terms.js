@@ -59,7 +59,7 @@ function masked(message) {
   const text = message
     .replace(/(`\w+`(?: to)? )"(\w+)"/g, "$1$2")
     .replace(USERS_TEXT, (own) => `\0${hidden.push(own) - 1}\0`)
-    .replace(/(?<![`.\w])(max_seconds|tol)\b(?!`)/g, "`$1`"); // the solver's messages have no backticks
+    .replace(/(?<![`.\w])(max_seconds|max_vectors|cell_rows|tol)\b(?!`)/g, "`$1`"); // the solver's messages have no backticks
   return { text, hidden };
 }
 

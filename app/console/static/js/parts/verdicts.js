@@ -2,7 +2,7 @@
 
 import { view } from "../dom.js";
 import { cutOf, explainCut, scoresOf } from "../metrics.js";
-import { counted, number, percent, quoted } from "../words.js";
+import { count, counted, number, percent, quoted } from "../words.js";
 import { bars, facts, note, table } from "./figures.js";
 
 // What the proof compares the model with, by the certificate's scope.
@@ -11,8 +11,9 @@ const SCOPES = {
   basis: "the best fit that its limited set of support vectors allows. One with more may fit better",
   cells: "the best possible fit in each cell of neighbouring rows. One model of all the rows may fit better",
 };
-
-const COVERS = { exact: "Whole problem", basis: "Its basis", cells: "Each cell" };
+const CELLS_WITH_BASES =
+  "the best fit that each cell of neighbouring rows allows with its limited set of support vectors. " +
+  "More vectors, or larger cells, may fit better";
 
 export function scoreCard(model) {
   const { validation, baseline } = model.metrics;
@@ -96,7 +97,7 @@ export function certificateCard({ task, certificate, params, request }) {
     limits: limitsOf(task, request),
     proof: facts({
       Objective: objectiveOf(task, certificate),
-      Covers: COVERS[certificate.scope ?? "exact"],
+      Covers: coverOf(certificate),
       "Duality gap": number(certificate.gap, 2),
       Tolerance: number(params.tol),
       Primal: number(certificate.primal, 6),
@@ -106,6 +107,12 @@ export function certificateCard({ task, certificate, params, request }) {
   card.verdict.classList.add(tone);
   card.limits.hidden = tone !== "good";
   return card.root;
+}
+
+function coverOf({ scope, cells, cells_with_bases: bases }) {
+  if (scope !== "cells") return scope === "basis" ? "Its basis" : "Whole problem";
+  const which = bases === cells ? "over its basis" : `${count(bases)} over a basis`;
+  return `Each of ${counted(cells, "cell")}${bases ? `, ${which}` : ""}`;
 }
 
 function limitsOf(task, { recipe }) {
@@ -128,11 +135,11 @@ export function verdictOf({ converged, proved, scope = "exact" }) {
   return [{ basis: "Certified for its basis", cells: "Certified by cell" }[scope] ?? "Certified", "good"];
 }
 
-function explainCertificate({ converged, proved, gap, scope = "exact" }) {
+function explainCertificate({ converged, proved, gap, scope = "exact", cells_with_bases: bases }) {
   if (!converged) return "Training stopped short of the best fit. The warning below says what to change.";
   if (!proved) return "Training settled, but its settings allow no proof that this is the best fit.";
   // Rounded up, since this is a bound.
   const upwards = { style: "percent", maximumSignificantDigits: 2, roundingMode: "ceil" };
   const distance = Math.max(gap, 1e-5).toLocaleString("en", upwards);
-  return `This model is proved to be within ${distance} of ${SCOPES[scope]}.`;
+  return `This model is proved to be within ${distance} of ${bases ? CELLS_WITH_BASES : SCOPES[scope]}.`;
 }
