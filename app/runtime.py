@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from app.db import blobs
 from app.db.engine import Database
 from app.db.outages import OUTAGES
+from app.drift.recorder import Recorder
 from app.jobs.queue import JobQueue
 from app.jobs.watching import JobWatcher
 from app.monitoring.metrics import ServiceMetrics
@@ -29,6 +30,7 @@ class Runtime:
     queue: JobQueue
     watcher: JobWatcher
     scorer: RowScorer
+    recorder: Recorder
     pool: Pool
     metrics: ServiceMetrics
     readiness: Readiness
@@ -51,14 +53,16 @@ def running(
         blobs.remove_abandoned(database)
     warmed = threading.Event()
     threading.Thread(target=_warm, args=[worker, warmed], daemon=True).start()
-    scorer = RowScorer(database, settings, warmed)
-    with closing(Pool(settings, database)) as pool:
+    recorder = Recorder(database)
+    scorer = RowScorer(database, settings, warmed, recorder)
+    with closing(recorder), closing(Pool(settings, database, recorder.receive)) as pool:
         yield Runtime(
             settings,
             database,
             queue,
             JobWatcher(database),
             scorer,
+            recorder,
             pool,
             ServiceMetrics(database, scorer.cache),
             Readiness(database, warmed, worker),

@@ -1,10 +1,11 @@
 """The library's specification and report, with what only a service has: datasets, names and versions."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from app.ids import ModelName
+from pnpe.analysis.comparison import Comparison
 from pnpe.training.report import Report
 from pnpe.training.specification import Specification, or_else
 
@@ -16,6 +17,7 @@ DatasetIds = Annotated[
     str | Annotated[list[str], Field(min_length=1, max_length=MAX_JOINED_DATASETS)],
     or_else(f"give a dataset's id, or a list of 1 to {MAX_JOINED_DATASETS} ids"),
 ]
+Promote = Annotated[bool | Literal["if_better"], or_else('give true, false or "if_better"')]
 
 
 class TrainRequest(Specification):
@@ -26,7 +28,10 @@ class TrainRequest(Specification):
     )
     name: ModelName | None = Field(default=None, description="By default, the dataset's name.")
     test_dataset_id: str | None = Field(default=None, description="Score on this dataset instead.")
-    promote: bool = Field(default=False, description="Make the new version live.")
+    promote: Promote = Field(
+        default=False,
+        description="Make the new version live; `if_better`, if it beats the live one on rows new to both.",
+    )
     from_model: str | None = Field(default=None, description="Inherit its request, and start from it.")
 
     @property
@@ -54,8 +59,15 @@ class DatasetUsed(BaseModel):
     rows: int
 
 
+class LiveComparison(Comparison):
+    """With the version that was live when the job ended, on rows that neither was trained on."""
+
+    live_version: int
+
+
 class StoredReport(Report):
     model_config = ConfigDict(extra="ignore")
 
     request: TrainRequest  # type: ignore[assignment]
     datasets: list[DatasetUsed] = Field(default=[])
+    comparison: LiveComparison | None = Field(default=None, description="Made for `promote: if_better`.")

@@ -83,6 +83,11 @@ class Model:
         return self._predictor
 
     @property
+    def predictors(self) -> dict[str, TablePredictor]:
+        """By the names of `members`."""
+        return {name: each.predictor for name, (each, _) in self.members().items()}
+
+    @property
     def expected(self) -> Expected:
         """The columns by which a file to score is read. All targets take the same."""
         return next(iter(self.targets.values()), self).predictor.schema.expected
@@ -213,8 +218,10 @@ class Model:
 
         Each has a `distance` from 0 to 1, and says whether it has `drifted`. The table needs no labels.
         """
-        monitor = Monitor.of(self.predictor)
-        answered = self.answer_table(data, where=where)[1]
+        monitor, table = Monitor(self.predictors), parse(data, expected=self.expected)
+        answered = {
+            name: each.answer_table(table, where=where)[1] for name, (each, _) in self.members().items()
+        }
         return Record.parse(monitor.report(monitor.count([answered])).model_dump_json())
 
     def save(self, path: FilePath) -> None:

@@ -52,6 +52,7 @@ class ImportOrder(Order):
 def _as_stored(report: dict[str, Any], name: str | None) -> StoredReport:
     name = name or report["request"]["name"] or ""
     report["request"] |= {"name": name if is_model_name(name) else "model", "promote": False}
+    report["comparison"] = None  # its versions were another service's
     report["warnings"] = list(dict.fromkeys([*report["warnings"], _IMPORTED]))
     try:
         return StoredReport.model_validate(report)

@@ -50,6 +50,12 @@ def settle(session: Session, versions: NameRow, report: StoredReport, turn: int)
             check_replaces(session, versions, report.features, kinds(report.model_dump()))
         except Conflict as conflict:
             return [f"Not promoted. {conflict}"]
+        if report.request.promote == "if_better":
+            comparison, live = report.comparison, versions.live_version
+            if comparison is None or comparison.live_version != live:
+                return [f"Not promoted. Version {live} went live before this could be compared with it."]
+            if not comparison.better:
+                return [f"Not promoted over version {live}. {comparison.reason}"]
     versions.live_version, versions.live_turn = versions.last_version, max(turn, versions.live_turn)
     return []
 

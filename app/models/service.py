@@ -17,7 +17,7 @@ from app.ids import is_id, is_model_name
 from app.models import held_out, promotion
 from app.models.schemas import LiveRequest, Model, ModelPageRequest
 from app.models.tables import ModelRow, NameRow
-from app.specification import StoredReport
+from app.specification import LiveComparison, StoredReport
 from pnpe.errors import Conflict, quoted
 from pnpe.model_file.multi_target import read_any
 
@@ -91,10 +91,12 @@ def register(
     blob_id: str,
     validation_blob_id: str | None = None,
     promotion_turn: int = 0,
+    comparison: LiveComparison | None = None,
 ) -> None:
     """Adds the next version of the requested name, in the caller's transaction."""
     versions = promotion.lock(session, str(report.request.name))
     versions.last_version += 1
+    report = report.model_copy(update={"comparison": comparison})  # a copy of a model has none of its own
     warnings = report.warnings + promotion.settle(session, versions, report, promotion_turn)
     row = ModelRow(
         id=model_id,

@@ -1,4 +1,4 @@
-"""What Prometheus sees. Requests are this process's own; the queue and the fits are the whole service's."""
+"""What Prometheus sees. Requests are this process's own; the queue, fits and drift are the service's."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -10,6 +10,7 @@ from prometheus_client.utils import floatToGoString
 from app.db.engine import Database
 from app.db.outages import OUTAGES
 from app.jobs import statistics
+from app.monitoring.drift import drift_gauges
 from app.predictions.cache import ModelCache
 from app.worker import heartbeats
 
@@ -75,3 +76,4 @@ class ServiceMetrics:
         yield HistogramMetricFamily(
             "pnpe_fit_seconds", "Time to train a model.", buckets, figures.fit_seconds
         )
+        yield from drift_gauges(self._database)

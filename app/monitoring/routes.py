@@ -38,5 +38,5 @@ def ready(readiness: CurrentReadiness) -> Status:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(metrics: CurrentMetrics) -> PlainTextResponse:
-    """Requests, the queue and fit times, in Prometheus's text format."""
+    """Requests, the queue, fit times and drift, in Prometheus's text format."""
     return PlainTextResponse(metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -17,10 +17,12 @@ Spread: TypeAlias = Callable[[Iterable[Any]], Iterable[Any]]
 def answer_rows(
     loaded: Loaded, rows: Sequence[object], options: PredictionOptions = NO_OPTIONS
 ) -> dict[str, Answer]:
-    """By the names of `Model.members`."""
-    return {
+    """By the names of `Model.members`. The rows are counted."""
+    answers = {
         name: each.answer_rows(rows, asked) for name, (each, asked) in loaded.model.members(options).items()
     }
+    loaded.tally.add(answers)
+    return answers
 
 
 def warnings_of(answers: Mapping[str, Answer]) -> list[str]:

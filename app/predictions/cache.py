@@ -9,6 +9,7 @@ from cachetools import LRUCache, TTLCache
 
 import pnpe
 from app.db.engine import Database
+from app.drift.tally import Tally
 from app.models import service as models
 from app.models.schemas import Model
 from app.settings import MEGABYTE, Settings
@@ -24,6 +25,7 @@ class Loaded(NamedTuple):
     description: Model  # but for `live`, which may have changed
     model: pnpe.Model
     file_bytes: int
+    tally: Tally
 
     @property
     def scores_per_row(self) -> int:
@@ -71,7 +73,8 @@ class ModelCache:
 
 def _load(database: Database, model_id: str) -> Loaded:
     data, description = models.load_file(database, model_id)
-    return Loaded(description, models.opened(data, description), len(data))
+    model = models.opened(data, description)
+    return Loaded(description, model, len(data), Tally(model))
 
 
 _load_again = lru_cache(maxsize=1)(_load)

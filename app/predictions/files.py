@@ -45,4 +45,6 @@ class FileOrder(Order):
                 }
                 charset = write_columns(output, *side_by_side(columns), standard=self.standard_csv)
                 receipt.media_type = f"text/csv; charset={charset}"
+        loaded.tally.add(answers)
+        receipt.counts = loaded.tally.take()
         return receipt

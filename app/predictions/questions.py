@@ -58,4 +58,4 @@ class QuestionOrder(Order):
         check_count(question.count(loaded.description), self.most_rows)
         with context.output.open("wb") as output:
             write_json(output, question.answer(loaded))
-        return Receipt(id=loaded.description.id)
+        return Receipt(id=loaded.description.id, counts=loaded.tally.take())

@@ -7,7 +7,8 @@ from anyio import to_thread
 from pydantic_core import to_json
 
 from app.db.engine import Database
-from app.predictions.cache import ModelCache
+from app.drift.recorder import Recorder
+from app.predictions.cache import Loaded, ModelCache
 from app.predictions.questions import Question, QuestionOrder, check_count
 from app.settings import MEGABYTE, Settings
 
@@ -21,7 +22,10 @@ _BODIES_AT_ONCE = 4
 
 
 class RowScorer:
-    def __init__(self, database: Database, settings: Settings, warmed: threading.Event) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, warmed: threading.Event, recorder: Recorder
+    ) -> None:
+        self._recorder = recorder
         self.cache = ModelCache(database, settings)
         self.most_rows, self._warmed = settings.max_predict_rows, warmed
         self._turns = asyncio.Semaphore(_BODIES_AT_ONCE)
@@ -40,7 +44,12 @@ class RowScorer:
         check_count(rows, self.most_rows)
         work = rows * loaded.file_bytes
         if is_short and rows <= _QUICK_ROWS and work <= _QUICK_WORK and self._warmed.is_set():
-            return to_json(question.answer(loaded))
+            return self._answer_here(question, loaded)
         if work > _MOST_WORK or rows * loaded.scores_per_row > _MOST_SCORES:
             return None
-        return await to_thread.run_sync(lambda: to_json(question.answer(loaded)))
+        return await to_thread.run_sync(self._answer_here, question, loaded)
+
+    def _answer_here(self, question: Question, loaded: Loaded) -> bytes:
+        answer = to_json(question.answer(loaded))
+        self._recorder.note(loaded.description.id, loaded.tally)
+        return answer

@@ -31,6 +31,7 @@ class Receipt(BaseModel):
     media_type: str = "application/json"
     filename: str | None = None  # if it is a download
     warnings: list[str] = []
+    counts: list[int] = []  # of the rows that the model predicted, which the API records
 
 
 class Order(BaseModel):

@@ -46,8 +46,8 @@ class TaskFolder(Scratch):
 class Pool:
     """One process starts at once, and more only when orders overlap."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self._settings = settings.for_child(database.url)
+    def __init__(self, settings: Settings, database: Database, on_receipt: Callable[[Receipt], None]) -> None:
+        self._settings, self._on_receipt = settings.for_child(database.url), on_receipt
         self._lanes = {lane: asyncio.Semaphore(width) for lane, width in _WIDTHS.items()}
         # Its own threads, so that waiting holds up no other request. Half are for unwanted orders.
         self._threads = ThreadPoolExecutor(2 * _PROCESSES)
@@ -81,6 +81,7 @@ class Pool:
         outcome = Reply.model_validate_json(reply).outcome
         if isinstance(outcome, Problem):
             raise Relayed(outcome)
+        self._on_receipt(outcome)
         return outcome
 
     def close(self) -> None:

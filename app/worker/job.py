@@ -12,7 +12,8 @@ from app.datasets import service as datasets
 from app.db.engine import Database
 from app.models import service as models
 from app.settings import Settings
-from app.specification import DatasetUsed, StoredReport, TrainRequest
+from app.specification import DatasetUsed, LiveComparison, StoredReport, TrainRequest
+from app.worker.comparing import compare_with_live, seconds_to_compare
 from pnpe.errors import NotFound
 from pnpe.training.progress import JobProgress
 from pnpe.training.specification import Params, Specification
@@ -22,6 +23,7 @@ class JobResult(NamedTuple):
     model_file: bytes
     held_out: tuple[bytes, bytes] | None  # gzipped CSV, without the rows' cells and with them
     report: StoredReport
+    compare: Callable[[], LiveComparison | None]  # at the last moment, since the live version may change
 
 
 def train_job(
@@ -40,7 +42,7 @@ def train_job(
         test=request.test_dataset_id and datasets.load(database, request.test_dataset_id),
         from_model=parent,
         progress=on_progress,
-        started=started,
+        started=started - seconds_to_compare(request),
         **fields,
     )
     used = [
@@ -52,7 +54,9 @@ def train_job(
     held_out = None
     if (rows := model.held_out) is not None:
         held_out = _packed(partial(rows.write_outcomes, targets=request.targets)), _packed(rows.write_csv)
-    return JobResult(model.export(), held_out, model.report)
+    return JobResult(
+        model.export(), held_out, model.report, partial(compare_with_live, database, request, model)
+    )
 
 
 def _packed(write: Callable[[BinaryIO], None]) -> bytes:

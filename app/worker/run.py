@@ -97,11 +97,12 @@ class Runner:
             files = outcome.model_file, *(outcome.held_out or ())
             blob_id, *held_out_ids = [stack.enter_context(blobs.staged(database, file)) for file in files]
             outcomes_id, cells_id = held_out_ids or (None, None)
+            comparison = outcome.compare()
             session = stack.enter_context(database.transaction())
             if not lifecycle.succeed(session, job_id, model_id):
                 return
             turn = JobRow.get(session, job_id).promotion_turn
-            models.register(session, model_id, outcome.report, blob_id, outcomes_id, turn)
+            models.register(session, model_id, outcome.report, blob_id, outcomes_id, turn, comparison)
             if cells_id is not None:
                 held_out.keep_cells(session, model_id, cells_id, outcome.report.request.scored_ids)
             statistics.count_fit(session, seconds)

@@ -14,6 +14,8 @@ def reference(model: Record) -> str:
 def print_model(verb: str, model: Record, service_url: str) -> None:
     say(f"{verb} {reference(model)} on {model.training_rows:,} rows.")
     facts = summary.facts(model)
+    if model.comparison and model.live:
+        facts[f"Against version {model.comparison.live_version}"] = model.comparison.reason
     if not model.live:
         facts["Not live"] = f"the name {model.name} still means another version; see `pnpe promote`"
     print_table(None, facts.items())

@@ -44,7 +44,10 @@ def drift(
         terminal.say(f"{report.rows:,} rows{since}. Drifted columns: {drifted:,} of {len(report.columns):,}.")
         if report.rows:
             columns = sorted(report.columns, key=lambda each: (each.drifted, each.distance), reverse=True)
-            shifts = [Record(report.predictions, name="(predictions)"), *columns]
+            by_target = report.targets or {"": report.predictions}
+            shifts = [
+                Record(each, name=f"({name or 'predictions'})") for name, each in by_target.items()
+            ] + columns
             terminal.print_table(["column", "distance", "drifted", "largest change"], map(_cells, shifts))
 
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pnpe.errors import Error, Invalid
 from pnpe.features.encoders import Categories, Dates, Numbers
-from pnpe.features.rows import read_rows
+from pnpe.features.rows import read_gaps
 from pnpe.features.scaling import Scaling
 from pnpe.features.schema import IndexedSparse
 from pnpe.features.text import Text
@@ -150,8 +150,7 @@ def _are_finite(arrays: Iterable[np.ndarray], width: int) -> bool:
 
 
 def _try_out(model: TablePredictor) -> None:
-    is_indexed = isinstance(model.schema.sparse, IndexedSparse)
-    inputs, _ = read_rows(model.schema, [{} if is_indexed else [None] * len(model.schema.features)])
+    inputs = read_gaps(model.schema)
     pipeline = model.manifest.pipeline
     if (metric := pipeline.metric) is not None:
         levels = [each.width + 1 for each in pipeline.categories]

@@ -52,7 +52,7 @@ def _sample(inputs: Inputs, rows: int, random: np.random.Generator) -> Inputs:
 
 
 def _split(inputs: Inputs, random: np.random.Generator) -> tuple[Inputs, Inputs]:
-    """Rows to choose the bins on, and others to count. What is commonest in some rows is rarer in the next."""
+    """Rows to choose the bins on, and others to count. The commonest of some rows are rarer in others."""
     if inputs.rows < _CHOOSING_SHARE:
         return inputs, inputs
     chooses = random.permutation(inputs.rows) < inputs.rows // _CHOOSING_SHARE

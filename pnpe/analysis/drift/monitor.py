@@ -1,36 +1,70 @@
-"""All that it takes to count a model's answers and report on them. It holds no SVM."""
+"""Counts a model's answers and reports on the counts. It holds no SVM."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pnpe.analysis.drift.reference import Reference, summary_of
-from pnpe.analysis.drift.report import Drift, report
+from pnpe.analysis.drift.reference import ALL_SPARSE, Reference, summary_of
+from pnpe.analysis.drift.report import FEWEST_ROWS, Drift, Shift, of_columns, of_predictions
 from pnpe.features.inputs import Inputs
-from pnpe.features.labels import Label
 from pnpe.scoring.answer import Answer
 from pnpe.scoring.predictor import TablePredictor
 
+_NOT_HELD_OUT = (
+    "No rows were held out, so the predictions have nothing to be compared with. "
+    "Retrain with `validation` above 0."
+)
 
-@dataclass(frozen=True)
+
 class Monitor:
-    reference: Reference
-    classes: list[Label]
-    columns: int
+    """Models and answers are by target, with "" for the only one. The first target to use a column counts it.
 
-    @classmethod
-    def of(cls, model: TablePredictor) -> Self:
-        return cls(model.part(Reference), model.manifest.classes, len(model.schema.used))
+    Counts are one array, which adds up over requests: the bins of each column, and then of each target.
+    """
 
-    @property
-    def size(self) -> int:
-        return sum(self.reference.sizes)
+    def __init__(self, models: Mapping[str, TablePredictor]) -> None:
+        self._classes = {name: model.manifest.classes for name, model in models.items()}
+        self._references: dict[str, Reference] = {}
+        watched: set[str] = set()
+        for name, model in models.items():
+            self._references[name] = reference = model.part(Reference).without(watched)
+            watched.update(each.column for each in reference.histograms)
+        self._watched = len(watched - {ALL_SPARSE})
+        self._used = len({column for model in models.values() for column in model.schema.used})
+        self._histograms = [each for own in self._references.values() for each in own.histograms]
+        self._predictions = {
+            name: own.predictions for name, own in self._references.items() if own.predictions
+        }
+        self._ends = np.cumsum([each.bins.size for each in (*self._histograms, *self._predictions.values())])
+        self.size = int(self._ends[-1])
 
-    def count(self, answers: Sequence[Answer]) -> np.ndarray:
-        predicted = np.concatenate([summary_of(each.outputs) for each in answers])
-        return self.reference.count(Inputs.joined([each.inputs for each in answers]), predicted)
+    def count(self, answers: Sequence[Mapping[str, Answer]]) -> np.ndarray:
+        parts = [
+            reference.count(Inputs.joined([each[name].inputs for each in answers]))
+            for name, reference in self._references.items()
+            if reference.histograms
+        ]
+        parts += [
+            histogram.bins.count(np.concatenate([summary_of(each[name].outputs) for each in answers]))
+            for name, histogram in self._predictions.items()
+        ]
+        return np.concatenate(parts)
 
     def report(self, counts: np.ndarray) -> Drift:
-        return report(self.reference, counts, self.classes, self.columns)
+        parts, first = np.split(counts, self._ends[:-1]), len(self._histograms)
+        rows = int(parts[0].sum())
+        targets = dict.fromkeys(self._classes, Shift(distance=None))
+        for (name, histogram), part in zip(self._predictions.items(), parts[first:], strict=True):
+            targets[name] = of_predictions(histogram, part, self._classes[name])
+        warnings = {
+            f"It takes {FEWEST_ROWS} rows to measure drift, and there are {rows}.": rows < FEWEST_ROWS,
+            f"Of {self._used:,} columns, only {self._watched:,} are measured.": self._watched < self._used,
+            _NOT_HELD_OUT: len(self._predictions) < len(targets),
+        }
+        return Drift(
+            rows=rows,
+            columns=of_columns(self._histograms, parts[:first]),
+            predictions=max(targets.values(), key=Shift.rank),
+            targets=None if "" in targets else targets,
+            warnings=[text for text, holds in warnings.items() if holds],
+        )

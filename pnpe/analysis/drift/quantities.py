@@ -1,4 +1,4 @@
-"""What is counted of a column. Each quantity has one value for each row, so that its counts are independent."""
+"""What is counted of a column. A quantity has one value for each row, so its counts are independent."""
 
 import re
 from collections import Counter

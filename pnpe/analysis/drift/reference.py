@@ -1,6 +1,6 @@
 """The histograms that a model keeps of its training rows, and the counting of other rows in their bins."""
 
-from functools import cached_property
+from functools import reduce
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -41,41 +41,39 @@ class Reference(Part):
     purpose: ClassVar[str] = "measure drift"
 
     histograms: list[Histogram] = Field(max_length=_MOST_HISTOGRAMS)
-    sparse_places: dict[str, int] = {}  # of the sparse columns that have a histogram
+    sparse_places: dict[str, int]  # of the sparse columns that have a histogram
     predictions: PredictionHistogram | None  # none if no rows were held out
 
-    @cached_property
-    def sizes(self) -> list[int]:
-        """Of the parts of what `count` gives: each histogram's bins, and then the predictions'."""
-        last = 0 if self.predictions is None else self.predictions.bins.size
-        return [*(each.bins.size for each in self.histograms), last]
+    def without(self, columns: set[str]) -> "Reference":
+        return Reference(
+            histograms=[each for each in self.histograms if each.column not in columns],
+            sparse_places={name: place for name, place in self.sparse_places.items() if name not in columns},
+            predictions=self.predictions,
+        )
 
-    def count(self, inputs: Inputs, predicted: np.ndarray) -> np.ndarray:
-        """Counts that add up over batches. `predicted` is what `summary_of` gives."""
-        counts = np.zeros(sum(self.sizes), np.int64)
-        step = _BLOCK_CELLS // (len(self.histograms) + 1)
-        for start in range(0, inputs.rows, step):
-            block = with_sparse_columns(
-                inputs[np.arange(start, min(start + step, inputs.rows))], self.sparse_places
+    def count(self, inputs: Inputs) -> np.ndarray:
+        """The bins of one histogram after another."""
+        step = _BLOCK_CELLS // len(self.histograms)
+        blocks = np.split(np.arange(inputs.rows), range(step, inputs.rows, step))
+        return reduce(np.add, (self._count_block(inputs[rows]) for rows in blocks))
+
+    def _count_block(self, inputs: Inputs) -> np.ndarray:
+        inputs = with_sparse_columns(inputs, self.sparse_places)
+        with np.errstate(all="ignore"):
+            return np.concatenate(
+                [each.bins.count(each.quantity.of(inputs, each.column)) for each in self.histograms]
             )
-            with np.errstate(all="ignore"):
-                parts = [each.bins.count(each.quantity.of(block, each.column)) for each in self.histograms]
-            counts[: len(counts) - self.sizes[-1]] += np.concatenate(parts)
-        if self.predictions is not None:
-            counts[-self.sizes[-1] :] = self.predictions.bins.count(predicted)
-        return counts
 
     def fits(self, model: TablePredictor) -> bool:
         histograms = [(each.bins, each.counts) for each in self.histograms]
         if (own := self.predictions) is not None:
             histograms += [(own.bins, own.unseen), (own.bins, own.trained)]
-        inputs = read_gaps(model.schema)
         return (
             {each.column for each in self.histograms} <= {*model.schema.used, ALL_SPARSE}
             and len(self.sparse_places) <= len(self.histograms)
             and all(bins.is_sound() and bins.size == len(counts) <= _MOST_BINS for bins, counts in histograms)
             and all(any(counts) for _, counts in histograms)
-            and self.count(inputs, np.zeros(1)).sum() == np.count_nonzero(self.sizes)
+            and self.count(read_gaps(model.schema)).sum() == len(self.histograms)
         )
 
 

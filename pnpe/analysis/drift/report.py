@@ -9,14 +9,14 @@ from pydantic import BaseModel, Field
 
 from pnpe.analysis.drift.bins import Ranges
 from pnpe.analysis.drift.distances import Difference, difference
-from pnpe.analysis.drift.reference import ALL_SPARSE, Histogram, PredictionHistogram, Reference
+from pnpe.analysis.drift.reference import Histogram, PredictionHistogram
 from pnpe.errors import quoted
 from pnpe.features.labels import Label
 
 _MOST_P_VALUE = 0.01
 # A normal column that moves by an eighth of its deviation is this far, as is a new value in 1 row of 200.
 _LEAST_DISTANCE = 0.05
-_FEWEST_ROWS = 20
+FEWEST_ROWS = 20
 _TRAINED_SHARES = np.linspace(0, 1, 11)
 _LATEST_SECONDS = 1e12
 
@@ -37,6 +37,9 @@ class Shift(BaseModel):
     p_value: float = Field(default=1, description="At most the chance of such a difference without drift.")
     change: Change | None = Field(default=None, description="Null unless it has drifted.")
 
+    def rank(self) -> tuple[bool, float]:
+        return self.drifted, -1 if self.distance is None else self.distance
+
 
 class _Named(BaseModel):
     name: str
@@ -50,33 +53,21 @@ class Drift(BaseModel):
     rows: int
     columns: list[ColumnShift] = Field(description="In the model's order.")
     predictions: Shift = Field(description="Its `distance` is null if no rows were held out from the model.")
+    targets: dict[str, Shift] | None = Field(
+        description="Of several, each one's. `predictions` is the furthest."
+    )
     warnings: list[str]
 
 
-def report(reference: Reference, counts: np.ndarray, classes: list[Label], columns: int) -> Drift:
-    """`classes` are the model's, and `columns` is how many it uses."""
-    *parts, predicted = np.split(counts, np.cumsum(reference.sizes)[:-1])
-    rows = int(parts[0].sum())
+def of_columns(histograms: list[Histogram], counts: list[np.ndarray]) -> list[ColumnShift]:
     by_column = defaultdict(list)
-    for histogram, part in zip(reference.histograms, parts, strict=True):
-        by_column[histogram.column].append((histogram, part))
-    is_enough = rows >= _FEWEST_ROWS
-    shifts = [
+    for histogram, own in zip(histograms, counts, strict=True):
+        by_column[histogram.column].append((histogram, own))
+    is_enough = counts[0].sum() >= FEWEST_ROWS
+    return [
         ColumnShift(name=name, **dict(_of_column(pairs) if is_enough else Shift()))
         for name, pairs in by_column.items()
     ]
-    warnings = [f"It takes {_FEWEST_ROWS} rows to measure drift, and there are {rows}."] * (not is_enough)
-    if (watched := len(by_column.keys() - {ALL_SPARSE})) < columns:
-        warnings.append(f"Of {columns:,} columns, only {watched:,} are measured one by one.")
-    if reference.predictions is None:
-        predictions = Shift(distance=None)
-        warnings.append(
-            "No rows were held out from this model, so its predictions have nothing to be compared with. "
-            "Retrain it with `validation` above 0."
-        )
-    else:
-        predictions = _of_predictions(reference.predictions, predicted, classes) if is_enough else Shift()
-    return Drift(rows=rows, columns=shifts, predictions=predictions, warnings=warnings)
 
 
 def _of_column(pairs: list[tuple[Histogram, np.ndarray]]) -> Shift:
@@ -86,11 +77,13 @@ def _of_column(pairs: list[tuple[Histogram, np.ndarray]]) -> Shift:
         found = difference(np.array(histogram.counts), counts, isinstance(histogram.bins, Ranges))
         found = found._replace(p_value=min(1.0, found.p_value * len(pairs)))
         shifts.append(_shift(found, partial(_column_values, histogram)))
-    return max(shifts, key=lambda each: (each.drifted, each.distance))
+    return max(shifts, key=Shift.rank)
 
 
-def _of_predictions(own: PredictionHistogram, counts: np.ndarray, classes: list[Label]) -> Shift:
+def of_predictions(own: PredictionHistogram, counts: np.ndarray, classes: list[Label]) -> Shift:
     """A model is surer of its training rows. Any mix of those with unseen ones is no drift."""
+    if counts.sum() < FEWEST_ROWS:
+        return Shift()
     unseen, trained = (np.array(each) / sum(each) for each in (own.unseen, own.trained))
     differences = []
     for share in _TRAINED_SHARES:
@@ -104,7 +97,7 @@ def _of_predictions(own: PredictionHistogram, counts: np.ndarray, classes: list[
             return quoted(classes[min(first, len(classes) - 1)])
         return f"{'scores' if classes else 'predictions'} {own.bins.describe(first, last, _spell_number)}"
 
-    return min((_shift(each, values) for each in differences), key=lambda each: (each.drifted, each.distance))
+    return min((_shift(each, values) for each in differences), key=Shift.rank)
 
 
 def _shift(found: Difference, values: Callable[[int, int], str]) -> Shift:

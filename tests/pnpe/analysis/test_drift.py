@@ -84,18 +84,20 @@ def test_the_distance_grows_with_the_shift_and_a_tiny_one_is_no_drift():
     model = pnpe.train(rows.assign(y=rows.x + rows.z), target="y", params={"C": 1})
     reports = [model.drift(rows.assign(x=rows.x + shift)) for shift in (0, 0.5, 2, 20)]
     distances = [report.columns[0].distance for report in reports]
-    assert distances == sorted(distances) and distances[0] == 0 and distances[-1] == pytest.approx(1)
+    assert distances == sorted(distances)
+    assert distances[::3] == pytest.approx([0, 1])
     assert [report.predictions.drifted for report in reports[:3]] == [False, True, True]
     sure = difference(np.array([500_000, 500_000, 0]), np.array([505_000, 495_000, 0]), True)
-    assert sure.p_value < 1e-6 and sure.distance < 0.01
+    assert sure.p_value < 1e-6
+    assert sure.distance < 0.01
 
 
 def test_counts_add_up_over_requests(model):
     rows = people(40, 1).astype({"joined": str}).assign(plan=[None, "PLUS", "new", "gold"] * 10)
     listed = json.loads(rows.to_json(orient="records"))
-    monitor = Monitor.of(model.predictor)
-    singly = monitor.count([model.answer_rows([row]) for row in listed])
-    assert singly.tolist() == monitor.count([model.answer_table(rows)[1]]).tolist()
+    monitor = Monitor(model.predictors)
+    singly = monitor.count([{"": model.answer_rows([row])} for row in listed])
+    assert singly.tolist() == monitor.count([{"": model.answer_table(rows)[1]}]).tolist()
 
 
 @pytest.mark.parametrize("width", [30, 3000])
@@ -122,12 +124,24 @@ def test_predictions_of_other_tasks(fields):
     assert model.drift(rows(1).eval("income = 3 * income")).predictions.drifted
 
 
+def test_each_of_several_targets_has_its_own_predictions():
+    def rows(seed):
+        return people(600, seed)[["income", "gain", "y"]].eval("bonus = 2 * gain")
+
+    model = pnpe.train(rows(0), target=["bonus", "y"], params={"C": 1})
+    report = model.drift(rows(1).eval("income = 1.5 * income"))
+    assert ([column.name for column in report.columns], drifted(report)) == (["income", "gain"], ["income"])
+    assert (report.predictions.drifted, report.targets.y.drifted) == (True, True)
+    assert list(report.targets) == ["bonus", "y"]
+
+
 def test_what_cannot_be_measured_is_said(model):
     few = model.drift(people(5, 1).assign(income=1e9))
     assert (drifted(few), few.warnings) == ([], ["It takes 20 rows to measure drift, and there are 5."])
     rows = people(100, 0)[["income", "y"]]
     unscored = pnpe.train(rows, target="y", validation=0, params={"C": 1}).drift(rows)
-    assert unscored.predictions.distance is None and "`validation`" in unscored.warnings[0]
+    assert unscored.predictions.distance is None
+    assert "`validation`" in unscored.warnings[0]
     [released] = Path("tests/releases/0.1.0").glob("*.pnpe")
     with refusal("retrain_needed", "measure drift"):
         pnpe.load(released).drift(rows)
