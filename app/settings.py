@@ -61,6 +61,7 @@ class Settings(BaseSettings):
     max_cells: PositiveInt = 200_000_000
     max_cell_bytes: PositiveInt = MEGABYTE
     max_predict_rows: PositiveInt = 100_000
+    max_explain_seconds: PositiveFloat = 300
     max_grid_size: PositiveInt = 400
     max_queued_jobs: PositiveInt = 1000
     memory_mb: PositiveInt | None = None

@@ -3,6 +3,7 @@
 from app.datasets import service as datasets
 from app.predictions.answers import as_predictions, warnings_of
 from app.predictions.cache import load_in_pool
+from app.predictions.explaining import checked_seconds
 from app.predictions.json_text import write_json
 from app.predictions.schemas import FileAnswer
 from app.processes.orders import Context, Order, Receipt
@@ -30,6 +31,7 @@ class FileOrder(Order):
             table = read_file(context.input, self.options, context.settings.limits, expected)
         else:
             table = datasets.read_to_score(context.database, self.dataset_id, expected)
+        checked_seconds(loaded, self.asked, table.rows, context.settings)
         scored, answers = {}, {}
         for name, (model, asked) in loaded.model.members(self.asked).items():
             scored[name], answers[name] = model.answer_table(ParsedTable(table), asked, "The file")

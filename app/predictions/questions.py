@@ -6,10 +6,12 @@ from typing import Any
 
 from app.models.schemas import Model
 from app.predictions.cache import Loaded, load_in_pool
+from app.predictions.explaining import SHARE_FOR_ROWS, checked_seconds
 from app.predictions.json_text import write_json
 from app.processes.orders import Context, Lane, Order, Receipt
 from app.settings import MEGABYTE
 from pnpe.errors import TooLarge
+from pnpe.scoring.options import NO_OPTIONS, PredictionOptions
 
 _LARGE_BODY_BYTES = 8 * MEGABYTE
 
@@ -27,6 +29,7 @@ class Question(ABC):
     """A parsed request for predictions."""
 
     reference: str  # to the model
+    asked: PredictionOptions = NO_OPTIONS
 
     @abstractmethod
     def count(self, model: Model) -> int:
@@ -55,7 +58,8 @@ class QuestionOrder(Order):
     def run(self, context: Context) -> Receipt:
         question = self.parse(context.input.read_bytes())
         loaded = load_in_pool(context.database, question.reference)
-        check_count(question.count(loaded.description), self.most_rows)
+        check_count(rows := question.count(loaded.description), self.most_rows)
+        checked_seconds(loaded, question.asked, rows, context.settings, SHARE_FOR_ROWS)
         with context.output.open("wb") as output:
             write_json(output, question.answer(loaded))
         return Receipt(id=loaded.description.id, counts=loaded.tally.take())

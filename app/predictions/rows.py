@@ -18,6 +18,7 @@ class RowsQuestion(Question):
     def __init__(self, request: PredictRequest, most_rows: int) -> None:
         check_count(len(request.rows), most_rows)
         self.reference, self.request = request.model, request
+        self.asked = request
 
     def count(self, model: Model) -> int:
         return len(self.request.rows)

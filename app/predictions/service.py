@@ -9,12 +9,14 @@ from pydantic_core import to_json
 from app.db.engine import Database
 from app.drift.recorder import Recorder
 from app.predictions.cache import Loaded, ModelCache
+from app.predictions.explaining import SHARE_FOR_ROWS, checked_seconds
 from app.predictions.questions import Question, QuestionOrder, check_count
 from app.settings import MEGABYTE, Settings
 
 # The work is about the rows times the model's size. Up to the first, it costs as much as handing it to a
 # thread. Past the second it takes a good part of a second, and should stop if its caller does.
 _QUICK_WORK, _MOST_WORK = 16 * MEGABYTE, 64_000 * MEGABYTE
+_MOST_SECONDS = 0.5  # likewise, of explaining
 _QUICK_ROWS, _QUICK_BODY_BYTES = 16, 8192
 # Parsing more than this, or spelling more scores, would hold the interpreter's lock for too long.
 MOST_BODY_BYTES, _MOST_SCORES = MEGABYTE, 200_000
@@ -28,6 +30,7 @@ class RowScorer:
         self._recorder = recorder
         self.cache = ModelCache(database, settings)
         self.most_rows, self._warmed = settings.max_predict_rows, warmed
+        self._settings = settings
         self._turns = asyncio.Semaphore(_BODIES_AT_ONCE)
 
     async def answer_body(self, order: QuestionOrder, body: bytes) -> bytes | None:
@@ -43,7 +46,11 @@ class RowScorer:
         rows = question.count(loaded.description)
         check_count(rows, self.most_rows)
         work = rows * loaded.file_bytes
-        if is_short and rows <= _QUICK_ROWS and work <= _QUICK_WORK and self._warmed.is_set():
+        if question.asked.explain is not None:
+            given = loaded, question.asked, rows, self._settings, SHARE_FOR_ROWS
+            if await to_thread.run_sync(checked_seconds, *given) > _MOST_SECONDS:
+                return None
+        elif is_short and rows <= _QUICK_ROWS and work <= _QUICK_WORK and self._warmed.is_set():
             return self._answer_here(question, loaded)
         if work > _MOST_WORK or rows * loaded.scores_per_row > _MOST_SCORES:
             return None
