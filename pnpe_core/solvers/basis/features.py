@@ -22,7 +22,7 @@ Response: TypeAlias = Callable[[slice, Floats], Floats | None]
 
 _TILE_BYTES = 1 << 21  # with less, the calls cost more than the values
 _LEAST_TILE_ROWS, _MOST_TILE_ROWS = 128, 4096
-_MOST_HELD = 1 << 20  # values, or 8 MB
+_MOST_HELD, _HELD_SHARE = 1 << 22, 0.25  # values, or 32 MB, and of the memory
 _TILES_A_PIECE, _PRODUCT_ROWS = 4, 1 << 16
 _GRAM_ROWS, _PANEL = 1024, 128  # the sides of a product that is large enough for BLAS's full speed
 _LEAST_WORK_FOR_THREADS = 1 << 24  # multiply-adds
@@ -95,7 +95,7 @@ class Columns:
             self.meter.between_pieces()
 
         size = len(rows) * count
-        for_each(run, range(len(pieces)), self._threads(size * self.engine.row_work))
+        for_each(run, range(len(pieces)), self.threads(size * self.engine.row_work))
         self.meter.evaluations += size
         if size >= _LEAST_TIMED:
             self.meter.rates.append((time.monotonic() - began) / size * 8 / np.dtype(precision).itemsize)
@@ -106,9 +106,9 @@ class Columns:
     ) -> None:
         """Add the weighted outer products of the rows' values, each with a last 1, to a lower triangle."""
         size = len(gram) - 1
-        panels = [slice(start, min(start + _PANEL, size)) for start in range(0, size, _PANEL)][::-1]
+        panels = _panels(size)
         whitening = None if whitening is None else whitening.astype(precision, copy=False)
-        threads = self._threads(min(len(rows), _GRAM_ROWS) * size * size // 2)
+        threads = self.threads(min(len(rows), _GRAM_ROWS) * size * size // 2)
         for start in range(0, len(rows), _GRAM_ROWS):
             own = weights[start : start + _GRAM_ROWS].astype(precision)
             lines = values = self.block(rows[start : start + _GRAM_ROWS], precision).T
@@ -119,8 +119,13 @@ class Columns:
             gram[size, size] += own.sum()
             self.meter.between_pieces()
 
-    def _threads(self, work: int) -> int:
+    def threads(self, work: int) -> int:
         return self.meter.threads if work > _LEAST_WORK_FOR_THREADS else 1
+
+
+def _panels(size: int) -> list[slice]:
+    """Of a lower triangle, the longest first."""
+    return [slice(start, min(start + _PANEL, size)) for start in range(0, size, _PANEL)][::-1]
 
 
 def _whiten(whitening: Floats, values: Floats, lines: Floats, panel: slice) -> None:
@@ -194,12 +199,17 @@ class Features:
 
 
 class HeldFeatures(Features):
-    """Those of a problem so small that a few tiles hold it, as a pair among many classes often is."""
+    """Those of a problem so small that a few tiles hold it, as a cell or a pair among many classes is."""
 
     def __init__(self, context: SolverContext, basis: Basis, rows: Indices, meter: Meter) -> None:
         super().__init__(context, basis, meter)
         self._rows = np.unique(rows)
-        self._values = self.of(self._rows)
+        self._values = np.ones((len(self._rows), self.size))
+        for start in range(0, len(self._rows), _GRAM_ROWS):
+            part = slice(start, start + _GRAM_ROWS)
+            values, lines = self.columns.block(self._rows[part]).T, self._values[part].T
+            whiten = partial(_whiten, self.whitening, values, lines)
+            for_each(whiten, _panels(self.size - 1), self.columns.threads(values.size * self.size // 2))
 
     def sweep(self, rows: Indices, points: Floats | None, respond: Response) -> Floats:
         places = self._rows.searchsorted(rows)
@@ -209,10 +219,16 @@ class HeldFeatures(Features):
         return np.zeros(self.size) if weights is None else np.bincount(places, weights, len(values)) @ values
 
     def add_gram(self, gram: Floats, rows: Indices, weights: Floats) -> None:
-        values = self._values[self._rows.searchsorted(rows)]
-        gram += (values.T * weights) @ values
+        for start in range(0, len(rows), _GRAM_ROWS):
+            part = slice(start, start + _GRAM_ROWS)
+            lines = self._values[self._rows.searchsorted(rows[part])].T[:-1]
+            add = partial(_add_panel, gram, lines, weights[part])
+            for_each(add, _panels(len(lines)), self.columns.threads(lines.size * self.size // 2))
+        gram[-1, -1] += weights.sum()
 
 
 def features_for(context: SolverContext, basis: Basis, rows: Indices, meter: Meter) -> Features:
-    is_small = len(rows) * len(basis.rows) <= _MOST_HELD
+    is_small = len(rows) * len(basis.rows) <= min(
+        _MOST_HELD, _HELD_SHARE * context.resources.memory.budget_bytes / 8
+    )
     return HeldFeatures(context, basis, rows, meter) if is_small else Features(context, basis, meter)

@@ -18,6 +18,7 @@ from pnpe_core.solvers.problem import DualProblem
 _SAMPLED_A_VECTOR, _LEAST_SAMPLED = 8, 4000  # a sampled matrix is then within about a third of the whole
 # Free rows, for each vector. So few mostly end up free again, though a new smoothing throws them out.
 _MOST_KEPT = 1.0
+_SWEEP_SHARE = 0.6  # of the work of a sweep over the free rows, which a larger sample may cost
 _STEPS_TO_DOUBLE = 6  # on one sample, after which a larger one is likely to be the cheaper way
 
 
@@ -157,7 +158,9 @@ class Newton:
     def update_matrix(self, kept: Indices | None = None) -> None:
         free, ranges = self._is_free(self.beta).nonzero()[0], self.problem.ranges
         free = free if kept is None else np.union1d(free, kept)
-        self.most_sampled = self.most_sampled or max(_SAMPLED_A_VECTOR * self.features.size, _LEAST_SAMPLED)
+        size, row_work = self.features.size, self.features.columns.engine.row_work
+        as_a_sweep = int(_SWEEP_SHARE * len(free) * row_work / size)
+        self.most_sampled = self.most_sampled or max(_SAMPLED_A_VECTOR * size, _LEAST_SAMPLED, as_a_sweep)
         if self.cut and self._slow_steps >= _STEPS_TO_DOUBLE:
             self.most_sampled, self._slow_steps = 2 * self.most_sampled, 0
         wanted, (drawn, counts) = np.zeros(len(ranges)), self._draw(free)

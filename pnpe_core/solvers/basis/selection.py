@@ -19,7 +19,8 @@ from pnpe_core.solvers.interface import Basis, SolverContext
 _STAGES, _STAGE_WORK = (3, 8), 2400  # more stages choose better, but each costs the cube of the size
 _SPARE_STAGES = 2  # they make up for candidates that the basis already spanned
 _CANDIDATES_A_VECTOR, _LEAST_CANDIDATES = 3, 256
-_GRAM_ROWS_A_VECTOR, _LEAST_GRAM_ROWS = 8, 4000  # four times as many gain under 1% of the objective
+_SHORT, _FEW_VECTORS = 20, 128  # with fewer rows a vector, a full selection would cost most of the fit
+_GRAM_ROWS_A_VECTOR, _LEAST_GRAM_ROWS = 8, 3000  # four times as many gain under 1% of the objective
 _LEAST_PIVOT = 1e-9  # of a row's own kernel value: with less left, float64 could not certify its direction
 _SHARES = np.array([0.25, 0.5, 0.75, 1.0, 1.5])  # of a stage's step, of which the best is taken
 
@@ -62,13 +63,15 @@ def _pivoted(kernel: Floats, diagonal: Floats) -> tuple[Indices, int, Floats]:
 def choose_basis(context: SolverContext, goal: Goal, size: int, required: Indices) -> Basis:
     """At most `size` rows, among them the `required`. After a stop, those chosen so far."""
     selection, monitor = _Selection(context, goal, required, size), context.resources.monitor
-    stages = int(np.clip(_STAGE_WORK / size, *_STAGES))
+    is_short = _FEW_VECTORS < size and len(goal.rows) < _SHORT * size
+    stages, ratio = (2, 2) if is_short else (int(np.clip(_STAGE_WORK / size, *_STAGES)), _CANDIDATES_A_VECTOR)
     for stage in range(stages + _SPARE_STAGES):
         room = size - len(selection.basis.rows)
         if not room or (stage and monitor.stopped()):
             break
         monitor.report("pre-extraction", 0, 0.0, selection.loss, np.ones(len(selection.basis.rows)))
-        if not selection.extend(-(-room // max(stages - stage, 1)), is_last=stage + 1 >= stages):
+        count = -(-room // max(stages - stage, 1))
+        if not selection.extend(count, max(ratio * count, _LEAST_CANDIDATES), is_last=stage + 1 >= stages):
             break
     return selection.basis
 
@@ -83,10 +86,10 @@ class _Selection:
         self.coefficients = np.zeros((len(required), self.scores.shape[1]))
         self.loss = self._loss(self.scores)
 
-    def extend(self, count: int, is_last: bool) -> bool:
-        """Add up to `count` rows. False if the basis spans every candidate."""
+    def extend(self, count: int, offered: int, is_last: bool) -> bool:
+        """Add up to `count` rows of the `offered`. False if the basis spans every candidate."""
         goal, old, misses = self.goal, self.basis, self.goal.misses(self.scores)
-        candidates = self._candidates(misses, max(_CANDIDATES_A_VECTOR * count, _LEAST_CANDIDATES))
+        candidates = self._candidates(misses, offered)
         if len(candidates) <= count and (is_last or not len(candidates)):
             self._take(np.append(old.rows, candidates), np.zeros((len(old.rows) + len(candidates), 1)))
             return len(self.basis.whitening) > len(old.whitening)

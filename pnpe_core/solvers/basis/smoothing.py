@@ -14,7 +14,8 @@ _SPARE_SHARE = 0.05  # of the tolerance
 
 def first_width(problem: DualProblem, errors: Floats, magnitude: float) -> float:
     wide = _FIRST_WIDTH * max(float(np.median(np.abs(errors))), 1.0)
-    return max(wide, float(np.median(problem.ranges)) * magnitude**2 / _FIRST_STIFFNESS, problem.huber)
+    width = max(wide, float(np.median(problem.ranges)) * magnitude**2 / _FIRST_STIFFNESS)
+    return problem.huber if width < 2 * problem.huber else width
 
 
 def narrower(width: float, least: float) -> float:

@@ -22,7 +22,7 @@ from pnpe_core.certificate import Certificate, relative_gap, violation_bound
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.solvers.basis import left_out, smoothing
 from pnpe_core.solvers.basis.curvature import Curvature, squares
-from pnpe_core.solvers.basis.features import features_for
+from pnpe_core.solvers.basis.features import HeldFeatures, features_for
 from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.basis.newton import Newton, Standing
 from pnpe_core.solvers.basis.samples import Samples
@@ -33,7 +33,7 @@ from pnpe_core.solvers.problem import DualProblem, restore_sum
 from pnpe_core.solvers.solution import Solution, Start
 
 _FIRST_ROWS_A_VECTOR, _LEAST_FIRST_ROWS, _GROWTH = 8, 2000, 5
-_LEAST_WIDTH = 1e-9
+_LEAST_WIDTH, _WIDE = 1e-9, 1.0  # from the second on, most rows are free
 _SOLVED_SHARE = 0.05  # of what the smoothing costs: with less to gain, narrowing it gains more
 _SAMPLE_DECREMENT, _NOISE_SHARE = 3e-3, 0.1  # of the objective, and of the sample's own error in it
 _MARGIN = 0.8  # of the tolerance, so that float64 is likely to agree
@@ -101,6 +101,8 @@ class _Fit:
     def _sample_sizes(self) -> list[int]:
         if self.context.settings.pre_extraction == "none":
             return []
+        if isinstance(self.features, HeldFeatures) and self.problem.huber >= _WIDE:
+            return []  # two steps solve it
         first = max(_FIRST_ROWS_A_VECTOR * self.features.size, _LEAST_FIRST_ROWS)
         ratio = len(self.problem) / first
         count = round(math.log(ratio, _GROWTH)) if ratio > 1 else 0
@@ -134,7 +136,7 @@ class _Fit:
         loss = Loss(problem.lower, problem.upper, smoothing.fixed_centres(problem, width), width)
         errors, beta, leverages, held = (np.zeros(len(problem)) for _ in range(4))
         probes = self.curvature.probes(self.random)
-        needs_all = problem.huber >= 1 and len(problem) > _LEAST_FIRST_ROWS  # most rows will be free
+        needs_all = problem.huber >= _WIDE and not isinstance(self.features, HeldFeatures)
         pull = self._sweep(problem, point, probes if needs_all else None, errors, leverages, beta, loss)
         rows = errors, beta, pull, probes, leverages, lots, held
         return Newton(self.features, self.curvature, problem, loss, point, *rows)
