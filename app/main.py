@@ -5,6 +5,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from app.console import routes as console
+from app.cuts import routes as cuts
 from app.datasets import routes as datasets
 from app.deletion import routes as deletion
 from app.evaluations import routes as evaluations
@@ -30,6 +31,7 @@ _RESOURCES = (
     jobs,
     models,
     model_files,
+    cuts,
     evaluations,
     predictions,
     open_inference,

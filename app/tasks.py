@@ -7,6 +7,7 @@ import pyarrow as pa
 from structlog.contextvars import bound_contextvars
 
 from app import logs
+from app.cuts.service import CutOrder
 from app.datasets.creation import DatasetOrder
 from app.db import outages
 from app.db.engine import Database
@@ -24,6 +25,7 @@ from pnpe.errors import Error
 logger = logging.getLogger(__name__)
 
 _ORDERS: list[type[Order]] = [
+    CutOrder,
     DatasetOrder,
     EvaluationOrder,
     ExportOrder,

@@ -50,6 +50,15 @@ def probabilities(
     return _by_class(_spread(values, form), classes, rows)
 
 
+def intervals(
+    values: Iterable[Any], classes: Sequence[object], rows: object, form: Form | None = None
+) -> pd.Series | pd.DataFrame:
+    given = _spread(list(values), form)
+    if classes:
+        return pd.Series(given, _index(rows), object, "interval")
+    return _by_class(given, ["low", "high"], rows)
+
+
 def explanations(values: Iterable[Any], rows: object, form: Form | None = None) -> pd.DataFrame:
     """`base`, the columns with the largest contributions first, and `rest`."""
     given = [each or {"contributions": {}} for each in _spread(list(values), form)]

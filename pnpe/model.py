@@ -22,6 +22,7 @@ from pnpe.features.rows import read_rows
 from pnpe.files import FilePath, export_format, write_whole
 from pnpe.model_file import archive, multi_target
 from pnpe.model_file.multi_target import Predictors
+from pnpe.multi_target import naming
 from pnpe.records import Record, request_rows
 from pnpe.scoring.answer import Answer
 from pnpe.scoring.options import ALL_COLUMNS, NO_OPTIONS, PredictionOptions
@@ -31,6 +32,7 @@ from pnpe.tables.cells.words import match_names
 from pnpe.tables.form import Form
 from pnpe.tables.options import Expected, Limits
 from pnpe.tables.table import Table
+from pnpe.training.recutting import NewCut, recut, with_recut_targets
 from pnpe.training.report import Report
 from pnpe.training.specification import Specification
 from pnpe.training.tasks import TASKS
@@ -170,6 +172,13 @@ class Model:
         answered, form = self._answer(rows)
         return answers.probabilities(answered.outputs.probabilities, self.classes, rows, form)
 
+    def predict_interval(self, rows: Data, level: float = 0.9) -> pd.Series | pd.DataFrame:
+        """`low` and `high`, or for classes a list of labels, which hold the truth for that share of rows."""
+        if self.targets:
+            return self._by_target(Model.predict_interval, rows, level)
+        answered, form = self._answer(rows, interval=level)
+        return answers.intervals(answered.additions["intervals"].by_row(), self.classes, rows, form)
+
     def decision_function(self, rows: Data) -> pd.Series | pd.DataFrame:
         """The scores: positive for `classes[1]` or, with more classes, a column for each."""
         if self.targets:
@@ -223,6 +232,27 @@ class Model:
             name: each.answer_table(table, where=where)[1] for name, (each, _) in self.members().items()
         }
         return Record.parse(monitor.report(monitor.count([answered])).model_dump_json())
+
+    def with_threshold(self, threshold: float | Mapping[str, Any], target: str | None = None) -> "Model":
+        """A copy with another cut and its metrics, without training: a probability, or an aim as in `train`.
+
+        Of several targets, it is for `target`, or else for each of two classes.
+        """
+        asked = validated(NewCut, {"threshold": threshold, "target": target})
+        chosen = self.of_target(asked.target)
+        if not self.targets:
+            return Model(*recut(self.predictor, self.report, asked))
+        names = [
+            name for name, each in self.targets.items() if chosen in (each, self) and len(each.classes) == 2
+        ]
+        changed = {}
+        for name in names or chosen.report.request.targets:
+            with naming(name):
+                changed[name] = self.targets[name].with_threshold(threshold)
+        predictors = {name: each.predictor for name, each in (self.targets | changed).items()}
+        return Model(
+            predictors, with_recut_targets(self.report, {name: each.report for name, each in changed.items()})
+        )
 
     def save(self, path: FilePath) -> None:
         """Writes the file that `pnpe.load` opens and the service imports."""

@@ -55,6 +55,8 @@ def facts(report: Json) -> dict[str, str]:
     if held_out and (baseline := metrics["baseline"]):
         guess = "the mean" if task == "regression" else repr(baseline["prediction"])
         found["Baseline"] = f"{_spell(_of_baseline(task, held_out, baseline))} by always answering {guess}"
+    if cut := report.get("cut"):
+        found["Cut"] = _cut(cut, report["classes"])
     if search := report["search"]:
         best = ", ".join(f"{name} {_short(value)}" for name, value in search["best"].items())
         found["Search"] = f"{best}, the best of {len(search['candidates'])}"
@@ -91,6 +93,14 @@ def _spell(values: Mapping[str, float]) -> str:
         else f"{metric_name(name)} {metric_value(name, value)}"
         for name, value in values.items()
     )
+
+
+def _cut(cut: Json, classes: list[Any]) -> str:
+    own = cut["threshold"] if cut["label"] == classes[-1] else 1 - cut["threshold"]
+    shares = [
+        f"{name} {cut[name]:.1%}" for name in ("flagged", "precision", "recall") if cut.get(name) is not None
+    ]
+    return ", ".join([f"{cut['label']!r} from a probability of {own:.3g}", *shares])
 
 
 def _certificate(certificate: Json) -> str:

@@ -36,7 +36,8 @@ def read(session: Session, model: ModelRow) -> Iterator[bytes]:
     """The CSV, in pieces."""
     if model.validation_blob_id is None:
         raise NotFound(
-            "no_validation", "No rows were held out from this model. Train with `validation` above 0."
+            "no_validation",
+            "This version has no held-out rows. Train one here, with `validation` above 0.",
         )
     with_cells = _blob_ids(session, HeldOutCellsRow.model_id == model.id)
     packed = (with_cells and blobs.read(session, with_cells[0])) or blobs.read(

@@ -51,6 +51,9 @@ class Predictions(BaseModel):
     classes: list[Label] | dict[str, list[Label]] = Field(
         description="The order of a row's scores and probabilities."
     )
+    intervals: list[list[Label]] | list[dict[str, list[Label]]] | None = Field(
+        default=None, description="With `interval`: `[low, high]`, or the labels that cannot be ruled out."
+    )
     explanations: list[Explanation] | list[dict[str, Explanation]] | None = Field(
         default=None, description="With `explain`."
     )

@@ -1,5 +1,7 @@
 """Metrics of a classifier."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.metrics import roc_curve
 
@@ -27,14 +29,12 @@ _LEAST_PROBABILITY = 1e-15
 
 
 def evaluate(
-    truth: np.ndarray, outputs: Outputs, labels: list[Label], groups: np.ndarray | None = None
+    truth: np.ndarray, outputs: Outputs, labels: list[Label], design_effect: float = 1.0
 ) -> ClassificationEvaluation:
     """`truth` holds positions in `labels`, which starts with the model's classes."""
     predicted, scores, probabilities = outputs
     matrix = np.bincount(truth * len(labels) + predicted, minlength=len(labels) ** 2).reshape(len(labels), -1)
-    right, support, answers = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
-    precision, recall = right / answers.clip(1), right / support.clip(1)
-    f1 = 2 * right / (support + answers).clip(1)
+    support = matrix.sum(axis=1)
     columns = {1: scores} if scores.ndim == 1 else dict(enumerate(scores.T))
     columns = {code: column for code, column in columns.items() if 0 < support[code] < len(truth)}
     rare = rare_class(support[:2]) if scores.ndim == 1 else None
@@ -42,32 +42,42 @@ def evaluate(
     rankings = [ranking(truth == code, column) for code, column in judged.items()]
     ranked = Ranking(*np.mean(rankings, axis=0)) if rankings else None
     commonest = sorted(sorted(columns, key=lambda code: -support[code])[:_MOST_CURVES])
-    counts = support / uncertainty.design_effect(1.0 * (truth == predicted), groups)
-    accuracy = float(np.mean(truth == predicted))
     return ClassificationEvaluation(
         rows=len(truth),
-        headline=_headline(accuracy, recall, counts, ranked if scores.ndim == 1 else None, rare),
         rare_class=None if rare is None else labels[rare],
-        accuracy=accuracy,
-        balanced_accuracy=recall[support > 0].mean(),
         roc_auc=ranked and ranked.roc_auc,
         average_precision=ranked and ranked.average_precision,
         log_loss=None if probabilities is None else _log_loss(truth, probabilities),
-        per_class=[
+        roc_curves=[_roc_curve(labels[code], truth == code, columns[code]) for code in commonest],
+        calibration_curve=None if probabilities is None else _calibration_curve(truth, probabilities),
+        **label_metrics(matrix, labels, ranked if scores.ndim == 1 else None, rare, design_effect),
+    )
+
+
+def label_metrics(
+    matrix: np.ndarray, labels: list[Label], ranked: Ranking | None, rare: int | None, design_effect: float
+) -> dict[str, Any]:
+    """The fields that a cut changes, from the confusion matrix. `ranked` and `rare` are for two classes."""
+    right, support, answers = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    precision, recall = right / answers.clip(1), right / support.clip(1)
+    f1, accuracy = 2 * right / (support + answers).clip(1), float(right.sum() / support.sum())
+    return {
+        "headline": _headline(accuracy, recall, support / design_effect, ranked, rare),
+        "accuracy": accuracy,
+        "balanced_accuracy": recall[support > 0].mean(),
+        "per_class": [
             ClassMetrics(label=label, precision=precision[i], recall=recall[i], f1=f1[i], support=support[i])
             for i, label in enumerate(labels)
         ],
-        confusion_matrix=matrix.tolist() if len(labels) <= _MOST_IN_MATRIX else [],
-        confusions=_confusions(matrix, labels),
-        roc_curves=[_roc_curve(labels[code], truth == code, columns[code]) for code in commonest],
-        calibration_curve=None if probabilities is None else _calibration_curve(truth, probabilities),
-    )
+        "confusion_matrix": matrix.tolist() if len(labels) <= _MOST_IN_MATRIX else [],
+        "confusions": _confusions(matrix, labels),
+    }
 
 
 def _headline(
     right: float, recall: np.ndarray, counts: np.ndarray, ranked: Ranking | None, rare: int | None
 ) -> list[Score]:
-    """`counts` are each class's independent rows, and `ranked` is for two classes."""
+    """`counts` are each class's independent rows."""
     rows = counts.sum()
     if ranked and rare is not None:
         return rare_headline(ranked, recall[rare], counts[rare], rows - counts[rare])

@@ -42,6 +42,7 @@ class Evaluation(ComparedRows):
     metrics: TaskMetrics
     verdicts: dict[str, np.ndarray]  # columns that say how each scored row fared
     warnings: list[str]
+    design_effect: float = 1.0  # of a classifier's right answers, if the rows come in groups
 
     def columns(self, with_scores: bool) -> tuple[Scored, Columns]:
         outputs = output_columns(self.scored)

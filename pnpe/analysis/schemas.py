@@ -1,8 +1,8 @@
 """The metrics as they are stored and sent."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from pnpe.features.labels import Label
 
@@ -16,6 +16,7 @@ class Score(BaseModel):
     high: float | None
 
 
+Share = Annotated[float, Field(ge=0, le=1)]
 Headline = Annotated[list[Score], Field(description="The scores to judge by, the most telling first.")]
 
 
@@ -23,10 +24,35 @@ class Cut(BaseModel):
     """Of two classes, `classes[1]` is predicted from this probability on."""
 
     threshold: float
-    aim: Literal["given", "f1"] = Field(description="`given` is the request's own `threshold`.")
+    aim: Literal["given", "f1", "recall", "precision", "top", "costs"] = Field(
+        description="`given` is the request's own probability, and `f1` the recipe's choice for a rare class."
+    )
+    met: bool = Field(default=True, description="False if no cut meets the aim, and this one comes nearest.")
     label: Label = Field(description="The class that the aim, the precision and the recall are for.")
     precision: float | None = Field(default=None, description="On out-of-fold probabilities, like `recall`.")
     recall: float | None = None
+    flagged: float | None = Field(default=None, description="The share of the rows that get `label`.")
+
+
+class CutCurve(BaseModel):
+    """The precision-recall and lift curves on out-of-fold probabilities, from few rows flagged to all."""
+
+    label: Label = Field(description="The class that is flagged.")
+    rows: int = Field(ge=1, le=10**15, description="With weights, as many as would tell the same.")
+    thresholds: list[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        min_length=1, description="Probabilities of `classes[1]`, as `threshold` takes them."
+    )
+    precision: list[Share]
+    recall: list[Share]
+    flagged: list[Share] = Field(description="The share of all the rows.")
+    lift: list[float] = Field(description="The precision over the class's share of the rows.")
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        lists = self.thresholds, self.precision, self.recall, self.flagged, self.lift
+        if len(set(map(len, lists))) > 1 or not self.precision[-1] or self.flagged[-1] != 1:
+            raise ValueError("the lists must be equally long, and end with every row flagged")
+        return self
 
 
 class Confusion(BaseModel):

@@ -1,4 +1,4 @@
-"""The commands that promote, export, import and delete."""
+"""The commands that promote, cut, export, import and delete."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pnpe.cli.options import AsJson, ModelReference, source
+from pnpe.cli.options import CUT_HELP, AsJson, ModelReference, source, threshold_of
 
 commands = typer.Typer()
 
@@ -30,6 +30,26 @@ def promote(
     with session.connect(as_json) as client:
         model = client.promote(name, version, force)
         terminal.report(as_json, model, f"{describing.reference(model)} is live.")
+
+
+@commands.command()
+def cut(
+    model: ModelReference,
+    threshold: Annotated[str, typer.Argument(metavar="CUT", help=CUT_HELP)],
+    target: Annotated[str | None, typer.Option(metavar="COL", help="Of several, the one to cut.")] = None,
+    promote: Annotated[bool, typer.Option("--promote", help="Make the new version live.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Save a model with another cut as its next version, without training."""
+    from pnpe.cli import describing, session, terminal
+
+    with session.connect(as_json) as client:
+        saved = client.cut(model, threshold_of(threshold), target=target, promote=promote)
+        terminal.warn(saved.warnings)
+        if as_json:
+            terminal.print_json(saved)
+        else:
+            describing.print_model("Saved", saved, client.connection.url)
 
 
 @commands.command()

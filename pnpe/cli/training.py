@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pnpe.cli.options import AsJson, File, Overrides, pairs, source
+from pnpe.cli.options import CUT_HELP, AsJson, File, Overrides, json_value, pairs, source, threshold_of
 
 commands = typer.Typer()
 
@@ -24,6 +24,8 @@ def train(
     recipe: Annotated[
         str | None, typer.Option(help="auto learns the kernel; plain takes it as given.")
     ] = None,
+    threshold: Annotated[str | None, typer.Option(metavar="CUT", help=CUT_HELP)] = None,
+    positive_class: Annotated[str | None, typer.Option(help="The class that the cut is for.")] = None,
     search: Annotated[bool, typer.Option("--search", help="Search a plain SVM's settings.")] = False,
     promote: Annotated[bool, typer.Option("--promote", help="Make the new version live.")] = False,
     config: Annotated[
@@ -40,13 +42,14 @@ def train(
     from pnpe.cli import describing, session, terminal
 
     options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
-    options["recipe"] = recipe
+    options |= {"recipe": recipe, "positive_class": positive_class}
+    options["threshold"] = None if threshold is None else threshold_of(threshold)
     request: dict[str, Any] = _read_config(config) | {
         field: value for field, value in options.items() if value is not None
     }
     if search:
         request["search"] = request.get("search") or "auto"
-    if params := {key: _value(text) for key, text in pairs(param, "--param", "C=10").items()}:
+    if params := {key: json_value(text) for key, text in pairs(param, "--param", "C=10").items()}:
         request["params"] = (request.get("params") or {}) | params
     with session.connect(as_json) as client:
         model = client.train(source(file), read=pairs(read), **request)
@@ -74,14 +77,6 @@ def demo(as_json: AsJson = False) -> None:
         rows = ([*flower.split(","), label] for flower, label in answers)
         terminal.print_table([*model["features"], "prediction"], rows)
         print("\nNow try your own file: pnpe train FILE --target COLUMN")
-
-
-def _value(text: str) -> Any:
-    """JSON if it is that, so that numbers, true and objects keep their type."""
-    try:
-        return json.loads(text, parse_constant=str)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _read_config(path: Path | None) -> dict[str, Any]:

@@ -145,6 +145,15 @@ class Client:
             answer, lambda each: answers.probabilities(each.probabilities, each.classes, rows)
         )
 
+    def predict_interval(
+        self, model: str, rows: Any, level: float = 0.9, **read: Any
+    ) -> "pd.Series | pd.DataFrame":
+        """As `Model.predict_interval`."""
+        from pnpe import answers
+
+        answer = self._answer(model, rows, read, interval=level)
+        return answers.of_service(answer, lambda each: answers.intervals(each.intervals, each.classes, rows))
+
     def decision_function(self, model: str, rows: Any, **read: Any) -> "pd.Series | pd.DataFrame":
         """As `Model.decision_function`."""
         from pnpe import answers
@@ -201,6 +210,18 @@ class Client:
         return self.connection.call(
             "PUT", f"/models/{segment(name)}/live", {"version": version, "force": force}
         )
+
+    def cut(
+        self,
+        model: str,
+        threshold: float | Mapping[str, Any],
+        *,
+        target: str | None = None,
+        promote: bool = False,
+    ) -> Record:
+        """Adds the next version: the same model with another cut, as `Model.with_threshold` gives it."""
+        asked = {"threshold": threshold, "target": target, "promote": promote}
+        return self.connection.call("POST", f"/models/{segment(model)}/cuts", asked)
 
     def validation(self, model: str) -> str:
         """CSV of the held-out rows, with the predictions that the metrics come from."""

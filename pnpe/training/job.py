@@ -8,22 +8,24 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from pnpe.analysis.drift.fitting import fit_reference
 from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.importance import can_rank, permutation_importance
-from pnpe.analysis.schemas import Cut, Metrics
-from pnpe.analysis.thresholds import cut_for_rare_class, describe_cut
+from pnpe.analysis.intervals import highest_level
+from pnpe.analysis.remeasuring import HeldOutChances
+from pnpe.analysis.schemas import Metrics
+from pnpe.analysis.thresholds import cut_warnings
 from pnpe.analysis.verdict import judge
 from pnpe.features.inputs import Inputs
 from pnpe.scoring.background import Background
-from pnpe.scoring.predictor import TablePredictor
+from pnpe.scoring.predictor import Part, TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Table
-from pnpe.training import boundary, refit, retraining
+from pnpe.training import boundary, conformal, out_of_fold, refit, retraining
 from pnpe.training.budget import Budget, rows_within
+from pnpe.training.cutting import Cutter, has_cuts
 from pnpe.training.data.examples import Examples
 from pnpe.training.data.groups import find_grouping
 from pnpe.training.data.holdout import hold_out
@@ -51,7 +53,7 @@ _TUNING, _SCORED_FIT, _UNSCORED_FIT, _SCORING, _IMPORTANCE, _REFIT, _CHECK = (
     0.3,
 )
 # Shares of the whole.
-_LEAST_FOR_FIT, _MOST_FOR_SCORING, _MOST_FOR_IMPORTANCE = 0.1, 0.2, 0.1
+_LEAST_FOR_FIT, _MOST_FOR_SCORING, _MOST_FOR_IMPORTANCE, _MOST_FOR_SPREAD = 0.1, 0.2, 0.1, 0.02
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class TrainingJob:
     """`spec` is resolved. Its `max_seconds` counts from `started`, on the monotonic clock."""
 
     recipe: Recipe
+    cutter: Cutter
 
     def __init__(
         self,
@@ -85,13 +88,13 @@ class TrainingJob:
         self.spec = spec  # gains the split that the rows turn out to call for
         self.reporter, self.budget = Reporter(on_progress), Budget(spec.params.max_seconds, started)
         self.warnings: list[str] = []
-        self._cuts: dict[int, Cut] = {}
         self._fit_seconds = self._row_seconds = 0.0  # of the latest fit, and to score one row
 
     def run(self) -> Trained:
         examples = self._read()
         spec, parent = self.spec, self.data.parent
         self.recipe = make_recipe(self.task, spec, self.reporter)
+        self.cutter = Cutter(self.recipe, self.budget)
         training, held_out = hold_out(spec, examples, self.warnings)
         self.warnings[:0] = self.recipe.tune(training, self.budget.allowance(_TUNING))
         refits = spec.refit and held_out is not None
@@ -100,15 +103,16 @@ class TrainingJob:
         fitted = self._fit(training, "validation" if refits else "final", parent, seconds)
         evaluation = self._evaluate(fitted.predictor, held_out)
         metrics, verdict = (Metrics(), []) if evaluation is None else self._metrics(evaluation, training)
+        parts = self._from_unseen_rows(fitted, training, evaluation, held_out)
         if refits and evaluation and (better := self._refit(fitted, examples, training, evaluation, metrics)):
             fitted, training = better, examples
-        predictor = self._with_parts(fitted.predictor, training, evaluation)
-        cut = self._cuts.get(id(predictor.svm))
+        predictor = self._with_parts(fitted.predictor.with_parts(*parts), training, evaluation)
+        cut, cut_curve = self.cutter.describe(fitted, training)
         warnings = [
             *verdict,
             *fitted.warnings,
             *self.warnings,
-            *([] if cut is None else [describe_cut(cut, predictor.manifest.classes)]),
+            *cut_warnings(cut, predictor.manifest.classes),
             *retraining.differences(predictor, parent, spec.threshold, examples, self.data.table),
             *(evaluation.warnings if evaluation else []),
         ]
@@ -119,7 +123,9 @@ class TrainingJob:
             columns={field.name: field.type for field in predictor.schema.fields},
             feature_summaries=summarise(predictor.schema, examples.inputs, self.data.profile),
             classes=predictor.manifest.classes,
-            cut=cut or self._given_cut(predictor),
+            cut=cut,
+            cut_curve=cut_curve,
+            max_interval=highest_level(predictor),
             split=None if held_out is None else spec.split,
             training_rows=fitted.sampled or len(training.weighted),
             support_vectors=len(predictor.svm.support_),
@@ -132,6 +138,18 @@ class TrainingJob:
             **self.recipe.describe(predictor),
         )
         return Trained(predictor, report, evaluation)
+
+    def _from_unseen_rows(
+        self, fitted: Fitted, training: Examples, evaluation: Evaluation | None, held_out: Examples | None
+    ) -> list[Part | None]:
+        """What only the first fit can tell, since a refit sees every row."""
+        unseen = None if evaluation is None else out_of_fold.held_out(evaluation, held_out)
+        most = rows_within(self.budget.allowance(_CHECK, most=_MOST_FOR_SPREAD), self._row_seconds)
+        calibration = conformal.calibrate(fitted, training, unseen, self.spec, most)
+        if not has_cuts(fitted.predictor):
+            return [calibration]
+        self.cutter.held_out = [] if unseen is None else [unseen]
+        return [calibration, HeldOutChances() if evaluation is None else HeldOutChances.of(evaluation)]
 
     def _with_parts(
         self, model: TablePredictor, training: Examples, evaluation: Evaluation | None
@@ -170,19 +188,7 @@ class TrainingJob:
         began = time.monotonic()
         fitted = self.recipe.fit(examples, phase, start, seconds)
         self._fit_seconds = time.monotonic() - began
-        svm, classes = fitted.predictor.svm, fitted.predictor.manifest.classes
-        if (
-            self.spec.recipe == "auto"
-            and self.spec.threshold is None
-            and len(classes) == 2
-            and fitted.left_out
-            and self.task.name == "classification"
-        ):
-            rows, scores, _ = fitted.left_out
-            codes = np.searchsorted(np.unique(examples.targets.numbers), rows.targets.numbers)
-            chances = expit(svm.probA_[0] * scores + svm.probB_[0])
-            if cut := cut_for_rare_class(codes, chances, rows.weights, classes):
-                svm.threshold, self._cuts[id(svm)] = cut.threshold, cut
+        fitted = self.cutter.cut(fitted, examples, phase)
         return fitted._replace(predictor=boundary.settled(fitted.predictor, examples, self.spec.params.nu))
 
     def _evaluate(self, model: TablePredictor, held_out: Examples | None) -> Evaluation | None:
@@ -268,14 +274,6 @@ class TrainingJob:
             return None
         earlier = [_IN_VALIDATION + text for text in validated.warnings if text not in final.warnings]
         return final._replace(warnings=final.warnings + earlier)
-
-    def _given_cut(self, model: TablePredictor) -> Cut | None:
-        threshold = self.spec.threshold
-        return (
-            None
-            if threshold is None
-            else Cut(threshold=threshold, aim="given", label=model.manifest.classes[1])
-        )
 
     def _task_reason(self) -> str | None:
         if self.spec.target is None:

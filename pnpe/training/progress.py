@@ -63,6 +63,11 @@ class Reporter:
             )
         )
 
+    def calibrating(self) -> "Reporter":
+        """For the fit of a fold, which is not the model's."""
+        changes = {"stage": "calibration", "search": self._search}
+        return Reporter(lambda progress: self._send(progress.model_copy(update=changes)))
+
     def learning(self, phase: Phase, step: int, steps: int, elapsed: float) -> None:
         objectives = dict.fromkeys(("primal", "dual", "gap"))
         place = {"stage": "kernel", "problem": step, "problems": steps, "support_vectors": 0}

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from pnpe.analysis.schemas import Cut, Metrics
+from pnpe.analysis.schemas import Cut, CutCurve, Metrics
 from pnpe.features.labels import Label
 from pnpe.multi_target import merged_warnings
 from pnpe.scoring.predictor import TaskName
@@ -71,6 +71,8 @@ class Report(BaseModel):
     choices: list[str] = Field(default=[], description="What the auto recipe chose, in plain words.")
     search: SearchReport | None = None
     cut: Cut | None = None
+    cut_curve: CutCurve | None = Field(default=None, description="For two classes with probabilities.")
+    max_interval: float | None = Field(default=None, description="The highest `interval` that it can give.")
     split: Split | None = Field(default=None, description="By which rows were held out. Null is at random.")
     training_rows: int
     support_vectors: int

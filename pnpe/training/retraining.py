@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pnpe.analysis.aims import Aim
 from pnpe.errors import Invalid
 from pnpe.features.digests import row_digests
 from pnpe.features.schema import Schema
@@ -11,6 +12,8 @@ from pnpe.scoring.predictor import TablePredictor
 from pnpe.tables.table import Table
 from pnpe.training.data.examples import Examples
 from pnpe.training.warm_start import can_start, support_rows
+
+KEPT_THRESHOLD = "The `threshold` of"  # how that warning begins
 
 
 def better_start(
@@ -32,7 +35,7 @@ def inherited_vectors(model: TablePredictor, parent: TablePredictor | None, trai
 def differences(
     model: TablePredictor,
     parent: TablePredictor | None,
-    threshold: float | None,
+    threshold: float | Aim | None,
     examples: Examples,
     table: Table,
 ) -> list[str]:
@@ -49,9 +52,9 @@ def differences(
             "the new data together, as a list."
         )
     is_alike = _problem(parent) == _problem(model) and np.array_equal(parent.trained_on, model.trained_on)
-    if threshold is not None and threshold == getattr(parent.svm, "threshold", None) and not is_alike:
+    if isinstance(threshold, float) and threshold == getattr(parent.svm, "threshold", None) and not is_alike:
         warnings.append(
-            f"The `threshold` of {threshold:g} was kept from `from_model`, but other rows or parameters give "
+            f"{KEPT_THRESHOLD} {threshold:g} was kept from `from_model`, but other rows or parameters give "
             "other probabilities. Check that its precision and recall still suit."
         )
     return warnings

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from pnpe.analysis.aims import Aim
 from pnpe.features.labels import Label
 from pnpe.features.scaling import Scale
 from pnpe.scoring.predictor import TaskName
@@ -45,7 +46,13 @@ Cost = Annotated[float, Field(ge=1e-30, le=1e30), or_else("give a positive numbe
 Gamma = Annotated[Positive | Literal["scale", "auto"], or_else("give a positive number, 'scale' or 'auto'")]
 Degree = Annotated[int, Field(ge=1, le=1000)]
 Epsilon = Annotated[float, Field(ge=0, le=1000)]
-Threshold = Annotated[float, Field(gt=0, lt=1)]
+Threshold = Annotated[
+    Annotated[float, Field(gt=0, lt=1)] | Aim,
+    or_else(
+        'give a probability between 0 and 1, or one aim: {"recall": 0.8}, {"precision": 0.9}, {"top": 0.1} '
+        'or {"costs": {"false_positive": 1, "false_negative": 20}}'
+    ),
+]
 ClassLabel = Annotated[Label, or_else("give one of the target's labels")]
 KernelName: TypeAlias = Literal["rbf", "linear", "poly", "sigmoid", "laplacian", "tanimoto"]
 ParamValue: TypeAlias = int | float | str
@@ -170,7 +177,8 @@ class Specification(BaseModel):
     seed: Seed = 0
     positive_class: ClassLabel | None = Field(default=None, description="Of two classes, `classes[1]`.")
     threshold: Threshold | None = Field(
-        default=None, description="The probability from which the positive class is predicted."
+        default=None,
+        description="The probability from which the positive class is predicted, or an aim for it.",
     )
     params: Params = Params()
     search: Search | None = Field(default=None, description="Choose parameters by cross-validation.")

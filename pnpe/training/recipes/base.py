@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pnpe.analysis.schemas import Cut
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.data.examples import Examples
 from pnpe.training.progress import Phase, Reporter
@@ -25,6 +26,7 @@ class Fitted(NamedTuple):
     warnings: list[str]
     left_out: LeftOut | None = None  # if the recipe can tell, at no cost
     sampled: int | None = None  # how many rows it used, if it took a sample
+    cut: Cut | None = None  # the job sets it
 
 
 class Recipe(ABC):

@@ -10,6 +10,7 @@ from pnpe.analysis.evaluation import Evaluation, unlabelled_warnings
 from pnpe.analysis.importance import Measure
 from pnpe.analysis.ranking import ranking
 from pnpe.analysis.schemas import Baseline
+from pnpe.analysis.uncertainty import design_effect
 from pnpe.errors import Invalid, listed, quoted
 from pnpe.features.inputs import Values
 from pnpe.features.labels import affirmative, as_classes, class_weights, typed_labels, with_positive_class
@@ -76,7 +77,7 @@ class Classification(Task):
         assert isinstance(targets.values, Coded)
         spellings = targets.values.levels
         present, codes = np.unique(targets.numbers, return_inverse=True)
-        arguments: dict[str, Any] = {"threshold": spec.threshold}
+        arguments: dict[str, Any] = {}
         if isinstance(by_label := spec.params.class_weight, dict):
             arguments["class_weight"] = dict(enumerate(class_weights(by_label, spellings)[present].tolist()))
         elif by_label == "balanced" and examples.weights is not None:
@@ -118,9 +119,12 @@ class Classification(Task):
         warnings += unlabelled_warnings(len(known), len(codes))
         outputs = scored.outputs if len(known) == len(codes) else scored.outputs.take(known)
         labels = [*manifest.classes, *unknown]
-        measured = metrics.evaluate(codes[known], outputs, labels, None if groups is None else groups[known])
+        effect = design_effect(
+            1.0 * (codes[known] == outputs.predicted), None if groups is None else groups[known]
+        )
+        measured = metrics.evaluate(codes[known], outputs, labels, effect)
         correct = np.select([codes < 0, codes == scored.outputs.predicted], ["", "true"], "false")
-        return Evaluation(scored, known, codes[known], measured, {"correct": correct}, warnings)
+        return Evaluation(scored, known, codes[known], measured, {"correct": correct}, warnings, effect)
 
     def baseline(self, training: Examples, evaluation: Evaluation) -> Baseline:
         codes = np.unique(training.targets.numbers, return_inverse=True)[1]
@@ -157,7 +161,7 @@ def _with_positive_class(spec: Spec, classes: list[str]) -> Spec:
     if (positive := affirmative(classes)) is None:
         raise Invalid(
             "invalid_request",
-            f"`threshold` is the probability from which one class is predicted. Set `positive_class` to say "
+            f"`threshold` sets when one class is predicted. Set `positive_class` to say "
             f"which: {quoted(classes[0])} or {quoted(classes[1])}.",
         )
     is_second = as_classes(Coded(classes, np.arange(2)))[0].levels[1] == positive

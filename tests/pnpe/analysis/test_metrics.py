@@ -8,8 +8,9 @@ from sklearn import metrics as peer
 
 from pnpe import summary
 from pnpe.analysis import classification, regression
+from pnpe.analysis.curves import Curve
 from pnpe.analysis.ranking import ranking
-from pnpe.analysis.thresholds import cut_for_rare_class, describe_cut
+from pnpe.analysis.thresholds import best_f1, cut_warnings
 from pnpe.analysis.verdict import judge
 from pnpe.scoring.predictor import Outputs
 from tests.pnpe.helpers import train
@@ -148,12 +149,12 @@ def test_the_cut_for_a_rare_class_has_the_best_f1(rare):
     chance = random.beta(0.4, 5, 3000).round(2)
     wanted, weights = random.random(3000) < chance, random.integers(3, size=3000).astype(float)
     codes, probabilities = np.where(wanted, rare, 1 - rare), chance if rare else 1 - chance
-    cut = cut_for_rare_class(codes, probabilities, weights, ["a", "b"])
+    cut = best_f1(Curve.of(rare, codes, probabilities, weights), ["a", "b"])
     flagged = (probabilities >= cut.threshold) == rare
     precision, recall, _ = peer.precision_recall_curve(wanted, chance, sample_weight=weights)
     best = (2 * precision * recall / (precision + recall).clip(1e-9)).max()
     assert peer.f1_score(wanted, flagged, sample_weight=weights) == pytest.approx(best)
     assert cut.recall == pytest.approx(peer.recall_score(wanted, flagged, sample_weight=weights))
     assert np.abs(probabilities[weights > 0] - cut.threshold).min() > 1e-3
-    assert f"{'ab'[rare]!r} is rare" in describe_cut(cut, ["a", "b"])
-    assert cut_for_rare_class(np.arange(100) % 2, random.random(100), None, ["a", "b"]) is None
+    assert f"{'ab'[rare]!r} is rare" in cut_warnings(cut, ["a", "b"])[0]
+    assert best_f1(Curve.of(1, np.arange(100) % 2, random.random(100), np.ones(100)), ["a", "b"]) is None

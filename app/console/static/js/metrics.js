@@ -83,10 +83,17 @@ export function cutOf({ cut, request, classes }) {
   return { ...cut, label, probability: label === classes[1] ? threshold : 1 - threshold };
 }
 
-export function explainCut({ label, probability, aim }) {
-  const reason =
-    aim === "f1"
-      ? "That class is rare, and this cut best balances finding it against false alarms."
-      : "That is the threshold it was trained with.";
+const AIMS = {
+  f1: () => "That class is rare, and this cut best balances finding it against false alarms.",
+  recall: ({ recall }) => `That cut was chosen to find ${percent(recall)} of that class.`,
+  precision: ({ precision }) => `That cut was chosen to be right ${percent(precision)} of the time.`,
+  top: ({ flagged }) => `That cut was chosen to flag ${percent(flagged)} of the rows.`,
+  costs: () => "That cut was chosen to make its mistakes cost least.",
+};
+
+export function explainCut({ label, probability, aim, met = true, ...cut }) {
+  const reason = met
+    ? (AIMS[aim]?.(cut) ?? "That is the threshold it was given.")
+    : "No cut meets its aim, and that one comes nearest.";
   return `It answers ${quoted(label)} once the probability of that reaches ${percent(probability)}. ${reason}`;
 }

@@ -15,7 +15,7 @@ const WORDS = {
     "This model was deleted, or was never on this service. “Models” lists those that there are.",
   no_features: "No column is left to learn from. Tick at least one under “Columns”.",
   no_validation:
-    "This service does not have the model’s held-out rows. An imported model comes without them.",
+    "This service does not have the model’s held-out rows. An imported model or a saved cut comes without them.",
   dataset_in_use:
     "A job still needs this data. Wait for it to end, or open it under “Jobs” and press “Cancel”.",
   retrain_needed:

@@ -6,6 +6,7 @@ import { save } from "../files.js";
 import { cutOf, explainCut } from "../metrics.js";
 import { bars, note, warnings } from "../parts/figures.js";
 import { fileDrop } from "../parts/file-drop.js";
+import { describeInterval, intervalOption } from "../parts/interval.js";
 import { reasons } from "../parts/reasons.js";
 import { rowFields } from "../parts/row-form.js";
 import { snippets } from "../parts/snippets.js";
@@ -40,7 +41,11 @@ function offerFile(page, model) {
     return texts.some((text) => controlsIn(text).length);
   }
 
-  const asked = () => (page.withReasons.checked ? { explain: REASONS_IN_A_FILE } : {});
+  const asked = () => ({
+    ...(page.withIntervals.checked && intervalOption(model)),
+    ...(page.withReasons.checked && { explain: REASONS_IN_A_FILE }),
+  });
+  page.withIntervals.parentElement.hidden = !intervalOption(model).interval;
   const drop = fileDrop("Drop the rows to predict here", "scoring", (file, fields) =>
     predict(file.name, sendForm(`/models/${model.id}/predictions`, { ...fields, ...asked(), file })),
   );
@@ -77,9 +82,14 @@ function offerRow(page, model) {
   };
   page.form.onsubmit = action(page.submit, page.error, async () => {
     const { signal } = (asking = new AbortController());
-    const answer = await send("POST", "/predict", { model: model.id, rows: [row()] }, signal);
+    const asked = { model: model.id, rows: [row()], ...intervalOption(model) };
+    const answer = await send("POST", "/predict", asked, signal);
     signal.throwIfAborted();
-    fill(page.answer, [...explainAnswer(model, answer), warnings(answer.warnings)]);
+    fill(page.answer, [
+      ...explainAnswer(model, answer),
+      describeInterval(model, answer.intervals?.[0]),
+      warnings(answer.warnings),
+    ]);
     page.answer.scrollIntoView({ block: "nearest" });
     const why = await reasons(model, row(), signal);
     signal.throwIfAborted();

@@ -3,6 +3,7 @@
 import { element, notify, onClick, view } from "../dom.js";
 import { download } from "../files.js";
 import { isNoBetter } from "../metrics.js";
+import { cutPanel } from "../parts/cut.js";
 import { evidencePanels } from "../parts/evidence.js";
 import { facts, warnings } from "../parts/figures.js";
 import { certificateCard, scoreCard } from "../parts/verdicts.js";
@@ -25,7 +26,7 @@ export function resultsTab(model, { go, signal }) {
       "To change a setting or a column, press “Train again with other settings”, below.",
     ),
     choices: choices.map((text) => element("li", {}, text)),
-    panels: evidencePanels(model, signal),
+    panels: [cutPanel(model, { go, signal }), ...evidencePanels(model, signal)],
     reason: model.task_reason,
     details: facts(details(model)),
     request: JSON.stringify(request, null, 2),

@@ -1,7 +1,7 @@
 // Draws charts with Chart.js, in the page's colours.
 
 import { element } from "../dom.js";
-import { number } from "../words.js";
+import { number, percent } from "../words.js";
 
 // These read well on both the light and the dark background.
 export const COLOURS = [
@@ -30,6 +30,9 @@ export function line(label, data, order = 0, style = {}) {
   const usual = { showLine: true, borderWidth: 2, pointRadius: 0, pointHitRadius: 6, borderDash };
   return { label, data, borderColor: colour, backgroundColor: colour, ...usual, ...style };
 }
+
+/** An axis from 0 to 100%. */
+export const shareScale = (title) => ({ title, min: 0, max: 1, ticks: { stepSize: 0.25, callback: percent } });
 
 export const dots = (label, data) => ({ label, data, backgroundColor: `${COLOURS[0]}b0`, borderWidth: 0 });
 

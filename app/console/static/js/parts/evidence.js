@@ -1,7 +1,7 @@
 // The charts and tables of a model's held-out results. Each appears if the model has its numbers.
 
 import { clipped, count, fixed, metricName, percent, quoted } from "../words.js";
-import { chart, COLOURS, dots, guide, line, pairs } from "./charts.js";
+import { chart, COLOURS, dots, guide, line, pairs, shareScale } from "./charts.js";
 import { bars, heatCell, note, panel, table } from "./figures.js";
 import { searchPanel } from "./search-map.js";
 
@@ -108,8 +108,8 @@ function roc({ roc_curves: curves, roc_auc: area, per_class: classes }, signal) 
     signal,
     `ROC curves, with an area of ${fixed(area)}`,
     lines,
-    share("False alarms"),
-    share("Rows found"),
+    shareScale("False alarms"),
+    shareScale("Rows found"),
   );
   const summary = classes.length > 2 ? "The mean area under them is" : "The area under it is";
   const isSome = classes.length > 2 && curves.length < classes.length;
@@ -127,12 +127,11 @@ function calibration({ predicted, observed, rows }, classes, signal) {
     line("This model; a larger dot is more rows", pairs(predicted, observed), 0, style),
     guide("Perfect", DIAGONAL),
   ];
-  const axes = [share(`Probability given to ${subject}`), share("How often that was true")];
+  const axes = [shareScale(`Probability given to ${subject}`), shareScale("How often that was true")];
   const { frame } = chart(signal, "Observed against predicted probability", lines, ...axes);
   return panel("Calibration", "Near the dashed line, “80% sure” is right 80% of the time.", frame);
 }
 
-const share = (title) => ({ title, min: 0, max: 1, ticks: { stepSize: 0.25, callback: percent } });
 const extent = (values) => [Math.min(...values), Math.max(...values)];
 
 function fitted({ points: { actual, predicted }, rows }, signal) {

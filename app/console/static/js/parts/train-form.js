@@ -26,7 +26,8 @@ export function trainForm(dataset, draft, others, onChange) {
       control.closest("label").hidden = control.disabled = !applies;
       showValue(control, values[control.name]);
     }
-    parts.positive.required = Boolean(draft.settings.threshold); // or it could be taken for the other class's
+    // Or the cut could be taken for the other class's.
+    parts.positive.required = Boolean(draft.settings.threshold || draft.settings.aim);
     parts.byHand.hidden = values.recipe !== "plain";
     parts.automatic.hidden = !parts.byHand.hidden;
     const plan = describePlan(effective.column, effective.task);

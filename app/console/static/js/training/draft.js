@@ -100,7 +100,7 @@ export function follow(draft, dataset, next) {
 }
 
 /** What a new target starts with. */
-export const NO_TARGET_SETTINGS = { task: "", positive_class: "", threshold: "" };
+export const NO_TARGET_SETTINGS = { task: "", positive_class: "", threshold: "", aim: "" };
 
 /** Whether two readings, each with its draft, have the same part for each column in turn. */
 export function isAlike(...readings) {

@@ -25,6 +25,10 @@ const isClasses = (values) => values.task === "classification";
 const hasKernel = (values, ...kernels) => byHand(values) && kernels.includes(values.kernel);
 const isSearched = (values) => hasTarget(values) && values.search;
 const hasCut = (values) => isClasses(values) && values.classes === 2;
+const canCut = (values) => hasCut(values) && (!byHand(values) || values.probability);
+
+// These controls have no fields of their own: together they give `threshold` as an aim.
+const AIM = { isAim: true };
 
 const field = (kind, applies = always) => ({ ...kind, applies });
 const param = (kind, applies = always) => ({ ...kind, applies, isParam: true });
@@ -36,7 +40,10 @@ const SETTINGS = {
   validation: field(PERCENT, (values) => !values.test),
   split: field(SPLIT, (values) => !values.test && values.validation !== "0"),
   positive_class: field(TEXT, hasCut),
-  threshold: field(PERCENT, (values) => hasCut(values) && (!byHand(values) || values.probability)),
+  threshold: field(PERCENT, (values) => canCut(values) && !values.aim),
+  aim: field(AIM, canCut),
+  aim_share: field(AIM, (values) => canCut(values) && values.aim && values.aim !== "costs"),
+  aim_cost: field(AIM, (values) => canCut(values) && values.aim === "costs"),
   tol: param(NUMBER),
   max_seconds: param(NUMBER),
   search: field({ read: Boolean, write: () => "auto" }, (values) => byHand(values) && hasTarget(values)),
@@ -96,6 +103,7 @@ function valuesOfRequest(request, dataset) {
   const isNovelty = request.task === "novelty";
   return {
     ...values,
+    ...valuesOfAim(request.threshold),
     ...(request.test_dataset_id && { test: true, validation: "" }),
     ...(target && { [isNovelty ? "labels" : "target"]: target.name }),
     ...(isNovelty && { target: "" }),
@@ -104,6 +112,18 @@ function valuesOfRequest(request, dataset) {
     joined: [request.dataset_id].flat().length > 1,
   };
 }
+
+function valuesOfAim(threshold) {
+  const [[aim, goal] = []] = Object.entries(threshold ?? {}); // a number has none
+  if (!aim) return {};
+  return aim === "costs"
+    ? { threshold: "", aim, aim_cost: String(tidy(goal.false_negative / goal.false_positive)) }
+    : { threshold: "", aim, aim_share: PERCENT.read(goal) };
+}
+
+const aimOf = ({ aim, aim_share: share, aim_cost: cost }) => ({
+  [aim]: aim === "costs" ? { false_positive: 1, false_negative: Number(cost) } : PERCENT.write(share),
+});
 
 /** The values of the controls that apply, with the `task` decided, and `column` for the target's profile. */
 export function inEffect(dataset, draft) {
@@ -127,10 +147,11 @@ export function requestOf(dataset, draft, ignore) {
   if (!isSameProblem) request.task = now.column ? valuesOf(dataset, draft).task || undefined : "novelty";
   if (isSameProblem && before.test && !now.test) delete request.validation;
 
-  for (const [name, { write, isParam }] of Object.entries(SETTINGS)) {
+  for (const [name, { write, isParam, isAim }] of Object.entries(SETTINGS)) {
     const isOutdated = name === "search" && now.kernel !== before?.kernel; // a grid belongs to its kernel
     if (isSameProblem && now[name] === before[name] && !isOutdated) continue;
-    (isParam ? request.params : request)[name] = now[name] ? write(now[name]) : undefined;
+    if (!isAim) (isParam ? request.params : request)[name] = now[name] ? write(now[name]) : undefined;
+    else if (!now.threshold) request.threshold = now.aim ? aimOf(now) : undefined;
   }
   // Unless the recipe is named, `nu` would choose the plain one too.
   if (!byHand(now) && !request.recipe && now.nu) {

@@ -1,0 +1,1 @@
+"""New versions that differ from a model only in their cut."""
