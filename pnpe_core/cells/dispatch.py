@@ -1,6 +1,6 @@
 """Hands the cells to joblib: to threads, unless the caller has configured another backend."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -25,7 +25,7 @@ class Dispatcher:
         self._n_jobs = lanes if self._is_local else configured or n_jobs or -1
         self.workers = lanes if self._is_local else max(effective_n_jobs(self._n_jobs), 1)
 
-    def run(self, tasks: Iterable[CellTask]) -> Iterator[CellResult]:
+    def run(self, tasks: Iterable[CellTask], receive: Callable[[CellResult], None]) -> None:
         """In any order. Tasks are drawn as workers come free, so few cells' rows are copied at once."""
         calls = (
             delayed(self._fit_here)(task)
@@ -35,7 +35,14 @@ class Dispatcher:
         )
         return_as = "generator_unordered" if self._streams else "list"
         results = Parallel(self._n_jobs, prefer="threads", batch_size=1, return_as=return_as)(calls)
-        return (result for result in results if result)
+        try:
+            for result in filter(None, results):
+                receive(result)
+        except BaseException:
+            self._monitor.stop("callback")  # joblib does not end its threads
+            if self._is_local:
+                list(results)
+            raise
 
     def _fit_here(self, task: CellTask) -> CellResult | None:
         share = self._shares.get()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,7 @@ class _Run:
             self.sizes = np.array([np.bincount(rows.targets[own], minlength=rows.classes) for own in members])
             is_posed = np.count_nonzero(self.sizes, axis=1) > 1
         self._posed, self._done = is_posed.nonzero()[0], dict[int, CellResult]()
+        self._totals = np.zeros(3)  # of the `_figures` of those done
         self._bases = _shares_of_basis(settings, self.sizes, is_posed)
         count = max(int(heights[is_posed].sum()), 1)
         share = min(1 / _FOLDS, _MOST_HELD_OUT / count)
@@ -106,27 +108,22 @@ class _Run:
         """Under a time limit each cell has its share. What is then left goes to those that it cut short."""
         monitor, done = resources.monitor, self._done
         waiting = self._posed[np.argsort(-self._heights[self._posed], kind="stable")]
-        monitor.problems, totals = max(len(waiting), 1), np.zeros(3)
+        monitor.problems = max(len(waiting), 1)
         while len(waiting) and not monitor.stopped():
             work = _TYPICAL_ROW_WORK * self._heights[waiting] ** 2.0
             dispatcher = Dispatcher(resources, work, self._settings.n_jobs)
-            try:
-                for result in dispatcher.run(self._tasks(waiting, dispatcher.workers, monitor)):
-                    totals += self._keep(result)
-                    monitor.tell("cells", len(done) - 1, totals[0], totals[1], int(totals[2]))
-            except BaseException:
-                monitor.stop("callback")  # joblib does not end its threads
-                raise
+            dispatcher.run(self._tasks(waiting, dispatcher.workers, monitor), partial(self._keep, monitor))
             waiting = waiting[[number not in done or done[number].was_cut_short for number in waiting]]
         return [done.get(number) or leave_cell(self._task(number, None)) for number in self._posed]
 
-    def _keep(self, result: CellResult) -> np.ndarray:
-        """Returns what that adds to the dual, the gap and the vectors."""
+    def _keep(self, monitor: Monitor, result: CellResult) -> None:
         before = self._done.get(result.number)
         if before and result.was_cut_short and before.model.certificate.gap < result.model.certificate.gap:
-            return np.zeros(3)
+            return
         self._done[result.number] = result
-        return _figures(result) - (_figures(before) if before else 0.0)
+        self._totals += _figures(result) - (_figures(before) if before else 0.0)
+        dual, gap, vectors = self._totals.tolist()
+        monitor.tell("cells", len(self._done) - 1, dual, gap, int(vectors))
 
     def _tasks(self, numbers: Indices, workers: int, monitor: Monitor) -> Iterator[CellTask]:
         heights = self._heights[numbers]

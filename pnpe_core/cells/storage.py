@@ -25,7 +25,8 @@ def cell_arrays(model: KernelModel) -> dict[str, np.ndarray]:
 
 def with_cells(model: KernelModel, arrays: dict[str, np.ndarray], width: int) -> KernelModel:
     """The model as it is, if the file has no cells. Its own arrays have been checked."""
-    if model.certificate.scope != "cells" and not any(name.startswith(_PREFIX) for name in arrays):
+    claims = model.certificate.scope == "cells", model.certificate.cells, model.certificate.cells_with_bases
+    if claims == (False, None, None) and not any(name.startswith(_PREFIX) for name in arrays):
         return model
 
     def read(names: tuple[str, ...]) -> list[np.ndarray]:
