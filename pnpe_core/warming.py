@@ -54,6 +54,7 @@ def warm_up(training: bool = True) -> None:
         SVC(cell_rows=20, n_jobs=1).fit(
             X[:40] + 1e9 * np.eye(40, 3), y[:40]
         )  # wild rows need every kind of cut
+        SVC(max_vectors=8, n_jobs=1, probability=True).fit(X[:40], y[:40])
         SVCCV(C=[1], gamma=1, folds=2, n_jobs=1).select(X[:40], y[:40])
         game = ProductGame(Rbf(), dense, dense, thin, np.arange(18))
         game.values(np.ones(18), 1)

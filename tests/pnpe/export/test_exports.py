@@ -30,6 +30,8 @@ NUMERIC_MODELS = {
         {"target": "petal_width", "params": {"kernel": "poly", "coef0": 1}},
     ),
     "sigmoid": (TWO_SPECIES, {"target": "species", "params": {"kernel": "sigmoid", "gamma": 0.05}}),
+    "a basis": (TWO_SPECIES, {"target": "species", "params": PROBABLE | {"max_vectors": 6}}),
+    "a shared basis": (FLOWERS, {"target": "species", "params": PROBABLE | {"max_vectors": 9}}),
     "novelty": (FLOWERS.drop(columns="species"), {"task": "novelty", "params": {"nu": 0.2}}),
 }
 
