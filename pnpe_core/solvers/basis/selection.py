@@ -63,7 +63,7 @@ def _pivoted(kernel: Floats, diagonal: Floats) -> tuple[Indices, int, Floats]:
 def choose_basis(context: SolverContext, goal: Goal, size: int, required: Indices) -> Basis:
     """At most `size` rows, among them the `required`. After a stop, those chosen so far."""
     selection, monitor = _Selection(context, goal, required, size), context.resources.monitor
-    is_short = _FEW_VECTORS < size and len(goal.rows) < _SHORT * size
+    is_short = size > _FEW_VECTORS and len(goal.rows) < _SHORT * size
     stages, ratio = (2, 2) if is_short else (int(np.clip(_STAGE_WORK / size, *_STAGES)), _CANDIDATES_A_VECTOR)
     for stage in range(stages + _SPARE_STAGES):
         room = size - len(selection.basis.rows)
