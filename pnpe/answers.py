@@ -1,11 +1,13 @@
 """Predictions as pandas objects, alike from a model here and from a service."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from math import nan
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from pnpe.errors import Invalid, ModelWarning
@@ -61,15 +63,15 @@ def intervals(
 
 def explanations(values: Iterable[Any], rows: object, form: Form | None = None) -> pd.DataFrame:
     """`base`, the columns with the largest contributions first, and `rest`."""
-    given = [each or {"contributions": {}} for each in _spread(list(values), form)]
-    frame = pd.DataFrame([each["contributions"] for each in given], _index(rows), dtype=float)
-    frame = frame[frame.abs().sum().sort_values(ascending=False, kind="stable").index]
-    frame.columns = pd.Index(apart_from(list(frame.columns), ["base", "rest"]))
-    base, rest = (
-        pd.DataFrame({name: [each.get(name, nan) for each in given]}, frame.index)
-        for name in ("base", "rest")
-    )
-    return pd.concat([base, frame, rest], axis=1)
+    given = [each or {"base": nan, "contributions": {}, "rest": nan} for each in _spread(list(values), form)]
+    sizes: Counter[str] = Counter()
+    for each in given:
+        sizes.update({name: abs(value) for name, value in each["contributions"].items()})
+    names = [name for name, _ in sizes.most_common()]
+    cells = np.empty((len(given), len(names) + 2))
+    for line, each in zip(cells, given, strict=True):
+        line[:] = [each["base"], *(each["contributions"].get(name, nan) for name in names), each["rest"]]
+    return pd.DataFrame(cells, _index(rows), ["base", *apart_from(names, ["base", "rest"]), "rest"])
 
 
 def by_target(members: Mapping[str, Member], answer: Callable[[Member], Any]) -> pd.DataFrame:

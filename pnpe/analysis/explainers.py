@@ -58,7 +58,7 @@ class Explainer(ABC):
 
     @abstractmethod
     def seconds(self) -> float:
-        """For one row on one core, within a factor of about three. Being reckoned, it is alike everywhere."""
+        """Reckoned, for one row on one core: within a factor of about three, or too high for sparse rows."""
 
     @cached_property
     def groups(self) -> np.ndarray:
