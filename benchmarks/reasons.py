@@ -1,4 +1,7 @@
-"""Explanations beside brute force, and beside shap's KernelExplainer with the same background."""
+"""Explanations beside brute force, and beside shap's KernelExplainer with the same background.
+
+python -m benchmarks.reasons
+"""
 
 import math
 import timeit
@@ -10,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import pnpe
+from benchmarks import tables
 from pnpe.data import parse
 from pnpe.scoring.background import ROWS, Background
 
@@ -69,7 +73,7 @@ def _seconds(work: Callable[[], object], repeats: int) -> float:
     return min(timeit.repeat(work, number=1, repeat=repeats))
 
 
-def _measure(task: str, recipe: str) -> dict[str, object]:
+def _measure(task: str, recipe: str) -> list[str]:
     import shap
 
     small, large = _table(1000, 6, task), _table(2000, 30, task)
@@ -89,22 +93,23 @@ def _measure(task: str, recipe: str) -> dict[str, object]:
     )
     ours = _seconds(lambda: wide.explain(row), 5)
     theirs = _seconds(lambda: peer.shap_values(row.to_numpy(), silent=True), 2)
-    return {
-        "target": task,
-        "recipe": recipe,
-        "sum off by": f"{np.abs(found.sum(axis=1) - scores).max() / np.std(scores):.0e}",
-        "off brute force": f"{(found - truth).abs().max(axis=None) / truth.abs().max(axis=None):.0e}",
-        "noise": f"{sizes['noise'] / sizes.sum():.1%}",
-        "pnpe, ms": round(1000 * ours),
-        "shap, ms": round(1000 * theirs),
-        "ratio": round(theirs / ours),
-    }
+    return [
+        f"{np.abs(found.sum(axis=1) - scores).max() / np.std(scores):.0e}",
+        f"{np.nanmax((found - truth).abs()) / np.abs(truth.to_numpy()).max():.0e}",
+        f"{sizes['noise'] / sizes.sum():.1%}",
+        f"{1000 * ours:.0f}",
+        f"{1000 * theirs:.0f}",
+        f"{theirs / ours:.0f}",
+    ]
 
 
 def main() -> None:
     warnings.simplefilter("ignore", pnpe.ModelWarning)
-    lines = [_measure(task, recipe) for task in _TASKS for recipe in ("auto", "plain")]
-    print(pd.DataFrame(lines).to_string(index=False))
+    columns = "sum off by", "off brute force", "noise", "pnpe, ms", "shap, ms", "shap / pnpe"
+    tables.header("Reasons: right on 6 columns, and quick on 30", "target", "recipe", *columns)
+    for task in _TASKS:
+        for recipe in ("auto", "plain"):
+            tables.row(task, recipe, *_measure(task, recipe))
 
 
 if __name__ == "__main__":
