@@ -14,6 +14,12 @@ from pnpe.errors import quoted
 Show: TypeAlias = Callable[[str, float | None], None]
 
 _PHASES = {"search": "Trying settings", "validation": "Training to test", "final": "Training the model"}
+_STEPS = {
+    "reading": "preparing the rows",
+    "kernel": "learning the kernel",
+    "trial": "trying a basis and cells",
+    "scoring": "scoring the model",
+}
 _NOTEBOOK_SECONDS = 0.2  # each update is a message to the browser
 
 
@@ -31,12 +37,12 @@ def _step(progress: Mapping[str, Any]) -> tuple[str, float | None]:
     done, planned = progress["problem"], progress["problems"]
     if progress["phase"] == "search" and done < planned:
         return f"{doing}: {done:,} of {planned:,}", done / planned
-    if progress["stage"] == "kernel":
-        return f"{doing}: learning the kernel", done / planned
     if progress["stage"] == "cells" and gap is None:
         return f"{doing}: making cells", None
     if progress["stage"] == "cells":
         return f"{doing}: {done + 1:,} of {planned:,} cells", (done + 1) / planned
+    if step := _STEPS.get(progress["stage"]):
+        return f"{doing}: {step}", done / planned if planned > 1 else None
     if progress["stage"] == "calibration":
         return f"{doing}: calibrating", None
     return doing if gap is None else f"{doing}: gap {gap:.1e}", None

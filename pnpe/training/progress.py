@@ -11,6 +11,7 @@ from pnpe.training.report import Candidate
 from pnpe_core import Progress
 
 Phase = Literal["search", "validation", "final"]
+Stage = Literal["reading", "kernel", "trial", "scoring"]  # those outside the engine
 
 
 class SearchState(BaseModel):
@@ -68,9 +69,9 @@ class Reporter:
         changes = {"stage": "calibration", "search": self._search}
         return Reporter(lambda progress: self._send(progress.model_copy(update=changes)))
 
-    def learning(self, phase: Phase, step: int, steps: int, elapsed: float) -> None:
+    def stepping(self, phase: Phase, stage: Stage, step: int, steps: int, elapsed: float) -> None:
         objectives = dict.fromkeys(("primal", "dual", "gap"))
-        place = {"stage": "kernel", "problem": step, "problems": steps, "support_vectors": 0}
+        place = {"stage": stage, "problem": step, "problems": steps, "support_vectors": 0}
         self._send(JobProgress.model_validate({"phase": phase, "elapsed": elapsed, **place, **objectives}))
 
     def fitting(self, phase: Phase, progress: Progress) -> None:

@@ -8,6 +8,7 @@ from pnpe.tables.cells.words import match_names
 from pnpe.tables.profile import Profile
 from pnpe.tables.spelling import spell
 from pnpe.training.planning.choice import choose_task
+from pnpe.training.planning.long_tables import had_defaults
 from pnpe.training.planning.recipe import CHOSEN_FIELDS, CHOSEN_PARAMS, shapes_the_fit
 from pnpe.training.report import Report
 from pnpe.training.specification import Spec, Specification
@@ -39,6 +40,8 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     if given_params.get("probability") is False:
         _drop(fields, "threshold")
         _drop(params, "decision")
+    if had_defaults(parent):
+        _drop(fields, "validation", "refit")
     if has_test_set or given.get("validation") == 0:
         _drop(fields, "validation", "split")
     elif parent.request.validation == 0 and parent.metrics.validation is not None:  # it had a test set

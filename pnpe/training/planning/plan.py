@@ -10,6 +10,7 @@ from pnpe.tables.cells.words import match_names
 from pnpe.tables.joining.profiles import Part, join_profiles
 from pnpe.tables.profile import MAX_LISTED_VALUES, ColumnProfile, Profile
 from pnpe.training.data.selection import choose_schema
+from pnpe.training.planning import long_tables
 from pnpe.training.planning.choice import choose_task
 from pnpe.training.planning.inheritance import inherit
 from pnpe.training.planning.parameters import lift_fields, resolve_params, resolve_search
@@ -50,6 +51,8 @@ def plan(spec: Spec, parts: list[Part], test: Profile | None, parent: Report | N
     task, reason = _task(spec, target, data)
     if test is not None and spec.validation and "validation" in spec.model_fields_set:
         raise Invalid("invalid_request", "Give `validation` or a test set, not both.")
+    if test is None:
+        spec = spec.model_copy(update=long_tables.defaults(spec, data.rows, target))
     validation = spec.validation if test is None else 0.0
     ignore, weight = _ignored(spec.ignore, data, target), spec.weight
     if weight is None and data.default_weight not in (target and target.name, *ignore):

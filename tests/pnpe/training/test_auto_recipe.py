@@ -219,8 +219,8 @@ def test_a_handful_of_rows_give_a_model(y):
     assert train(frame).certificate.proved
 
 
-def test_a_long_table_is_sampled_and_its_probabilities_stay_true(monkeypatch):
-    monkeypatch.setattr(rows, "MOST_ROWS", 600)
+def test_a_table_beyond_the_budget_is_sampled_and_its_probabilities_stay_true(monkeypatch):
+    monkeypatch.setattr(rows, "limits", lambda *_: rows.Limits(600, 600))
     frame, random = normal(8000, "ab")
     frame["y"] = random.random(8000) < 1 / (1 + np.exp(3.5 - 1.2 * frame.a))
     model = train(frame)

@@ -9,12 +9,13 @@ from pnpe.features.metric import Parts
 from pnpe.training.recipes.auto.geometry import Shape
 from pnpe_core.kernels.composite_engine import CompositeEngine
 from pnpe_core.kernels.engine import Meter
+from pnpe_core.threads import for_each
 
 BATCH_ROWS = 400
 _CENTRES = 2  # of a batch of neighbours
 _FEW_ROWS = 40_000  # among more, a draw does not look at every row
 _SPARE = 2  # times as many are then drawn, since some come twice
-_PIECE_ROWS = 8192  # are encoded at once, in a search of many
+_PIECE_ROWS, _PIECES_AT_ONCE = 8192, 16  # of a search, which then needs little memory
 
 
 class Batches:
@@ -49,22 +50,32 @@ class Batches:
         return draw
 
     def neighbourhoods(
-        self, shape: Shape, pool: np.ndarray, count: int, tick: Callable[[], object]
+        self, shape: Shape, pool: np.ndarray, count: int, threads: int, tick: Callable[[], object]
     ) -> list[np.ndarray]:
         """So many batches, each around one row, from one pass over a pool of any size."""
         centres = shape.metric.apply(self._parts.take(self._random.choice(pool, count)))
         engine, pool = CompositeEngine(shape.kernel, centres), np.sort(pool)
         panels = engine.prepare(np.arange(count), np.float64)
-        kept, values = np.zeros((count, 0), np.intp), np.zeros((count, 0))
-        for start in range(0, len(pool), _PIECE_ROWS):
+        found: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+        def search(start: int) -> None:
             rows = pool[start : start + _PIECE_ROWS]
             lines = engine.adopt(shape.metric.apply(self._parts.take(rows)))
-            new = engine.evaluate(lines, np.arange(len(rows)), panels)[:, :count].T
-            kept, values = np.hstack([kept, np.broadcast_to(rows, new.shape)]), np.hstack([values, new])
-            best = np.argpartition(-values, min(BATCH_ROWS, values.shape[1] - 1))[:, :BATCH_ROWS]
-            kept, values = np.take_along_axis(kept, best, 1), np.take_along_axis(values, best, 1)
+            values = np.ascontiguousarray(engine.evaluate(lines, np.arange(len(rows)), panels)[:, :count].T)
+            found[start] = _largest(np.broadcast_to(rows, values.shape), values)
+
+        best, starts = (np.zeros((count, 0), np.intp), np.zeros((count, 0))), range(0, len(pool), _PIECE_ROWS)
+        for first in range(0, len(starts), _PIECES_AT_ONCE):
+            for_each(search, some := starts[first : first + _PIECES_AT_ONCE], threads)
+            best = _largest(*map(np.hstack, zip(best, *map(found.pop, some), strict=True)))
             tick()
-        return list(np.sort(kept))
+        return [self._apart(rows) for rows in np.sort(best[0])]
 
     def _apart(self, rows: np.ndarray) -> np.ndarray:
         return rows[~pd.Index(self._units[rows]).duplicated()]
+
+
+def _largest(rows: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A batch's worth of each line."""
+    best = np.argpartition(values, -min(BATCH_ROWS, values.shape[1]))[:, -BATCH_ROWS:]
+    return np.take_along_axis(rows, best, 1), np.take_along_axis(values, best, 1)

@@ -1,6 +1,7 @@
 """Learns the kernel by Adam (Kingma and Ba, 2015) on small batches, at a cost that rows do not raise."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -24,6 +25,8 @@ _PRIOR = 3.0  # the precision of each parameter that belongs to a column
 _FREE = ("noise", "amplitudes", "reaches", "gammas", "blocks")  # of the prior
 _POOLED = ("bends", "radii", "places")  # few rows bear on each, so their steps share a scale
 _NEAR_SHARE, _NEAR_FROM, _MOST_POOLED_ROWS = 0.5, 0.25, 20_000
+# Each round finds its neighbours anew, by the kernel so far. Random batches keep the broad term true.
+_POOL_GROWTH, _STEPS_A_ROUND, _RANDOM_EVERY, _REFINING_PACE = 3, 48, 6, 0.5
 
 
 class Lesson(NamedTuple):
@@ -111,30 +114,30 @@ class Learner:
 
         self._descend(batches(), steps, pace)
 
-    def refine(
-        self,
-        goes_on: Callable[[int, int], bool],
-        rounds: int = 6,
-        per: int = 64,
-        pace: float = 0.5,
-        near: float = 1,
-    ) -> None:
-        """Goes on with neighbours among ever more rows, until they are as close as the whole table's."""
-        order, steps = self._batches.draw(self._fullest_pool), rounds * per
-        sizes = np.geomspace(min(_MOST_POOLED_ROWS, len(order)), len(order), rounds)[1:].round().astype(int)
+    def refine(self, goes_on: Callable[[int, int], bool], threads: int) -> bool:
+        """Goes on with neighbours among ever more rows, until they are as close as a long table's own.
+
+        False if those of `run` were about that close.
+        """
+        most = min(self._fullest_pool, len(self.lesson.targets))
+        if (rounds := round(math.log(most / _MOST_POOLED_ROWS, _POOL_GROWTH))) < 1:
+            return False
+        order, steps = self._batches.draw(most), rounds * _STEPS_A_ROUND
 
         def batches() -> Iterator[np.ndarray]:
-            step = 0
-            for size in [*sizes, len(order)]:
+            sizes, step = np.geomspace(_MOST_POOLED_ROWS, most, rounds + 1)[1:].round().astype(int), 0
+            for size in sizes:
+                tick = partial(goes_on, step, steps)
                 for rows in self._batches.neighbourhoods(
-                    self.shape, order[:size], per, partial(goes_on, step, steps)
+                    self.shape, order[:size], _STEPS_A_ROUND, threads, tick
                 ):
                     if not goes_on(step, steps):
                         return
                     step += 1
-                    yield rows if step % near == 0 else self._batches.draw()
+                    yield rows if step % _RANDOM_EVERY else self._batches.draw()
 
-        self._descend(batches(), steps, pace)
+        self._descend(batches(), steps, _REFINING_PACE)
+        return True
 
     def _descend(self, batches: Iterator[np.ndarray], steps: int, pace: float) -> None:
         means = {name: np.zeros_like(own) for name, own in self.parameters.items()}

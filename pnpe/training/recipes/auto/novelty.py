@@ -8,7 +8,7 @@ import numpy as np
 
 from pnpe.features.arrays import dense
 from pnpe.scoring.predictor import TablePredictor
-from pnpe.training.recipes.auto import encoding, rows, wording
+from pnpe.training.recipes.auto import encoding, layout, rows, wording
 from pnpe.training.recipes.auto.base import Attempt, LearningRecipe
 from pnpe.training.recipes.base import Fitted
 from pnpe_core import OneClassSVM
@@ -21,15 +21,19 @@ _MOST_SCORED = 10_000
 class NoveltyRecipe(LearningRecipe):
     def attempt(self, fit: Attempt, start: TablePredictor | None) -> Fitted:
         share, random = float(self.spec.params.nu or 0), np.random.default_rng(self.spec.seed)
-        sample = rows.affordable(fit.examples[fit.examples.weighted], fit.seconds, self.spec.seed)
+        sample = rows.sample(fit.examples[fit.examples.weighted], fit.limits.rows, self.spec.seed)
         pipeline, weights = encoding.for_novelty(sample.schema, sample.inputs), rows.weights(sample)
         matrix, scored = pipeline.encode(sample.inputs), random.permutation(len(sample))[:_MOST_SCORED]
         svm = OneClassSVM(
             **self.arguments(fit, nu=_NU, gamma=_GAMMA / encoding.typical_square(matrix[scored]))
         )
+        if len(sample) > fit.limits.exact and not svm.cell_rows:  # the density is smooth, so a basis suits it
+            size = layout.basis_size(len(sample), fit.limits.exact)
+            svm.max_vectors = min(svm.max_vectors or size, layout.LARGEST_GIVEN_BASIS)
         self.solve(fit, svm, matrix, None, weights, sample, start)
         own = np.zeros(len(sample))  # what a row adds to its own score, which a new row lacks
-        own[svm.support_] = dense(svm.dual_coef_)[0]
+        if (svm.max_vectors or len(sample)) >= len(sample):  # a basis's coefficients are not its rows' own
+            own[svm.support_] = dense(svm.dual_coef_)[0]
         scores = svm.decision_function(matrix[scored]) - own[scored]
         cut = np.quantile(scores, share, weights=weights[scored], method="inverted_cdf")
         # A row that resembles none has the score of the intercept, and is novel however many are like that.

@@ -1,16 +1,31 @@
 """Which rows a fit uses, and what each weighs."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pnpe.training.data.examples import Examples
+from pnpe.training.specification import Params
+from pnpe_core.resources import memory_bytes
 
-# The cost of a fit grows with the square of its rows. A pair of many classes has only some of them.
-MOST_ROWS, MOST_WIDE_ROWS, MOST_WITH_MANY_CLASSES = 40_000, 25_000, 100_000
+# The cost of an exact fit grows with the square of its rows, and with the width and the pairs of classes.
+# A pair of many classes has only some of the rows, and a quicker solver.
+MOST_ROWS, MOST_COSTLY_ROWS, MOST_WITH_MANY_CLASSES = 40_000, 25_000, 100_000
+MOST_SMOOTHED_CLASSES = 8  # with more, the pairs are many and small, and the hinge's solver is far quicker
 _WIDE = 200  # features
-_VALUES_A_SECOND, _OF_FEATURES = 2e7, 100  # rows squared for each second of a budget, with so many features
+_REFIT_GROWTH = 1.26  # so that the default refit of an exact model is exact too
+# For each second of a budget, with so many features: an exact fit's rows squared, and another's rows.
+_VALUES_A_SECOND, _ROWS_A_SECOND, _OF_FEATURES = 2e7, 1e4, 100
 _FEWEST_ROWS = 500
+_FEWEST_IF_HURRIED = 20_000  # where time is short, fewer rows are not worth a trial of the layouts
+_BYTES_A_FEATURE = 16  # once it is encoded, as a warp and as a number
+_MEMORY_MULTIPLE = 2  # of the solver's memory, for the encoded rows
+
+
+class Limits(NamedTuple):
+    exact: int  # the most rows for an exact fit
+    rows: int  # and for any
 
 
 def weights(examples: Examples) -> np.ndarray:
@@ -21,15 +36,26 @@ def weights(examples: Examples) -> np.ndarray:
     return relative / relative[examples.weighted].mean()
 
 
-def affordable(examples: Examples, seconds: float, seed: int, has_many_classes: bool = False) -> Examples:
-    """All the rows, or a sample that keeps the rarer classes whole and whose weights make up for that."""
-    inputs, counted = examples.inputs, examples.weighted
+def limits(examples: Examples, classes: int, seconds: float, params: Params, was_exact: bool) -> Limits:
+    inputs = examples.inputs
     features = len(inputs.values) + sum(examples.schema.widths.values())
     features += 0 if inputs.sparse is None else inputs.sparse.nnz // len(examples)
-    most = MOST_WITH_MANY_CLASSES if has_many_classes else MOST_WIDE_ROWS if features > _WIDE else MOST_ROWS
-    most = int(
-        min(most, max((seconds * _VALUES_A_SECOND / (1 + features / _OF_FEATURES)) ** 0.5, _FEWEST_ROWS))
-    )
+    exact: float = MOST_COSTLY_ROWS if features > _WIDE or classes > 2 else MOST_ROWS
+    exact = (MOST_WITH_MANY_CLASSES if classes > MOST_SMOOTHED_CLASSES else exact) * _REFIT_GROWTH**was_exact
+    seconds /= 1 + features / _OF_FEATURES
+    in_time = max((seconds * _VALUES_A_SECOND) ** 0.5, _FEWEST_ROWS)
+    room = _MEMORY_MULTIPLE * max(memory_bytes(params.memory_mb), memory_bytes(None))
+    most = min(seconds * _ROWS_A_SECOND, room / _BYTES_A_FEATURE / max(features, 1))
+    is_asked = params.max_vectors or params.cell_rows
+    if in_time < exact and min(most, len(examples.weighted)) <= _FEWEST_IF_HURRIED and not is_asked:
+        most = 0
+    exact = min(exact, in_time)
+    return Limits(int(exact), int(max(most, exact)))
+
+
+def sample(examples: Examples, most: int, seed: int) -> Examples:
+    """All the rows, or a sample that keeps the rarer classes whole and whose weights make up for that."""
+    counted = examples.weighted
     if len(counted) <= most:
         return examples
     labels = examples.targets.strata if examples.targets.classes else np.zeros(len(examples), int)
@@ -40,8 +66,8 @@ def affordable(examples: Examples, seconds: float, seed: int, has_many_classes: 
     kept = order[np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]] < quotas[labels[order]]]
     present, firsts = np.unique(labels, return_index=True)
     kept = np.union1d(kept, firsts[counts[present] == 0])  # a class of no weight stays among the classes
-    sample = examples[kept]
-    return replace(sample, weights=weights(sample) * (counts / np.maximum(quotas, 1))[labels[kept]])
+    chosen = examples[kept]
+    return replace(chosen, weights=weights(chosen) * (counts / np.maximum(quotas, 1))[labels[kept]])
 
 
 def _quotas(counts: np.ndarray, most: int) -> np.ndarray:

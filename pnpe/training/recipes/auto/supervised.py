@@ -1,9 +1,12 @@
 """The auto recipe for a target: learn the kernel, then fit one SVM with it."""
 
+import math
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pnpe.features.arrays import Matrix
 from pnpe.features.metric import Parts
@@ -11,20 +14,21 @@ from pnpe.features.pipeline import Pipeline
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.data.examples import Examples
 from pnpe.training.data.split import linked_groups
-from pnpe.training.recipes.auto import encoding, rows, targets, wording
+from pnpe.training.progress import Stage
+from pnpe.training.recipes.auto import encoding, layout, rows, targets, wording
 from pnpe.training.recipes.auto.base import Attempt, LearningRecipe
 from pnpe.training.recipes.auto.calibration import across_groups
 from pnpe.training.recipes.auto.learning import Learner, Lesson
 from pnpe.training.recipes.auto.targets import Transform
 from pnpe.training.recipes.base import Fitted, LeftOut
 from pnpe_core import SVC, SVR
+from pnpe_core.resources import thread_count
 from pnpe_core.threads import serial_blas
 
 _STEPS, _FURTHER_STEPS, _FURTHER_PACE = 50, 24, 0.5  # from nothing, and from what fewer rows taught
-_LEARNING_SHARE = 0.3  # of a time budget
+_LEARNING_SHARE, _REFINING_SHARE, _TRIAL_SHARE = 0.3, 0.2, 0.2  # of a time budget
 _CAUTION = 1.5  # times the noise, which is too low on the batches that the kernel was fitted to
 _CLASS_HUBER = 2.0  # from the margin to the other class's margin
-_MOST_SMOOTHED_CLASSES = 8  # with more, the pairs are many and small, and the hinge's solver is far quicker
 _HINGE_COST = 1.0  # over the noise
 _EVENING = 0.5  # the power of a class's rarity that its rows are weighted by
 _TRIAL_ROWS = 1500
@@ -33,13 +37,12 @@ _FEWEST_GROUPS = 100  # with fewer, one row of each is too small a batch
 
 class SupervisedRecipe(LearningRecipe):
     _learner: Learner | None = None  # of the latest fit
-    _is_log = False
+    _is_log = _is_refined = False
+    _tried: tuple[str, list[str]] | None = None  # the kind of layout that the trial chose, and what it found
 
     def attempt(self, fit: Attempt, start: TablePredictor | None) -> Fitted:
         classes = fit.formulation.manifest["classes"]
-        sample = rows.affordable(
-            fit.examples, fit.seconds, self.spec.seed, len(classes) > _MOST_SMOOTHED_CLASSES
-        )
+        sample = rows.sample(fit.examples, fit.limits.rows, self.spec.seed)
         counted = sample[sample.weighted]
         pipeline = encoding.for_targets(counted.schema, counted.inputs)
         parts = pipeline.parts(sample.inputs)
@@ -55,7 +58,7 @@ class SupervisedRecipe(LearningRecipe):
         totals = np.bincount(codes, weights)
         evening = (totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)) ** _EVENING
         loss: dict[str, Any] = {"huber": _CLASS_HUBER, "C": _CLASS_HUBER / (_CAUTION * learner.noise)}
-        if len(totals) > _MOST_SMOOTHED_CLASSES:
+        if len(totals) > rows.MOST_SMOOTHED_CLASSES:
             loss = {"C": _HINGE_COST / learner.noise}
         svm = SVC(
             **self.arguments(
@@ -63,6 +66,7 @@ class SupervisedRecipe(LearningRecipe):
             )
         )
         matrix = self._encoded(fit, learner, pipeline, parts)
+        self._lay_out(fit, svm, matrix, codes, sample)
         self.solve(fit, svm, matrix, codes, weights, sample, start)
         by_group = None
         if svm.huber and (groups := self._groups(sample)) is not None:
@@ -94,11 +98,57 @@ class SupervisedRecipe(LearningRecipe):
         matrix, seen = self._encoded(fit, learner, pipeline, parts), transform.forward(values)
         svm = self._regressor(fit, learner, seen)
         is_alike = start is not None and start.manifest.target_is_log == transform.is_log
+        self._lay_out(fit, svm, matrix, seen, sample)
         self.solve(fit, svm, matrix, seen, weights, sample, start if is_alike else None)
         if (left_out := svm.model_.left_out) is not None:
             transform = transform.keeping_sum(left_out[counted], usual, weights[counted])
         fit.choices += wording.regression(svm, transform)
         return self.finish(fit, svm, pipeline, fit.formulation.manifest | transform.manifest, sample)
+
+    def _lay_out(self, fit: Attempt, svm: SVC | SVR, matrix: Matrix, y: np.ndarray, sample: Examples) -> None:
+        """Gives the SVM of a long table a basis, cells or both, unless the request has."""
+        is_asked = svm.cell_rows or (svm.max_vectors or math.inf) <= layout.LARGEST_GIVEN_BASIS
+        if is_asked or len(sample.weighted) <= fit.limits.exact:
+            return
+        candidates = layout.candidates(matrix, fit.limits.exact, svm.max_vectors)
+        if self._tried is None and svm.huber:  # else the pairs are too many for a basis
+            self._tried = self._try(fit, svm, matrix, y, sample, candidates)
+        kind, said = self._tried or ("cells", [])
+        chosen = next((each for each in candidates if each.kind == kind), candidates[-1])
+        svm.set_params(**chosen._asdict(), max_seconds=self.seconds_left(fit))
+        fit.choices += said
+
+    def _try(
+        self,
+        fit: Attempt,
+        svm: SVC | SVR,
+        matrix: Matrix,
+        y: np.ndarray,
+        sample: Examples,
+        candidates: list[layout.Layout],
+    ) -> tuple[str, list[str]]:
+        groups, split = self._groups(sample), self.spec.split
+        times = sample.split_by if split and split.time else None
+        is_held = layout.held_out(sample.records if groups is None else groups, times, self.spec.seed)
+        trial = layout.Trial(
+            svm, matrix, y, rows.weights(sample), is_held, self._pace(fit, "trial", _TRIAL_SHARE)
+        )
+        if not (losses := trial.losses(candidates)):
+            return candidates[0].kind, []
+        kind, means = layout.best(losses).kind, {each.kind: float(own.mean()) for each, own in losses.items()}
+        return kind, wording.trial(means, kind, len(losses[candidates[0]]))
+
+    def _pace(self, fit: Attempt, stage: Stage, share: float) -> Callable[[int, int], bool]:
+        """Reports each step, and says whether that share of the time has room for it."""
+        deadline = time.monotonic() + share * fit.seconds
+
+        def goes_on(step: int, steps: int) -> bool:
+            self.reporter.stepping(fit.phase, stage, step, steps, time.monotonic() - fit.began)
+            if (is_late := time.monotonic() > deadline) and stage == "kernel":
+                fit.warnings.append(wording.LEARNING_CUT_SHORT)
+            return not is_late
+
+        return goes_on
 
     def _regressor(self, fit: Attempt, learner: Learner, seen: np.ndarray) -> SVR:
         """The loss is a parabola for every error that can occur, so that predictions are means."""
@@ -111,7 +161,7 @@ class SupervisedRecipe(LearningRecipe):
         lesson = learner.lesson
         chosen = np.random.default_rng(self.spec.seed).permutation(len(values))[:_TRIAL_ROWS]
         seen, weights, values = lesson.targets[chosen], lesson.weights[chosen], values[chosen]
-        svm = self._regressor(fit, learner, seen)
+        svm = self._regressor(fit, learner, seen).set_params(max_vectors=None, cell_rows=None)
         left_out = svm.fit(
             learner.shape.metric.apply(lesson.parts.take(chosen)), seen, weights
         ).model_.left_out
@@ -126,30 +176,27 @@ class SupervisedRecipe(LearningRecipe):
 
     def _lesson(self, sample: Examples, pipeline: Pipeline, parts: Parts, seen: np.ndarray) -> Lesson:
         counted, groups = sample.weighted, self._groups(sample)
-        units = groups if groups is not None and len(np.unique(groups)) >= _FEWEST_GROUPS else sample.records
+        units = groups if groups is not None and len(pd.unique(groups)) >= _FEWEST_GROUPS else sample.records
         own = parts if len(counted) == len(sample) else parts.take(counted)
         names = pipeline.number_owners(sample.schema), [each.code_names for each in pipeline.categories]
         return Lesson(own, *names, seen[counted], rows.weights(sample)[counted], units[counted])
 
     def _learned(self, fit: Attempt, lesson: Lesson, earlier: Learner | None, share: float = 1.0) -> Learner:
         learner = Learner(lesson, self.spec.seed)
-        deadline = time.monotonic() + _LEARNING_SHARE * share * fit.seconds
-
-        def goes_on(step: int, steps: int) -> bool:
-            self.reporter.learning(fit.phase, step, steps, time.monotonic() - fit.began)
-            if is_late := time.monotonic() > deadline:
-                fit.warnings.append(wording.LEARNING_CUT_SHORT)
-            return not is_late
-
+        goes_on = self._pace(fit, "kernel", _LEARNING_SHARE * share)
         if earlier is None:
             learner.run(round(share * _STEPS), goes_on)
         else:
             learner.take_over(earlier)
-            learner.run(_FURTHER_STEPS, goes_on, _FURTHER_PACE)
+            if not self._is_refined:  # which these steps would undo
+                learner.run(_FURTHER_STEPS, goes_on, _FURTHER_PACE)
         return learner
 
     def _encoded(self, fit: Attempt, learner: Learner, pipeline: Pipeline, parts: Parts) -> Matrix:
         """The pipeline is complete after this."""
+        if len(learner.lesson.targets) > fit.limits.exact and not self._is_refined:
+            threads = thread_count(self.spec.params.n_jobs)
+            self._is_refined = learner.refine(self._pace(fit, "kernel", _REFINING_SHARE), threads)
         self._learner, shape = learner, learner.shape
         pipeline.metric = shape.metric
         fit.choices += wording.kernel(pipeline, shape.metric)

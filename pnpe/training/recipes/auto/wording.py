@@ -10,17 +10,19 @@ from pnpe.features.text import Text
 from pnpe.features.vectors import Vectors
 from pnpe.training.recipes.auto.columns import MOST_NARROW
 from pnpe.training.recipes.auto.targets import Transform
-from pnpe_core import SVC, SVR
+from pnpe_core import SVC, SVR, KernelMachine
 
 LEARNING_CUT_SHORT = (
     "`max_seconds` ended the learning of the kernel early. More time may give a better model."
 )
 
+_LAYOUTS = {"basis": "one basis", "cells": "cells", "both": "a basis in each cell"}
+
 
 def sample(used: int, rows: int) -> list[str]:
     return [
-        f"The model was trained on a random {used:,} of the {rows:,} rows, which is what the auto recipe can "
-        'afford. `recipe` "plain" uses them all.'
+        f"The model was trained on a random {used:,} of the {rows:,} rows, which is what fits within "
+        "`max_seconds` and `memory_mb`."
     ] * (used < rows)
 
 
@@ -48,6 +50,22 @@ def kernel(pipeline: Pipeline, metric: Metric) -> list[str]:
         how = ", as counts of words are" if pipeline.sparse_scaling.damped else ""
         said.append(f"The sparse columns are compared as a whole{how}.")
     return said
+
+
+def scope(svm: KernelMachine) -> list[str]:
+    certificate, vectors = svm.certificate_, len(svm.support_)
+    if certificate.scope == "basis":
+        return [f"The model is the best one over a basis of {vectors:,} of the rows."]
+    if certificate.scope == "exact":
+        return ["The fit is exact: any row may become a support vector."]
+    each = f"over a basis, of {vectors:,} rows in all" if certificate.cells_with_bases else "that is exact"
+    return [f"The rows were split into {certificate.cells:,} cells of neighbours, each with a model {each}."]
+
+
+def trial(losses: dict[str, float], chosen: str, rows: int) -> list[str]:
+    found = ", ".join(f"{loss:.4g} with {_LAYOUTS[kind]}" for kind, loss in losses.items())
+    said = f"An exact fit would take too long. On {rows:,} trial rows, the squared error was {found}."
+    return [said + " The smaller model was about as good." * (losses[chosen] > min(losses.values()))]
 
 
 def classification(svm: SVC) -> list[str]:

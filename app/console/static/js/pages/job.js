@@ -116,6 +116,9 @@ function activity(progress) {
   if (isFillingGrid(progress)) return `${count(problem)} of ${count(problems)} tried`;
   if (stage === "search") return problem ? "Looking closer at the best" : "Starting";
   if (stage === "kernel") return `Learning how much each column counts, step ${problem} of ${problems}`;
+  if (stage === "reading") return "Preparing the rows";
+  if (stage === "trial") return "Trying a basis and cells on some of the rows";
+  if (stage === "scoring") return "Scoring the model";
   if (stage === "calibration") return "Calibrating the probabilities";
   return `Gap ${number(gap, 2)} · ${counted(vectors, "support vector")}`;
 }
