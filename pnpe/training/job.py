@@ -32,7 +32,7 @@ from pnpe.training.data.holdout import hold_out
 from pnpe.training.data.selection import choose_schema, leak_warnings
 from pnpe.training.data.summaries import summarise
 from pnpe.training.planning.choice import choose_task
-from pnpe.training.progress import JobProgress, Phase, Reporter
+from pnpe.training.progress import JobProgress, Phase, Reporter, Stage
 from pnpe.training.recipes.base import Fitted, Recipe
 from pnpe.training.recipes.choice import make_recipe
 from pnpe.training.report import RecordedSpecification, Report
@@ -41,6 +41,7 @@ from pnpe.training.tasks import task_for
 
 _IN_VALIDATION = "In the fit that the metrics come from: "
 _FEWEST_SCORED = 30
+_LONG_ROWS = 100_000
 # Shares of the time that is left when a step begins. The first fit gets most: a refit is only worth its time
 # if it can finish.
 _TUNING, _SCORED_FIT, _UNSCORED_FIT, _SCORING, _IMPORTANCE, _REFIT, _CHECK = (
@@ -91,6 +92,7 @@ class TrainingJob:
         self._fit_seconds = self._row_seconds = 0.0  # of the latest fit, and to score one row
 
     def run(self) -> Trained:
+        self._announce("reading")
         examples = self._read()
         spec, parent = self.spec, self.data.parent
         self.recipe = make_recipe(self.task, spec, self.reporter)
@@ -101,6 +103,7 @@ class TrainingJob:
         share = _UNSCORED_FIT if held_out is None and self.data.test_table is None else _SCORED_FIT
         seconds = self.budget.allowance(share, least=_LEAST_FOR_FIT)
         fitted = self._fit(training, "validation" if refits else "final", parent, seconds)
+        self._announce("scoring")
         evaluation = self._evaluate(fitted.predictor, held_out)
         metrics, verdict = (Metrics(), []) if evaluation is None else self._metrics(evaluation, training)
         parts = self._from_unseen_rows(fitted, training, evaluation, held_out)
@@ -160,6 +163,12 @@ class TrainingJob:
         model = model.with_parts(fit_reference(model, training.inputs, unseen, self.spec.seed, most))
         model = model.with_parts(Background.of(model, training.inputs, training.shares, self.spec.seed, most))
         return model
+
+    def _announce(self, stage: Stage) -> None:
+        """Only a long table's steps outside the recipe take long enough to tell of."""
+        if self.data.table.rows >= _LONG_ROWS:
+            phase: Phase = "validation" if self.spec.refit and self.spec.validation else "final"
+            self.reporter.stepping(phase, stage, 0, 1, 0.0)
 
     def _read(self) -> Examples:
         spec, table, profile = self.spec, self.data.table, self.data.profile
