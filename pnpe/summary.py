@@ -31,6 +31,13 @@ def score(task: str, metrics: Json | None, most: int | None = None) -> str:
     return "not measured" if metrics is None else _spell(dict(list(_leading(task, metrics).items())[:most]))
 
 
+def first_score(report: Json) -> str:
+    """For a list. Of several targets, how many there are."""
+    if report.get("targets"):
+        return f"{len(report['request']['target'])} targets"
+    return score(report["task"], report["metrics"]["validation"], most=1)
+
+
 def measurement(task: str, metrics: Json, rows: str = "rows") -> dict[str, str]:
     rare = metrics.get("rare_class")
     about = "" if rare is None else f", for the rare class {rare!r}"

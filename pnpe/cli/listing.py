@@ -23,7 +23,7 @@ def models(limit: Limit = 20, as_json: AsJson = False) -> None:
     columns = {
         "model": describing.reference,
         "live": lambda model: "yes" if model["live"] else "no",
-        "score": lambda model: summary.score(model["task"], model["metrics"]["validation"], most=1),
+        "score": summary.first_score,
         "converged": lambda model: "yes" if model["certificate"]["converged"] else "NO",
     }
     _list("models", columns, limit, as_json)

@@ -64,6 +64,9 @@ def export(
     format: Annotated[
         str | None, typer.Option(help="pnpe, onnx or libsvm. By default, FILE's suffix.")
     ] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="Of several targets, only this one's model.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a model to a file, for Python, another service, an ONNX runtime or LIBSVM."""
@@ -77,7 +80,7 @@ def export(
     if path is not None and not path.resolve().parent.is_dir():
         raise typer.BadParameter(f"there is no folder {str(path.parent)!r}", param_hint="FILE")
     with session.connect(as_json) as client:
-        query = {"format": export_format(path, format)}
+        query = {"format": export_format(path, format)} | ({} if target is None else {"target": target})
         with client.connection.answer("GET", f"/models/{segment(model)}/export", params=query) as answer:
             terminal.warn(json.loads(answer.headers.get("Pnpe-Warnings", "[]")))
             if path is None:

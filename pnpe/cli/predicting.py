@@ -4,7 +4,8 @@ import csv
 import io
 import json
 import sys
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
@@ -59,19 +60,30 @@ def evaluate(
     model: ModelReference,
     file: File,
     target: Annotated[
-        str | None, typer.Option(help="For novelty, a column of labels to judge it by.")
+        str | None,
+        typer.Option(help="For novelty, a column of labels to judge it by. Or one of several targets."),
     ] = None,
     read: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a file that has the target."""
-    from pnpe import summary
     from pnpe.cli import session, terminal
 
     with session.connect(as_json) as client:
         described = client.model(model)
         metrics = client.evaluate(described.id, source(file), target, **pairs(read))
         terminal.warn(metrics.warnings)
-        lines = summary.measurement(described.task, metrics)
-        text = lines.pop("Score") + "".join(f"; {name}: {ranges}" for name, ranges in lines.items())
-        terminal.report(as_json, metrics, text)
+        if as_json or not described.targets:
+            terminal.report(as_json, metrics, "" if as_json else _in_a_line(described.task, metrics))
+        else:
+            lines = {
+                name: _in_a_line(described.targets[name].task, each) for name, each in metrics.targets.items()
+            }
+            terminal.print_table(None, lines.items())
+
+
+def _in_a_line(task: str, metrics: Mapping[str, Any]) -> str:
+    from pnpe import summary
+
+    lines = summary.measurement(task, metrics)
+    return lines.pop("Score") + "".join(f"; {name}: {ranges}" for name, ranges in lines.items())

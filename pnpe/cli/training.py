@@ -17,7 +17,9 @@ _FLOWERS = ["5.1,3.5,1.4,0.2", "5.9,2.8,4.3,1.3", "6.7,3.0,5.6,2.2"]
 @commands.command()
 def train(
     file: File,
-    target: Annotated[str | None, typer.Option(metavar="COL", help="The column to predict.")] = None,
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="The column to predict. Repeat it for several.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The model's name. By default, the file's.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="COL", help="A column to leave out.")] = None,
     task: Annotated[str | None, typer.Option(help="auto, classification, regression or novelty.")] = None,
@@ -41,9 +43,10 @@ def train(
     """Upload a file, train on it and wait for the model."""
     from pnpe.cli import describing, session, terminal
 
-    options = {"target": target, "name": name, "ignore": ignore, "task": task, "promote": promote or None}
+    options = {"name": name, "ignore": ignore, "task": task, "promote": promote or None}
     options |= {"recipe": recipe, "positive_class": positive_class}
     options["threshold"] = None if threshold is None else threshold_of(threshold)
+    options["target"] = target[0] if target and len(target) == 1 else target or None
     request: dict[str, Any] = _read_config(config) | {
         field: value for field, value in options.items() if value is not None
     }

@@ -130,6 +130,7 @@ def _summed(targets: dict[str, Report]) -> dict[str, Any]:
         "columns": {name: columns[name] for name in reports[0].features if name in columns},
         "feature_summaries": list(summaries.values()),
         "classes": [],
+        "max_interval": min(each.max_interval or 0 for each in reports) or None,
         "training_rows": max(each.training_rows for each in reports),
         "support_vectors": sum(each.support_vectors for each in reports),
         "inherited_vectors": sum(each.inherited_vectors for each in reports),

@@ -84,7 +84,7 @@ function go(path, { carried, kept = null, replace = path === location.pathname }
 document.addEventListener("click", (event) => {
   const path = event.target.closest("a")?.getAttribute("href");
   const wantsNewTab = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (!wantsNewTab && PAGES.some(([pattern]) => pattern.test(path))) {
+  if (!wantsNewTab && PAGES.some(([pattern]) => pattern.test(path?.split("?")[0]))) {
     event.preventDefault();
     go(path);
   }

@@ -1,5 +1,6 @@
 // A model's held-out scores, in the order in which to judge by them, each beside that of guessing.
 
+import { membersOf } from "./members.js";
 import { fixed, number, percent, quoted } from "./words.js";
 
 // `meaning` follows the value. It is given the rows that a rare class's metrics are about.
@@ -60,6 +61,7 @@ function ofGuessing({ rare_class: rare, per_class: classes, rows }, baseline) {
 /** Whether it is known not to beat its baseline. */
 export function isNoBetter(model) {
   const { validation, beats_baseline: beats } = model.metrics;
+  if (model.targets) return beats === false; // one of them does not
   const ranking = validation?.headline.find(({ metric }) => metric === "roc_auc");
   if (model.task === "novelty") return ranking?.low != null && ranking.low <= 0.5; // the service gives no verdict
   if (validation?.headline.length) return beats === false;
@@ -71,14 +73,24 @@ export function isNoBetter(model) {
 }
 
 export function shortScore(model) {
+  if (model.targets) return spanOfScores(membersOf(model));
   const [first] = scoresOf(model);
   return first ? `${first.name} ${first.spell(first.value)}` : "Not scored";
+}
+
+/** Of several targets, from the lowest to the highest, if all are judged by one metric. */
+function spanOfScores(members) {
+  const scores = members.map((member) => scoresOf(member)[0]);
+  if (members.length === 1 || !scores.some(Boolean)) return shortScore(members[0]);
+  if (scores.some((score) => !score || score.metric !== scores[0]?.metric)) return "By target";
+  const [{ name, spell }, values] = [scores[0], scores.map(({ value }) => value)];
+  return `${name} ${spell(Math.min(...values))} to ${spell(Math.max(...values))}`;
 }
 
 /** The `label` that is answered from a `probability` on, or null if the model has no threshold. */
 export function cutOf({ cut, request, classes }) {
   const threshold = cut?.threshold ?? request.threshold;
-  if (threshold == null) return null;
+  if (threshold == null || !classes.length) return null;
   const label = cut?.label ?? classes[1];
   return { ...cut, label, probability: label === classes[1] ? threshold : 1 - threshold };
 }

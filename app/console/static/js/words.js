@@ -48,8 +48,11 @@ export const TASKS = {
 };
 
 /** What a model, or the request for one, is for. */
-export const purpose = ({ task, target }) =>
-  task === "novelty" ? "Finds unusual rows" : `Predicts ${quoted(target)}`;
+export function purpose({ task, target }) {
+  if (task === "novelty") return "Finds unusual rows";
+  if (!Array.isArray(target)) return `Predicts ${quoted(target)}`;
+  return `Predicts ${listed(target.map((name) => quoted(clipped(name, 38))), target.length, 3)}`;
+}
 
 const KERNELS = {
   composite: "Learned",

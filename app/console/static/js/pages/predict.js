@@ -3,6 +3,7 @@
 import { call, send, sendForm } from "../api.js";
 import { action, element, fill, notify, onClick, view } from "../dom.js";
 import { save } from "../files.js";
+import { answerOf, membersOf } from "../members.js";
 import { cutOf, explainCut } from "../metrics.js";
 import { bars, note, warnings } from "../parts/figures.js";
 import { fileDrop } from "../parts/file-drop.js";
@@ -64,7 +65,8 @@ function offerFile(page, model) {
 function offerRow(page, model) {
   const { fields, row } = rowFields(model);
   const reference = model.live ? model.name : `${model.name}@${model.version}`;
-  const showSnippets = () => fill(page.snippets, snippets(reference, row()));
+  const showSnippets = () => fill(page.snippets, snippets(reference, row(), Boolean(model.targets)));
+  const members = membersOf(model);
   let asking = null;
   fill(page.fields, fields);
   fill(
@@ -85,11 +87,11 @@ function offerRow(page, model) {
     const asked = { model: model.id, rows: [row()], ...intervalOption(model) };
     const answer = await send("POST", "/predict", asked, signal);
     signal.throwIfAborted();
-    fill(page.answer, [
-      ...explainAnswer(model, answer),
-      describeInterval(model, answer.intervals?.[0]),
-      warnings(answer.warnings),
-    ]);
+    const answers = members.flatMap((member) => {
+      const own = answerOf(member, answer);
+      return [...explainAnswer(member, own), describeInterval(member, own.intervals?.[0])];
+    });
+    fill(page.answer, [...answers, warnings(answer.warnings)]);
     page.answer.scrollIntoView({ block: "nearest" });
     const why = await reasons(model, row(), signal);
     signal.throwIfAborted();

@@ -2,10 +2,12 @@
 
 import { element, notify, onClick, view } from "../dom.js";
 import { download } from "../files.js";
+import { memberInView } from "../members.js";
 import { isNoBetter } from "../metrics.js";
 import { cutPanel } from "../parts/cut.js";
 import { evidencePanels } from "../parts/evidence.js";
 import { facts, warnings } from "../parts/figures.js";
+import { targetTable } from "../parts/target-table.js";
 import { certificateCard, scoreCard } from "../parts/verdicts.js";
 import { inPageTerms } from "../terms.js";
 import { count, counted, fixed, hasGamma, kernelName, number, percent, recipeName, TASKS } from "../words.js";
@@ -13,7 +15,8 @@ import { trainAgain } from "./dataset.js";
 
 const NO_BETTER = "This model does not beat its baseline";
 
-export function resultsTab(model, { go, signal }) {
+export function resultsTab(whole, { go, signal }) {
+  const model = memberInView(whole);
   const { request, choices = [] } = model;
   const caution = isNoBetter(model)
     ? (model.warnings.find((text) => text.startsWith(NO_BETTER)) ??
@@ -29,7 +32,7 @@ export function resultsTab(model, { go, signal }) {
     panels: [cutPanel(model, { go, signal }), ...evidencePanels(model, signal)],
     reason: model.task_reason,
     details: facts(details(model)),
-    request: JSON.stringify(request, null, 2),
+    request: JSON.stringify(whole.request, null, 2),
   });
   notify(page.caution, caution && inPageTerms(caution));
   page.recipe.hidden = !choices.length;
@@ -38,7 +41,8 @@ export function resultsTab(model, { go, signal }) {
     download(`/models/${model.id}/validation`, `${model.name}-held-out`),
   );
   page.again.hidden = !request.dataset_id; // it was trained in Python
-  page.again.onclick = () => trainAgain(go, request);
+  page.again.onclick = () => trainAgain(go, whole.request);
+  if (whole.targets) page.root.prepend(...targetTable(whole, model));
   return page.root;
 }
 

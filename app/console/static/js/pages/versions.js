@@ -3,6 +3,7 @@
 import { call, get, send } from "../api.js";
 import { element, fill, link, onClick, view } from "../dom.js";
 import { download } from "../files.js";
+import { membersOf, targetsOf } from "../members.js";
 import { cutOf, isNoBetter, scoresOf, shortScore } from "../metrics.js";
 import { badge, table } from "../parts/figures.js";
 import { verdictOf } from "../parts/verdicts.js";
@@ -57,6 +58,15 @@ const FACTS = {
   Trained: (model) => moment(model.created_at),
 };
 
+const OF_ONE_TARGET = ["Classes", "Probabilities", "Threshold", "Kernel", "C", "Gamma"];
+
+const factOf = (model, name, fact) => !(model.targets && OF_ONE_TARGET.includes(name)) && fact(model);
+
+const scoreFor = (name) => (model) => {
+  const member = membersOf(model).find(({ request }) => request.target === name);
+  return member && shortScore(member);
+};
+
 export async function versionsTab(model, { go }) {
   const { items: versions } = await get(
     `/models?${new URLSearchParams({ name: model.name, limit: MOST_VERSIONS })}`,
@@ -75,15 +85,22 @@ export async function versionsTab(model, { go }) {
   const headings = versions.map(({ id, version }) =>
     link(`/console/models/${id}`, `Version ${version}${id === model.id ? " (this one)" : ""}`),
   );
-  const rows = Object.entries({ Status: liveControl, ...FACTS })
-    .map(([name, fact]) => [name, ...versions.map((version) => fact(version) || "–")])
+  const scores = targetsOf(model.request).map((name) => [`Score for ${quoted(name)}`, scoreFor(name)]);
+  const rows = [["Status", liveControl], ...(model.targets ? scores : []), ...Object.entries(FACTS)]
+    .map(([name, fact]) => [name, ...versions.map((version) => factOf(version, name, fact) || "–")])
     .filter(([, ...cells]) => cells.some((cell) => cell !== "–"));
   fill(page.table, table("Versions", ["", ...headings], rows, { className: "unbroken" }));
 
   for (const button of page.exports.querySelectorAll("button")) {
-    const path = `/models/${model.id}/export?format=${button.value}`;
-    onClick(button, page.exportError, () => download(path, `${model.name}-v${model.version}`));
+    onClick(button, page.exportError, () => {
+      const target = model.targets && button.value !== "pnpe" && page.target.value;
+      const query = new URLSearchParams({ format: button.value, ...(target && { target }) });
+      const name = [model.name, `v${model.version}`, target].filter(Boolean).join("-");
+      return download(`/models/${model.id}/export?${query}`, name);
+    });
   }
+  page.target.closest("label").hidden = !model.targets;
+  page.target.append(...targetsOf(model.request).map((name) => new Option(name, name)));
   onClick(page.remove, page.exportError, async () => {
     if (!confirm(`Delete version ${model.version} of ${quoted(model.name)} for good?`)) return;
     await call("DELETE", `/models/${model.id}`);

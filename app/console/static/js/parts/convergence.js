@@ -30,9 +30,7 @@ export function convergenceCharts(signal, tolerance) {
   function show(reports, ended) {
     // Calibration solves other problems, on parts of the rows.
     const solved = reports.filter(({ gap, stage }) => gap !== null && stage !== "calibration");
-    const curve = longestCurve(
-      ended ? solved : solved.filter((report) => report.phase === solved.at(-1).phase),
-    );
+    const curve = longestCurve(ended ? solved : solved.filter((each) => fitOf(each) === fitOf(solved.at(-1))));
     if (!curve.length) return false;
     const over = (value) => curve.map((report) => ({ x: report.elapsed, y: value(report) }));
     const { primal, dual, problems } = curve.at(-1);
@@ -74,9 +72,11 @@ function redraw({ drawn }, ...series) {
   drawn.update();
 }
 
+const fitOf = ({ target, phase }) => `${target?.number} ${phase}`;
+
 /** A fit may solve many problems side by side, as for each pair of classes. */
 function longestCurve(reports) {
-  const curves = Map.groupBy(reports, ({ phase, problem }) => `${phase} ${problem}`);
+  const curves = Map.groupBy(reports, (report) => `${fitOf(report)} ${report.problem}`);
   return [...curves.values()].reduce(
     (longest, curve) => (curve.length > longest.length ? curve : longest),
     [],

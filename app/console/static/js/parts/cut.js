@@ -47,8 +47,8 @@ export function cutPanel(model, { go, signal }) {
   parts.slider.oninput = show;
   parts.form.onsubmit = action(parts.save, parts.error, async () => {
     const asked = { threshold: curve.thresholds[parts.slider.value], promote: parts.promote.checked };
-    const { id } = await send("POST", `/models/${model.id}/cuts`, asked);
-    await go(`/console/models/${id}`);
+    const { id } = await send("POST", `/models/${model.id}/cuts`, { ...asked, target: model.target });
+    await go(`/console/models/${id}${location.search}`);
   });
   show();
   return parts.root;

@@ -2,6 +2,7 @@
 
 import { send } from "../api.js";
 import { element } from "../dom.js";
+import { answerOf, membersOf } from "../members.js";
 import { clipped, number, quoted } from "../words.js";
 import { bars, note } from "./figures.js";
 
@@ -12,8 +13,15 @@ const LONGEST_CELL = 30;
 export async function reasons(model, row, signal) {
   try {
     const asked = { model: model.id, rows: [row], explain: MOST_COLUMNS };
-    const { explanations, predictions } = await send("POST", "/predict", asked, signal);
-    return figure(model, row, explanations[0], predictions[0]);
+    const answer = await send("POST", "/predict", asked, signal);
+    const figures = membersOf(model).map((member) => {
+      const { explanations, predictions } = answerOf(member, answer);
+      const why = figure(member, row, explanations[0], predictions[0]);
+      if (!model.targets) return why;
+      why.firstElementChild.remove(); // the summary is its heading
+      return element("details", {}, [element("summary", {}, `Why, for ${quoted(member.target)}`), why]);
+    });
+    return element("div", { className: "stack" }, figures);
   } catch (error) {
     if (error.status === undefined) throw error;
     return note(error.message);

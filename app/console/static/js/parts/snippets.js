@@ -4,11 +4,11 @@ import { fill, view } from "../dom.js";
 import { storedKey } from "../key.js";
 
 /** The key itself is never shown: the lines read it from the environment. */
-export function snippets(model, row) {
+export function snippets(model, row, isByTarget) {
   const url = `${location.origin}/predict`;
   return [
     snippet("curl", curl(url, model, row)),
-    snippet("Python, with pnpe", pythonClient(model, row)),
+    snippet("Python, with pnpe", pythonClient(model, row, isByTarget)),
     snippet("Python, without pnpe", python(url, model, row)),
   ];
 }
@@ -38,12 +38,12 @@ function curl(url, model, row) {
   return parts.filter(Boolean).join(" \\\n  ");
 }
 
-function pythonClient(model, row) {
+function pythonClient(model, row, isByTarget) {
   const lines = [
     storedKey() ? "import os\nimport pnpe\n" : "import pnpe\n",
     `client = pnpe.Client(${json(location.origin)}${storedKey() ? ', os.environ["PNPE_API_KEY"]' : ""})`,
     `row = ${rowLines(row, "None", "    ")}`,
-    `print(client.predict(${json(model)}, [row])[0])`,
+    `print(client.predict(${json(model)}, [row])${isByTarget ? "" : "[0]"})`,
   ];
   return lines.join("\n");
 }

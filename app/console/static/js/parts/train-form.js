@@ -1,12 +1,12 @@
 // The form that makes a training request: one question, and the rest folded away.
 
-import { fill, notify, view } from "../dom.js";
+import { element, fill, notify, view } from "../dom.js";
 import { NO_TARGET_SETTINGS } from "../training/draft.js";
 import { inEffect, ownLabels, valuesOf } from "../training/settings.js";
-import { canBeTarget, classesOf, describePlan } from "../training/targets.js";
+import { canBeTarget, classesOf, describePlan, describeSeveral } from "../training/targets.js";
 import { listed } from "../words.js";
 
-const IN_VIEW = ["target", "nu", "labels", "joined", "test"];
+const IN_VIEW = ["target", "also", "nu", "labels", "joined", "test"];
 
 /**
  * Writes the user's changes into `draft.settings`, then calls `onChange`. `show()` draws the draft.
@@ -15,12 +15,13 @@ const IN_VIEW = ["target", "nu", "labels", "joined", "test"];
 export function trainForm(dataset, draft, others, onChange) {
   const parts = view("train-form", { joinedNames: listed(others.joined), testName: others.test });
   const controls = [...parts.form.querySelectorAll("label [name]")];
+  const candidates = dataset.columns.filter(canBeTarget);
   let classes = null;
 
   function show() {
     const [values, effective] = [valuesOf(dataset, draft), inEffect(dataset, draft)];
     showClasses(effective.column ? classesOf(effective.column) : []);
-    const special = { task: effective.column, joined: others.joined.length, test: others.test };
+    const special = { task: effective.column && !effective.also.length, joined: others.joined.length, test: others.test };
     for (const control of controls) {
       const applies = control.name in special ? special[control.name] : control.name in effective;
       control.closest("label").hidden = control.disabled = !applies;
@@ -30,8 +31,21 @@ export function trainForm(dataset, draft, others, onChange) {
     parts.positive.required = Boolean(draft.settings.threshold || draft.settings.aim);
     parts.byHand.hidden = values.recipe !== "plain";
     parts.automatic.hidden = !parts.byHand.hidden;
-    const plan = describePlan(effective.column, effective.task);
+    showOthers(effective);
+    const plan = effective.also.length
+      ? describeSeveral([effective.target, ...effective.also])
+      : describePlan(effective.column, effective.task);
     if (parts.plan.textContent !== plan) fill(parts.plan, plan); // or a screen reader would repeat it
+  }
+
+  /** A table may have thousands of columns, so their boxes are made only when they are wanted. */
+  function showOthers({ column, also }) {
+    parts.several.hidden = !column || candidates.length < 3;
+    if (parts.several.open && !parts.also.elements.length) fill(parts.also, candidates.map(otherBox));
+    for (const box of parts.also.elements) {
+      box.checked = also.includes(box.value);
+      box.closest("label").hidden = box.value === column?.name;
+    }
   }
 
   function showClasses(labels) {
@@ -43,10 +57,12 @@ export function trainForm(dataset, draft, others, onChange) {
   addChoices(parts, dataset);
   parts.form.oninput = ({ target: control }) => {
     if (control.name === "target") Object.assign(draft.settings, NO_TARGET_SETTINGS);
-    draft.settings[control.name] = control.type === "checkbox" ? control.checked : control.value;
+    draft.settings[control.name] = valueOf(control);
     notify(parts.error, null); // it was for other settings
     onChange();
   };
+  parts.several.open = valuesOf(dataset, draft).also.length > 0;
+  parts.several.ontoggle = show;
   parts.kept.hidden = !draft.earlier;
   // No setting is in force out of sight.
   parts.advanced.open =
@@ -55,6 +71,17 @@ export function trainForm(dataset, draft, others, onChange) {
   // The browser cannot point at a wrong value that is folded away.
   parts.advanced.addEventListener("invalid", () => (parts.advanced.open = true), true);
   return { ...parts, show };
+}
+
+const otherBox = ({ name }) =>
+  element("label", { className: "tick" }, [
+    element("input", { type: "checkbox", name: "also", value: name }),
+    element("span", {}, name),
+  ]);
+
+function valueOf(control) {
+  if (control.name === "also") return new FormData(control.form).getAll("also");
+  return control.type === "checkbox" ? control.checked : control.value;
 }
 
 function showValue(control, value) {

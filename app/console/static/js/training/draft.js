@@ -15,11 +15,11 @@ export const newDraft = (earlier = null) => ({
 
 /** For each column: whether the model will `use` it, whether that is `fixed`, and any `role` that it has. */
 export function usesOf(dataset, draft) {
-  const { target, labels, weight, task, joined } = inEffect(dataset, draft);
+  const { target, also, labels, weight, task, joined } = inEffect(dataset, draft);
   const [weights, isIndexed] = [ownWeights(dataset), dataset.read_as.format === "libsvm"];
   const never = (role) => ({ use: false, fixed: true, role });
   return dataset.columns.map(({ name, sparse, identifier, distinct, missing }) => {
-    if (name === target) return never("target");
+    if (name === target || also.includes(name)) return never("target");
     if (name === labels) return never("labels");
     if (name === weight) return never("weight");
     if (name === weights) return never(null);
@@ -33,13 +33,14 @@ export function usesOf(dataset, draft) {
 
 /** The request's `ignore`. The service leaves out constants and identifiers by itself. */
 export function ignoredBy(dataset, draft) {
-  const { target, labels, weight, joined } = inEffect(dataset, draft);
+  const { target, also, labels, weight, joined } = inEffect(dataset, draft);
   const names = new Set(dataset.columns.map(({ name }) => name));
   const unticked = [...draft.ticks.keys()].filter(
     (name) => !draft.ticks.get(name) && (joined || names.has(name)),
   );
   const unusedWeights = weight ? "" : ownWeights(dataset);
-  return [...new Set([...unticked, unusedWeights])].filter((name) => name && name !== (target || labels));
+  const predicted = [target || labels, ...also];
+  return [...new Set([...unticked, unusedWeights])].filter((name) => name && !predicted.includes(name));
 }
 
 export const wantedType = (column, { types }) => types.get(column.name) ?? typeOf(column);
@@ -76,11 +77,12 @@ export function follow(draft, dataset, next) {
   const movedKeys = (map) =>
     new Map([...map].map(([name, value]) => [moved(name), value]).filter(([name]) => name));
 
-  const { target, labels, weight, split } = valuesOf(dataset, draft);
+  const { target, also, labels, weight, split } = valuesOf(dataset, draft);
   const [kind, splitColumn] = split.split(/:(.*)/s);
   const settings = {
     ...draft.settings,
     target: target && moved(target),
+    also: also.map(moved).filter(Boolean),
     labels: moved(labels) || "",
     weight: moved(weight) || "",
     split: split && moved(splitColumn) ? `${kind}:${moved(splitColumn)}` : "",
@@ -91,12 +93,18 @@ export function follow(draft, dataset, next) {
   }
   return {
     ...draft,
-    earlier: draft.earlier && { ...draft.earlier, target: moved(draft.earlier.target) || null },
+    earlier: draft.earlier && { ...draft.earlier, ...movedTargets(draft.earlier, moved) },
     settings,
     reading: {},
     ticks: movedKeys(draft.ticks),
     types: movedKeys(typesOf(dataset, draft)),
   };
+}
+
+function movedTargets({ target, by_target: own }, moved) {
+  if (!Array.isArray(target)) return { target: moved(target) || null };
+  const kept = Object.entries(own ?? {}).map(([name, fields]) => [moved(name), fields]);
+  return { target: target.map(moved).filter(Boolean), by_target: Object.fromEntries(kept.filter(([name]) => name)) };
 }
 
 /** What a new target starts with. */

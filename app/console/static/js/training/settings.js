@@ -1,5 +1,6 @@
 // The values of the training form's controls, and the request that they stand for.
 
+import { targetsOf } from "../members.js";
 import { automaticTask, canBeTarget, classesOf, guessTarget } from "./targets.js";
 
 // A plain model's probabilities take several more fits, which on a larger file the user should choose to wait for.
@@ -21,10 +22,10 @@ const SPLIT = {
 const always = () => true;
 const byHand = (values) => values.recipe === "plain";
 const hasTarget = (values) => values.task !== "novelty";
-const isClasses = (values) => values.task === "classification";
+const isClasses = (values) => values.tasks.includes("classification");
 const hasKernel = (values, ...kernels) => byHand(values) && kernels.includes(values.kernel);
 const isSearched = (values) => hasTarget(values) && values.search;
-const hasCut = (values) => isClasses(values) && values.classes === 2;
+const hasCut = (values) => isClasses(values) && values.classes === 2 && !values.also.length;
 const canCut = (values) => hasCut(values) && (!byHand(values) || values.probability);
 
 // These controls have no fields of their own: together they give `threshold` as an aim.
@@ -56,7 +57,7 @@ const SETTINGS = {
   ),
   degree: param(NUMBER, (values) => hasKernel(values, "poly")),
   coef0: param(NUMBER, (values) => hasKernel(values, "poly", "sigmoid")),
-  epsilon: param(NUMBER, (values) => byHand(values) && values.task === "regression"),
+  epsilon: param(NUMBER, (values) => byHand(values) && values.tasks.includes("regression")),
   nu: param(PERCENT, (values) => !hasTarget(values)),
   probability: param({ read: Boolean, write: Boolean }, (values) => byHand(values) && isClasses(values)),
   class_weight: param(
@@ -80,6 +81,7 @@ export function valuesOf(dataset, { earlier, settings }) {
   const values = {
     ...Object.fromEntries(Object.keys(SETTINGS).map((name) => [name, ""])),
     target: guessTarget(dataset.columns.filter(canBeTarget), dataset.read_as.format)?.name ?? "",
+    also: [], // more targets
     labels: ownLabels(dataset),
     task: "",
     recipe: "auto",
@@ -96,18 +98,23 @@ export function valuesOf(dataset, { earlier, settings }) {
 function valuesOfRequest(request, dataset) {
   const values = { weight: "" };
   for (const [name, { read, isParam }] of Object.entries(SETTINGS)) {
-    const value = (isParam ? request.params : request)[name];
+    const value = placesOf(request, isParam)
+      .map((fields) => fields[name])
+      .reduce((found, own) => found || (own ?? found));
     if (value != null) values[name] = read(value);
   }
-  const target = dataset.columns.find(({ name }) => name === request.target);
+  const [first, ...also] = targetsOf(request);
+  const target = dataset.columns.find(({ name }) => name === first);
   const isNovelty = request.task === "novelty";
+  const isAutomatic = !target || also.length > 0 || request.task === automaticTask(target, dataset);
   return {
     ...values,
     ...valuesOfAim(request.threshold),
     ...(request.test_dataset_id && { test: true, validation: "" }),
     ...(target && { [isNovelty ? "labels" : "target"]: target.name }),
     ...(isNovelty && { target: "" }),
-    task: isNovelty || !target || request.task === automaticTask(target, dataset) ? "" : request.task,
+    also,
+    task: isNovelty || isAutomatic ? "" : request.task,
     recipe: request.recipe ?? "plain",
     joined: [request.dataset_id].flat().length > 1,
   };
@@ -125,13 +132,22 @@ const aimOf = ({ aim, aim_share: share, aim_cost: cost }) => ({
   [aim]: aim === "costs" ? { false_positive: 1, false_negative: Number(cost) } : PERCENT.write(share),
 });
 
+/** Where a request may have a field or a parameter: its own, and then each of several targets'. */
+const placesOf = (request, isParam) =>
+  [request, ...Object.values(request.by_target ?? {})].map((fields) => (isParam ? (fields.params ?? {}) : fields));
+
 /** The values of the controls that apply, with the `task` decided, and `column` for the target's profile. */
 export function inEffect(dataset, draft) {
   const values = valuesOf(dataset, draft);
-  const found = dataset.columns.find(({ name }) => name === values.target);
-  const column = found && { ...found, type: draft.types.get(found.name) ?? found.type };
-  const task = column ? values.task || automaticTask(column, dataset) : "novelty";
-  const decided = { ...values, task, column, classes: column && classesOf(column).length };
+  const columnOf = (wanted) => {
+    const found = dataset.columns.find(({ name }) => name === wanted);
+    return found && { ...found, type: draft.types.get(found.name) ?? found.type };
+  };
+  const column = columnOf(values.target);
+  const also = column ? values.also.filter((name) => name !== column.name && columnOf(name)) : [];
+  const task = column ? (!also.length && values.task) || automaticTask(column, dataset) : "novelty";
+  const tasks = [task, ...also.map((name) => automaticTask(columnOf(name), dataset))];
+  const decided = { ...values, also, task, tasks, column, classes: column && classesOf(column).length };
   const unused = Object.keys(SETTINGS).filter((name) => !SETTINGS[name].applies(decided));
   for (const name of [...unused, column && "labels"]) delete decided[name];
   return decided;
@@ -142,14 +158,17 @@ export function requestOf(dataset, draft, ignore) {
   const { earlier } = draft;
   const now = inEffect(dataset, draft);
   const before = earlier && inEffect(dataset, { earlier, settings: {}, types: new Map() });
-  const isSameProblem = before && ["target", "task", "recipe"].every((name) => now[name] === before[name]);
+  const problemOf = ({ target, also, task, recipe }) => JSON.stringify([[target, ...also].sort(), task, recipe]);
+  const isSameProblem = before && problemOf(now) === problemOf(before);
+  const isList = now.also.length > 0 || (isSameProblem && Array.isArray(earlier.target));
   const request = isSameProblem ? structuredClone(earlier) : forAnyProblem(earlier);
-  if (!isSameProblem) request.task = now.column ? valuesOf(dataset, draft).task || undefined : "novelty";
+  if (!isSameProblem) request.task = now.column ? (!isList && valuesOf(dataset, draft).task) || undefined : "novelty";
   if (isSameProblem && before.test && !now.test) delete request.validation;
 
   for (const [name, { write, isParam, isAim }] of Object.entries(SETTINGS)) {
     const isOutdated = name === "search" && now.kernel !== before?.kernel; // a grid belongs to its kernel
     if (isSameProblem && now[name] === before[name] && !isOutdated) continue;
+    for (const fields of placesOf(request, isParam)) delete fields[name];
     if (!isAim) (isParam ? request.params : request)[name] = now[name] ? write(now[name]) : undefined;
     else if (!now.threshold) request.threshold = now.aim ? aimOf(now) : undefined;
   }
@@ -158,13 +177,13 @@ export function requestOf(dataset, draft, ignore) {
     if (now.nu === USUAL_NU) delete request.params.nu;
     else request.recipe = "auto";
   }
-  if (now.probability === false) delete request.params.decision;
+  if (now.probability === false) for (const params of placesOf(request, true)) delete params.decision;
   const others = now.joined ? earlier.dataset_id.slice(1) : [];
   return {
     ...request,
     dataset_id: others.length ? [dataset.id, ...others] : dataset.id,
     test_dataset_id: now.test ? earlier.test_dataset_id : undefined,
-    target: now.target || now.labels || undefined,
+    target: isList ? [now.target, ...now.also] : now.target || now.labels || undefined,
     ignore,
     promote: now.promote,
     from_model: undefined, // or the service would fill in again what the user has cleared

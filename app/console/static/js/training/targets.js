@@ -45,6 +45,9 @@ export function guessTarget(columns, format) {
   return fit[0]?.distinct <= MOST_WHOLE_CLASSES ? fit[0] : (fit.at(-1) ?? columns.at(-1));
 }
 
+export const describeSeveral = (names) =>
+  `The model will predict ${names.length} columns, each without knowing the others: ${listed(names)}.`;
+
 export function describePlan(column, task) {
   if (task === "novelty")
     return "The model will learn what ordinary rows look like, and flag those that stand out.";

@@ -1,0 +1,30 @@
+// A model of several targets, seen as one model for each.
+
+/** Each target's own model, with its name as `target`. A model of one target is its only member. */
+export function membersOf(model) {
+  if (!model.targets) return [model];
+  return targetsOf(model.request)
+    .filter((target) => Object.hasOwn(model.targets, target)) // a list abridges them
+    .map((target) => {
+      const own = model.targets[target];
+      const request = { ...model.request, ...own.request, name: model.name };
+      return { ...model, ...own, request, target, whole: model };
+    });
+}
+
+export const targetsOf = ({ target }) => [target ?? []].flat();
+
+/** A member's part of an answer from /predict, in the shape that a model of one target gives. */
+export function answerOf({ target }, answer) {
+  if (target === undefined) return answer;
+  const own = (rows) => (Object.hasOwn(rows[0], target) ? rows.map((row) => row[target]) : null);
+  const fields = Object.entries(answer).filter(([name, rows]) => Array.isArray(rows) && name !== "warnings");
+  const parts = fields.map(([name, rows]) => [name, own(rows)]);
+  return { ...answer, ...Object.fromEntries(parts), classes: answer.classes[target] };
+}
+
+/** The member that the address names, or else the first. */
+export function memberInView(model) {
+  const [members, wanted] = [membersOf(model), new URLSearchParams(location.search).get("target")];
+  return members.find(({ target }) => target === wanted) ?? members[0];
+}
