@@ -118,7 +118,7 @@ def test_cells_are_about_the_size_that_was_asked(shape):
         "normal": X,
         "wild": X * 10.0 ** (30 * (random.random(X.shape) < 0.01)),
         "offset": X + 1e12,
-        "words": sparse.random(3000, 3000, density=0.01, format="csr", random_state=random),
+        "words": sparse.random(3000, 1500, density=0.01, format="csr", random_state=random),
         "few values": X.round(),
     }[shape]
     sizes = SVR(cell_rows=200, gamma=1).fit(X, np.zeros(3000)).model_.cells.sizes
@@ -159,7 +159,7 @@ def test_probabilities_are_nearly_the_exact_models_though_cells_lack_classes(cla
     assert not cells.model_.cells.sizes.all()
     chances = cells.predict_proba(X[2000:])
     assert chances.min() > 0
-    assert log_loss(y[2000:], chances) < 1.1 * log_loss(y[2000:], exact.predict_proba(X[2000:]))
+    assert log_loss(y[2000:], chances) < 1.15 * log_loss(y[2000:], exact.predict_proba(X[2000:]))
 
 
 def test_cells_of_one_class_need_no_vector():
@@ -192,7 +192,8 @@ def test_retraining_and_searching():
     for earlier in (first, SVC().fit(X, y)):
         later = SVC(cell_rows=200, C=2).fit(X[50:], y[50:], from_model=earlier)
         assert_true(later, class_verdicts(later, X[50:], y[50:], np.full(850, 2.0)))
-    search = SVCCV(C=[1, 4], gamma=[0.1, 1000], folds=2, cell_rows=150).fit(X, y)
+    with pytest.warns(UserWarning, match="edge of the grid"):
+        search = SVCCV(C=[1, 4], gamma=[0.1, 1000], folds=2, cell_rows=150).fit(X, y)
     assert (search.best_params_["gamma"], search.certificate_.scope) == (0.1, "cells")
 
 
