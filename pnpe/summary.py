@@ -113,13 +113,19 @@ def _cut(cut: Json, classes: list[Any]) -> str:
 def _certificate(certificate: Json) -> str:
     gap = f"gap {certificate['gap']:.1e}"
     gap += " in the Huber loss" if certificate.get("objective") == "huber" else ""
+    gap += f" {_cover(certificate)}"
     if not certificate["converged"]:
         return f"{gap}, NOT converged"
-    return (
-        f"{gap}, converged"
-        if certificate["proved"]
-        else f"{gap}, converged, but these settings allow no proof"
-    )
+    return f"{gap}, converged" + ("" if certificate["proved"] else ", but these settings allow no proof")
+
+
+def _cover(certificate: Json) -> str:
+    """What the gap is measured against. An earlier release's certificate has no scope."""
+    if (scope := certificate.get("scope")) != "cells":
+        return "over its basis" if scope == "basis" else "on the exact problem"
+    cells, bases = certificate["cells"], certificate["cells_with_bases"]
+    which = "each over its basis" if bases == cells else f"{bases:,} over a basis"
+    return f"in the worst of {cells:,} cells" + (f" ({which})" if bases else "")
 
 
 def _short(value: float | str) -> str:

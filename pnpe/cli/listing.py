@@ -25,6 +25,7 @@ def models(limit: Limit = 20, as_json: AsJson = False) -> None:
         "live": lambda model: "yes" if model["live"] else "no",
         "score": summary.first_score,
         "converged": lambda model: "yes" if model["certificate"]["converged"] else "NO",
+        "scope": lambda model: model["certificate"].get("scope", "exact"),
     }
     _list("models", columns, limit, as_json)
 

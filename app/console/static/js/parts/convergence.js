@@ -33,7 +33,7 @@ export function convergenceCharts(signal, tolerance) {
     const curve = longestCurve(ended ? solved : solved.filter((each) => fitOf(each) === fitOf(solved.at(-1))));
     if (!curve.length) return false;
     const over = (value) => curve.map((report) => ({ x: report.elapsed, y: value(report) }));
-    const { primal, dual, problems } = curve.at(-1);
+    const { primal, dual, problems, stage } = curve.at(-1);
     // The first primal values can be a thousand times the last, and would flatten all that follows.
     const ceiling = primal + 2 * Math.max(Math.abs(primal), Math.abs(dual));
     objectives.drawn.options.scales.y.max = curve.some((report) => report.primal > ceiling)
@@ -53,7 +53,11 @@ export function convergenceCharts(signal, tolerance) {
       gaps,
       over(() => tolerance),
     );
-    fill(which, problems > 1 && `The fit has ${count(problems)} parts, and this is the longest.`);
+    const parts =
+      stage === "cells"
+        ? `These are sums over the ${count(problems)} cells, as each is fitted.`
+        : `The fit has ${count(problems)} parts, and this is the longest.`;
+    fill(which, problems > 1 && parts);
     return true;
   }
 
@@ -74,7 +78,7 @@ function redraw({ drawn }, ...series) {
 
 const fitOf = ({ target, phase }) => `${target?.number} ${phase}`;
 
-/** A fit may solve many problems side by side, as for each pair of classes. */
+/** A fit may solve many problems side by side, as for each pair of classes. Cells report their sum. */
 function longestCurve(reports) {
   const curves = Map.groupBy(reports, (report) => `${fitOf(report)} ${report.problem}`);
   return [...curves.values()].reduce(

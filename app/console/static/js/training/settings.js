@@ -25,6 +25,8 @@ const hasTarget = (values) => values.task !== "novelty";
 const isClasses = (values) => values.tasks.includes("classification");
 const hasKernel = (values, ...kernels) => byHand(values) && kernels.includes(values.kernel);
 const isSearched = (values) => hasTarget(values) && values.search;
+const takesNu = (values) => byHand(values) && hasTarget(values) && !values.search;
+const hasNu = (values) => takesNu(values) && values.support_share;
 const hasCut = (values) => isClasses(values) && values.classes === 2 && !values.also.length;
 const canCut = (values) => hasCut(values) && (!byHand(values) || values.probability);
 
@@ -50,7 +52,7 @@ const SETTINGS = {
   search: field({ read: Boolean, write: () => "auto" }, (values) => byHand(values) && hasTarget(values)),
   scale: field(TEXT, byHand),
   kernel: param(TEXT, byHand),
-  C: param(NUMBER, (values) => byHand(values) && hasTarget(values) && !values.search),
+  C: param(NUMBER, (values) => takesNu(values) && !(isClasses(values) && hasNu(values))),
   gamma: param(
     NUMBER_OR_WORD,
     (values) => hasKernel(values, "rbf", "laplacian", "poly", "sigmoid") && !isSearched(values),
@@ -59,6 +61,9 @@ const SETTINGS = {
   coef0: param(NUMBER, (values) => hasKernel(values, "poly", "sigmoid")),
   epsilon: param(NUMBER, (values) => byHand(values) && values.tasks.includes("regression")),
   nu: param(PERCENT, (values) => !hasTarget(values)),
+  support_share: { ...param(PERCENT, takesNu), key: "nu" }, // with a target, it means something else
+  max_vectors: param(NUMBER, (values) => !hasNu(values)),
+  cell_rows: param(NUMBER),
   probability: param({ read: Boolean, write: Boolean }, (values) => byHand(values) && isClasses(values)),
   class_weight: param(
     { read: (weights) => weights === "balanced", write: () => "balanced" },
@@ -97,7 +102,7 @@ export function valuesOf(dataset, { earlier, settings }) {
 
 function valuesOfRequest(request, dataset) {
   const values = { weight: "" };
-  for (const [name, { read, isParam }] of Object.entries(SETTINGS)) {
+  for (const [name, { read, isParam, key = name }] of Object.entries(SETTINGS)) {
     const value = placesOf(request, isParam)
       .map((fields) => fields[name])
       .reduce((found, own) => found || (own ?? found));
@@ -167,9 +172,9 @@ export function requestOf(dataset, draft, ignore) {
 
   for (const [name, { write, isParam, isAim }] of Object.entries(SETTINGS)) {
     const isOutdated = name === "search" && now.kernel !== before?.kernel; // a grid belongs to its kernel
-    if (isSameProblem && now[name] === before[name] && !isOutdated) continue;
+    if (isSameProblem ? now[name] === before[name] && !isOutdated : !now[name]) continue;
     for (const fields of placesOf(request, isParam)) delete fields[name];
-    if (!isAim) (isParam ? request.params : request)[name] = now[name] ? write(now[name]) : undefined;
+    if (!isAim) (isParam ? request.params : request)[key] = now[name] ? write(now[name]) : undefined;
     else if (!now.threshold) request.threshold = now.aim ? aimOf(now) : undefined;
   }
   // Unless the recipe is named, `nu` would choose the plain one too.
@@ -177,6 +182,7 @@ export function requestOf(dataset, draft, ignore) {
     if (now.nu === USUAL_NU) delete request.params.nu;
     else request.recipe = "auto";
   }
+  if (now.support_share) delete request.params.huber;
   if (now.probability === false) for (const params of placesOf(request, true)) delete params.decision;
   const others = now.joined ? earlier.dataset_id.slice(1) : [];
   return {
