@@ -1,4 +1,4 @@
-"""Whether cuts and intervals hold on unseen rows: python -m benchmarks.decisions --data FOLDER
+"""Whether cuts, intervals and reasons hold on unseen rows: python -m benchmarks.decisions --data FOLDER
 
 `FOLDER/tables` holds CSV files whose target is the column `target`. Each seed shuffles a table, trains on its
 first rows and tests on others. A figure is the mean over the seeds, with its standard error.
@@ -66,10 +66,21 @@ def _ranges(training: pd.DataFrame, test: pd.DataFrame, **fields: Any) -> list[f
 
 
 _SETS = ["sets cover, %", "labels in a set"]
+
+
+def _reasons(training: pd.DataFrame, test: pd.DataFrame, **fields: Any) -> list[float]:
+    """With a column of noise added. `benchmarks.reasons` has brute force and shap."""
+    random = np.random.default_rng(0)
+    training, rows = (each.assign(noise=random.normal(size=len(each))) for each in (training, test[:50]))
+    sizes = pnpe.train(training, **fields).explain(rows).drop(columns=["base", "rest"]).abs().mean()
+    return [100 * sizes["noise"] / sizes.sum(), 100 * sizes.max() / sizes.sum()]
+
+
 _AIMS = [f"recall {_RECALL:.0%}", f"precision {_PRECISION:.0%}", f"top {_TOP:.0%}", "cost over the least"]
 _SECTIONS: dict[str, tuple[Callable[..., list[float]], list[str], list[str]]] = {
     "cuts": (_cuts, _TWO_CLASSES, _AIMS + _SETS),
     "sets": (_sets, _MORE_CLASSES, _SETS),
+    "reasons": (_reasons, ["credit", "magic", "hpc", "concrete", "housing"], ["noise, %", "first column, %"]),
     "ranges": (_ranges, _NUMBERS, ["ranges cover, %", "width over a constant one"]),
 }
 

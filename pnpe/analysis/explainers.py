@@ -18,7 +18,7 @@ from pnpe_core.votes import own_scores
 _FIRST_NODES, _MOST_NODES = 4, 32  # exact up to 8 and 64 columns
 _TOLERANCE = 1e-4  # how far the values may be from adding up, as a share of their sizes
 # For one background row. A vote jumps at one step of an order, so it takes more to average out.
-_SMOOTH_STEPS, _VOTE_STEPS = 256, 512
+_SMOOTH_STEPS, _VOTE_STEPS = 256, 384
 _MOST_GAINS = 1 << 22  # in memory at once
 _MOST_MIXTURES = 16_384  # for one row; with hundreds of columns, part of the background has to do
 
