@@ -53,7 +53,7 @@ def basis_for(
             return basis, [Start(places, beta, bias) for beta, bias in pairs]
     if len(formulation.leaders) <= size:
         return factor_basis(context, formulation.leaders), None
-    return choose_basis(context, _goal(formulation, size), size, required), None
+    return choose_basis(context, _goal(formulation, size), size, required, int(formulation.sizes.sum())), None
 
 
 def assemble(formulation: Formulation, basis: Basis, solutions: list[Solution]) -> KernelModel:

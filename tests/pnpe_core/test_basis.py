@@ -187,7 +187,8 @@ def test_exact_and_basis_models_start_each_other():
 
 def test_a_search_keeps_to_max_vectors():
     X, y = overlapping(400)
-    best = SVCCV(C=[1e-4, 1], gamma=0.3, folds=2, max_vectors=15).fit(X, y).best_estimator_
+    with pytest.warns(UserWarning, match="edge of the grid"):
+        best = SVCCV(C=[1e-4, 1], gamma=0.3, folds=2, max_vectors=15).fit(X, y).best_estimator_
     assert best.C == 1
     assert_optimal(best, X, y)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from pnpe_core.arrays import Floats, Indices, Precision
 from pnpe_core.kernels.engine import KernelEngine, Meter
+from pnpe_core.progress import Monitor
 from pnpe_core.solvers.interface import Basis, SolverContext
 from pnpe_core.threads import for_each
 
@@ -26,7 +27,15 @@ _MOST_HELD, _HELD_SHARE = 1 << 22, 0.25  # values, or 32 MB, and of the memory
 _TILES_A_PIECE, _PRODUCT_ROWS = 4, 1 << 16
 _GRAM_ROWS, _PANEL = 1024, 128  # the sides of a product that is large enough for BLAS's full speed
 _LEAST_WORK_FOR_THREADS = 1 << 24  # multiply-adds
+_LAST_SWEEP = 2.5  # its cost in products: it goes both ways, and a step may be under way
 _LEAST_TIMED = 1 << 21  # values: a smaller sweep tells more of Python's speed than of the tiles'
+
+
+def must_stop(monitor: Monitor, meter: Meter, values: int) -> bool:
+    """Stops the fit once the time that is left is needed to certify it, over so many kernel values."""
+    if meter.rates and _LAST_SWEEP * values * float(np.median(meter.rates)) > monitor.seconds_to_finish():
+        monitor.stop("max_seconds")
+    return monitor.stopped()
 
 
 class Columns:

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from pnpe_core.arrays import TINY, Floats, Indices
 from pnpe_core.solvers.basis.curvature import factorise
-from pnpe_core.solvers.basis.features import Columns
+from pnpe_core.solvers.basis.features import Columns, must_stop
 from pnpe_core.solvers.interface import Basis, SolverContext
 
 _STAGES, _STAGE_WORK = (3, 8), 2400  # more stages choose better, but each costs the cube of the size
@@ -60,17 +60,17 @@ def _pivoted(kernel: Floats, diagonal: Floats) -> tuple[Indices, int, Floats]:
     return order, rank, np.tril(factor[:rank, :rank]) * scales[order[:rank], None]
 
 
-def choose_basis(context: SolverContext, goal: Goal, size: int, required: Indices) -> Basis:
-    """At most `size` rows, among them the `required`. After a stop, those chosen so far."""
+def choose_basis(context: SolverContext, goal: Goal, size: int, required: Indices, rows: int) -> Basis:
+    """At most `size`, among them the `required`. Fewer after a stop, which allows time to certify `rows`."""
     selection, monitor = _Selection(context, goal, required, size), context.resources.monitor
     is_short = size > _FEW_VECTORS and len(goal.rows) < _SHORT * size
     stages, ratio = (2, 2) if is_short else (int(np.clip(_STAGE_WORK / size, *_STAGES)), _CANDIDATES_A_VECTOR)
     for stage in range(stages + _SPARE_STAGES):
         room = size - len(selection.basis.rows)
-        if not room or (stage and monitor.stopped()):
+        count = -(-room // max(stages - stage, 1))
+        if not room or (stage and must_stop(monitor, selection.meter, rows * (size - room + count))):
             break
         monitor.report("pre-extraction", 0, 0.0, selection.loss, np.ones(len(selection.basis.rows)))
-        count = -(-room // max(stages - stage, 1))
         if not selection.extend(count, max(ratio * count, _LEAST_CANDIDATES), is_last=stage + 1 >= stages):
             break
     return selection.basis

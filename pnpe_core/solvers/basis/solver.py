@@ -22,7 +22,7 @@ from pnpe_core.certificate import Certificate, relative_gap, violation_bound
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.solvers.basis import left_out, smoothing
 from pnpe_core.solvers.basis.curvature import Curvature, squares
-from pnpe_core.solvers.basis.features import HeldFeatures, features_for
+from pnpe_core.solvers.basis.features import HeldFeatures, features_for, must_stop
 from pnpe_core.solvers.basis.loss import Loss, row_terms
 from pnpe_core.solvers.basis.newton import Newton, Standing
 from pnpe_core.solvers.basis.samples import Samples
@@ -293,11 +293,8 @@ class _Fit:
 
     def _must_stop(self) -> bool:
         """Also once the time that is left is needed for this problem's last sweep, and the later ones'."""
-        if self.meter.rates:
-            values = len(self.problem) * self.features.size * (self.monitor.problems - self.context.number)
-            if values * float(np.median(self.meter.rates)) > self.monitor.seconds_to_finish():
-                self.monitor.stop("max_seconds")
-        return self.monitor.stopped()
+        rows = len(self.problem) * (self.monitor.problems - self.context.number)
+        return must_stop(self.monitor, self.meter, rows * self.features.size)
 
     def _is_late(self) -> bool:
         return self._must_stop() and self.steps >= _STEPS_AFTER_A_STOP
