@@ -8,6 +8,7 @@ from app.console import routes as console
 from app.cuts import routes as cuts
 from app.datasets import routes as datasets
 from app.deletion import routes as deletion
+from app.drift import routes as drift
 from app.evaluations import routes as evaluations
 from app.jobs import routes as jobs
 from app.model_files import routes as model_files
@@ -33,6 +34,7 @@ _RESOURCES = (
     model_files,
     cuts,
     evaluations,
+    drift,
     predictions,
     open_inference,
     monitoring,

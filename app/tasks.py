@@ -11,6 +11,7 @@ from app.cuts.service import CutOrder
 from app.datasets.creation import DatasetOrder
 from app.db import outages
 from app.db.engine import Database
+from app.drift.service import DriftOrder
 from app.errors import CRASHED, Problem, problem_of
 from app.evaluations.service import EvaluationOrder
 from app.model_files.service import ExportOrder, ImportOrder
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 _ORDERS: list[type[Order]] = [
     CutOrder,
     DatasetOrder,
+    DriftOrder,
     EvaluationOrder,
     ExportOrder,
     FileOrder,

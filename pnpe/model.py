@@ -10,7 +10,7 @@ import pandas as pd
 
 from pnpe import answers, summary
 from pnpe.analysis.answering import answer
-from pnpe.analysis.drift.monitor import Monitor
+from pnpe.analysis.drift.monitor import Monitor, countable
 from pnpe.analysis.evaluation import ComparedRows, Evaluation
 from pnpe.analysis.multi_target import TargetEvaluations, evaluate_each
 from pnpe.analysis.reasons import seconds_to_explain
@@ -231,7 +231,7 @@ class Model:
         answered = {
             name: each.answer_table(table, where=where)[1] for name, (each, _) in self.members().items()
         }
-        return Record.parse(monitor.report(monitor.count([answered])).model_dump_json())
+        return Record.parse(monitor.report(monitor.count([countable(answered)])).model_dump_json())
 
     def with_threshold(self, threshold: float | Mapping[str, Any], target: str | None = None) -> "Model":
         """A copy with another cut and its metrics, without training: a probability, or an aim as in `train`.

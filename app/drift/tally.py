@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 import pnpe
-from pnpe.analysis.drift.monitor import Monitor
+from pnpe.analysis.drift.monitor import Countable, Monitor, countable
 from pnpe.errors import Conflict
 from pnpe.scoring.answer import Answer
 
@@ -23,7 +23,7 @@ class Tally:
         with suppress(Conflict):  # an earlier release's model has nothing to count by
             self._monitor = Monitor(model.predictors)
         self._lock = threading.Lock()
-        self._waiting: list[Mapping[str, Answer]] = []
+        self._waiting: list[Countable] = []
         self._waiting_rows = 0
         self._counts: np.ndarray | None = None
 
@@ -31,9 +31,9 @@ class Tally:
         """By the names of `Model.members`."""
         rows = next(iter(answers.values())).inputs.rows
         if rows >= _BATCH_ROWS:
-            return self._count([answers])
+            return self._count([countable(answers)])
         with self._lock:
-            self._waiting.append(answers)
+            self._waiting.append(countable(answers))
             self._waiting_rows += rows
         if self._waiting_rows >= _BATCH_ROWS:
             self._count_waiting()
@@ -50,8 +50,8 @@ class Tally:
             waiting, self._waiting, self._waiting_rows = self._waiting, [], 0
         self._count(waiting)
 
-    def _count(self, answers: list[Mapping[str, Answer]]) -> None:
-        if answers and self._monitor is not None:
-            counts = self._monitor.count(answers)
+    def _count(self, requests: list[Countable]) -> None:
+        if requests and self._monitor is not None:
+            counts = self._monitor.count(requests)
             with self._lock:
                 self._counts = counts if self._counts is None else self._counts + counts

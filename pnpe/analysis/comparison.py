@@ -63,7 +63,7 @@ def compare(
     group: str | None = None,
     seconds: float = math.inf,
 ) -> Comparison:
-    """Both are by target, with "" for the only one. `group` names the column within whose values rows are alike.
+    """Both are by target, with "" for the only one. Rows are alike within the values of the column `group`.
 
     The held-out rows were scored before any refit, so it is that fit which is compared.
     """

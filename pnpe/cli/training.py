@@ -30,6 +30,9 @@ def train(
     positive_class: Annotated[str | None, typer.Option(help="The class that the cut is for.")] = None,
     search: Annotated[bool, typer.Option("--search", help="Search a plain SVM's settings.")] = False,
     promote: Annotated[bool, typer.Option("--promote", help="Make the new version live.")] = False,
+    if_better: Annotated[
+        bool, typer.Option("--promote-if-better", help="Only if it beats the live one on rows new to both.")
+    ] = False,
     config: Annotated[
         Path | None,
         typer.Option(metavar="JSON_FILE", exists=True, dir_okay=False, help="More fields of POST /train."),

@@ -1,13 +1,12 @@
 """Rows whose cells have been read, but not yet encoded."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 
 from pnpe.errors import quoted
 from pnpe.tables.table import Coded
@@ -17,6 +16,14 @@ Values: TypeAlias = np.ndarray | Coded
 _MOST_WARNINGS = 50
 
 
+class Stacked(NamedTuple):
+    """The same columns in few objects: the plain numbers of a request as one array, with a line for each."""
+
+    names: list[str]
+    numbers: np.ndarray
+    others: dict[str, Values]
+
+
 @dataclass(frozen=True)
 class Inputs:
     """By column name: `Coded` for words, and else floats with NaN for none. Vectors are a matrix."""
@@ -24,6 +31,7 @@ class Inputs:
     rows: int
     values: dict[str, Values]
     sparse: csr_matrix | None = None
+    stacked: Stacked | None = None
 
     def __getitem__(self, rows: np.ndarray) -> "Inputs":
         """`rows` are positions in rising order."""
@@ -31,16 +39,6 @@ class Inputs:
             return self
         values = {name: column[rows] for name, column in self.values.items()}
         return Inputs(len(rows), values, None if self.sparse is None else self.sparse[rows])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Inputs"]) -> "Inputs":
-        """The rows of one model's inputs, one after another."""
-        if len(parts) == 1:
-            return parts[0]
-        columns = zip(*(part.values.values() for part in parts), strict=True)
-        values = dict(zip(parts[0].values, map(_joined, columns), strict=True))
-        sparse = None if parts[0].sparse is None else vstack([part.sparse for part in parts], "csr")
-        return cls(sum(part.rows for part in parts), values, sparse)
 
     def floats(self, name: str) -> np.ndarray:
         values = self.values[name]
@@ -51,14 +49,6 @@ class Inputs:
         values = self.values[name]
         assert isinstance(values, Coded)
         return values
-
-
-def _joined(parts: Sequence[Any]) -> Values:
-    if not isinstance(parts[0], Coded):
-        return np.concatenate(parts)
-    texts = [part.levels[code] if code >= 0 else None for part in parts for code in part.codes.tolist()]
-    codes, levels = pd.factorize(np.array(texts, object))
-    return Coded(levels.tolist(), codes)
 
 
 class Remark(NamedTuple):

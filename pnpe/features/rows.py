@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pnpe.errors import Invalid, listed, quoted
-from pnpe.features.inputs import Inputs, Remark, Values
+from pnpe.features.inputs import Inputs, Remark, Stacked, Values
 from pnpe.features.schema import Field, IndexedSparse, Schema, not_a, read_field
 from pnpe.tables.cells.missing import is_mark
 from pnpe.tables.cells.numbers import LARGEST, is_ambiguous, parse_plain
@@ -30,7 +30,7 @@ def read_rows(schema: Schema, rows: Sequence[object]) -> tuple[Inputs, list[Rema
     if isinstance(schema.sparse, IndexedSparse):
         return Inputs(len(rows), {}, _indexed_matrix(schema.sparse, rows)), remarks
     columns = _by_column(schema, rows)
-    values = _plain_columns(schema.used_fields, columns)
+    values, plain = _plain_columns(schema.used_fields, columns)
     if others := {field.name: field for field in schema.used_fields if field.name not in values}:
         laid_out = {name: _column(field, columns[name]) for name, field in others.items()}
         table = Table(len(rows), list(others), laid_out, _READ_AS)
@@ -38,7 +38,9 @@ def read_rows(schema: Schema, rows: Sequence[object]) -> tuple[Inputs, list[Rema
         values |= {name: read_field(field, table, name, notation, remarks) for name, field in others.items()}
     dense = {field.name: values[field.name] for field in schema.fields}
     if schema.sparse is None:
-        return Inputs(len(rows), dense), remarks
+        rest = {name: values[name] for name in others}
+        stacked = None if plain is None else Stacked(list(values)[: len(plain)], plain, rest)
+        return Inputs(len(rows), dense, stacked=stacked), remarks
     matrix = sparse.csr_matrix(np.array([values[name] for name in schema.sparse.names]).T)
     return Inputs(len(rows), dense, schema.finish_sparse(matrix)), remarks
 
@@ -49,8 +51,10 @@ def read_gaps(schema: Schema) -> Inputs:
     return read_rows(schema, [{} if is_indexed else [None] * len(schema.features)])[0]
 
 
-def _plain_columns(fields: list[Field], columns: dict[str, Sequence[Any]]) -> dict[str, Values]:
-    """A short cut for the columns whose numbers mean the same in any reading."""
+def _plain_columns(
+    fields: list[Field], columns: dict[str, Sequence[Any]]
+) -> tuple[dict[str, Values], np.ndarray | None]:
+    """A short cut for the columns whose numbers mean the same in any reading; their array, if one."""
     names = [
         field.name
         for field in fields
@@ -58,10 +62,10 @@ def _plain_columns(fields: list[Field], columns: dict[str, Sequence[Any]]) -> di
     ]
     lines = [columns[name] for name in names]
     if (plain := _plain_numbers(lines)) is not None:
-        return dict(zip(names, plain, strict=True))
+        return dict(zip(names, plain, strict=True)), plain
     if any(type(cell) is str and "," in cell for line in lines for cell in line):
-        return {}  # a decimal comma there makes 1.234 here a thousand and more
-    return {name: plain[0] for name in names if (plain := _plain_numbers([columns[name]])) is not None}
+        return {}, None  # a decimal comma there makes 1.234 here a thousand and more
+    return {name: plain[0] for name in names if (plain := _plain_numbers([columns[name]])) is not None}, None
 
 
 def _column(field: Field, cells: Sequence[Any]) -> Column:

@@ -1,12 +1,15 @@
 """Counts a model's answers and reports on the counts. It holds no SVM."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 
+from pnpe.analysis.drift.batches import batches
 from pnpe.analysis.drift.reference import ALL_SPARSE, Reference, summary_of
 from pnpe.analysis.drift.report import FEWEST_ROWS, Drift, Shift, of_columns, of_predictions
-from pnpe.features.inputs import Inputs
+from pnpe.features.inputs import Inputs, Stacked
 from pnpe.scoring.answer import Answer
 from pnpe.scoring.predictor import TablePredictor
 
@@ -14,6 +17,15 @@ _NOT_HELD_OUT = (
     "No rows were held out, so the predictions have nothing to be compared with. "
     "Retrain with `validation` above 0."
 )
+
+Countable: TypeAlias = dict[str, tuple[Inputs | Stacked, np.ndarray]]
+
+
+def countable(answers: Mapping[str, Answer]) -> Countable:
+    """The least of them that counting needs. To hold an object for each column slows the next requests."""
+    return {
+        name: (each.inputs.stacked or each.inputs, summary_of(each.outputs)) for name, each in answers.items()
+    }
 
 
 class Monitor:
@@ -38,14 +50,14 @@ class Monitor:
         self._ends = np.cumsum([each.bins.size for each in (*self._histograms, *self._predictions.values())])
         self.size = int(self._ends[-1])
 
-    def count(self, answers: Sequence[Mapping[str, Answer]]) -> np.ndarray:
+    def count(self, requests: Sequence[Countable]) -> np.ndarray:
         parts = [
-            reference.count(Inputs.joined([each[name].inputs for each in answers]))
+            reduce(np.add, map(reference.count, batches([each[name][0] for each in requests])))
             for name, reference in self._references.items()
             if reference.histograms
         ]
         parts += [
-            histogram.bins.count(np.concatenate([summary_of(each[name].outputs) for each in answers]))
+            histogram.bins.count(np.concatenate([each[name][1] for each in requests]))
             for name, histogram in self._predictions.items()
         ]
         return np.concatenate(parts)

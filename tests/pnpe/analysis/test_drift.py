@@ -13,7 +13,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import pnpe
 from pnpe.analysis.drift.distances import difference
-from pnpe.analysis.drift.monitor import Monitor
+from pnpe.analysis.drift.monitor import Monitor, countable
 from tests.pnpe.helpers import refusal
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
@@ -96,8 +96,8 @@ def test_counts_add_up_over_requests(model):
     rows = people(40, 1).astype({"joined": str}).assign(plan=[None, "PLUS", "new", "gold"] * 10)
     listed = json.loads(rows.to_json(orient="records"))
     monitor = Monitor(model.predictors)
-    singly = monitor.count([{"": model.answer_rows([row])} for row in listed])
-    assert singly.tolist() == monitor.count([{"": model.answer_table(rows)[1]}]).tolist()
+    singly = monitor.count([countable({"": model.answer_rows([row])}) for row in listed])
+    assert singly.tolist() == monitor.count([countable({"": model.answer_table(rows)[1]})]).tolist()
 
 
 @pytest.mark.parametrize("width", [30, 3000])

@@ -18,7 +18,7 @@ const PAGES = [
   [/^\/console\/jobs\/?$/, jobsPage],
   [/^\/console\/jobs\/(?<id>[^/]+)$/, jobPage],
   [/^\/console\/models\/?$/, modelsPage],
-  [/^\/console\/models\/(?<id>[^/]+)(\/(?<tab>predict|versions))?$/, modelPage],
+  [/^\/console\/models\/(?<id>[^/]+)(\/(?<tab>predict|drift|versions))?$/, modelPage],
 ];
 
 const main = document.querySelector("main");

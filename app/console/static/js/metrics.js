@@ -30,6 +30,8 @@ const METRICS = {
 // For models from before the service chose the headline.
 const USUAL = { classification: ["accuracy"], regression: ["r2", "mae"], novelty: ["novel_share"] };
 
+export const spelledMetric = (metric) => METRICS[metric];
+
 /** Each has a `name`, `meaning`, `value` and `baseline`, `spell` to write those, and its 95% `range` as text. */
 export function scoresOf({ task, metrics: { validation, baseline } }) {
   if (!validation) return [];

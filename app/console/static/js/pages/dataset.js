@@ -66,6 +66,7 @@ export async function datasetPage({ id, go, kept, keep, carried }) {
   async function train(source, choices) {
     const job = await send("POST", "/train", requestOf(source, choices, ignoredBy(source, choices)));
     delete choices.settings.promote; // going live is decided anew each time
+    delete choices.settings.if_better;
     keep(choices, pathOf(source.id));
     await go(`/console/jobs/${job.id}`, { carried: { justStarted: true } });
   }

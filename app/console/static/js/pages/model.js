@@ -3,11 +3,12 @@
 import { get } from "../api.js";
 import { view } from "../dom.js";
 import { moment, purpose } from "../words.js";
+import { driftTab } from "./drift.js";
 import { predictTab } from "./predict.js";
 import { resultsTab } from "./results.js";
 import { versionsTab } from "./versions.js";
 
-const TABS = { results: resultsTab, predict: predictTab, versions: versionsTab };
+const TABS = { results: resultsTab, predict: predictTab, drift: driftTab, versions: versionsTab };
 
 export async function modelPage({ id, tab = "results", ...visit }) {
   const model = await get(`/models/${id}`);
@@ -20,6 +21,7 @@ export async function modelPage({ id, tab = "results", ...visit }) {
   page.version.classList.toggle("good", model.live);
   page.results.href = path;
   page.predict.href = page.use.href = `${path}/predict`;
+  page.drift.href = `${path}/drift`;
   page.versions.href = `${path}/versions`;
   page[tab].ariaCurrent = "page";
   page.use.hidden = tab === "predict";
