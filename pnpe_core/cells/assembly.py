@@ -9,7 +9,7 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.cells.model import USUAL_SIGMOID, CellModel, Cells, lines_among, one_sided_scores, pairs_among
 from pnpe_core.cells.partition import Partition
 from pnpe_core.cells.routing import groups
-from pnpe_core.cells.task import CellResult, HeldOut
+from pnpe_core.cells.task import CellResult, HeldOut, objective_of
 from pnpe_core.certificate import MERGING, RECORD, Certificate, CertificateTable, records
 from pnpe_core.kernels.functions import Kernel
 from pnpe_core.probabilities import CERTAIN, fit_sigmoid, present_pairs
@@ -89,7 +89,7 @@ def _certificate(sizes: Indices, results: list[CellResult], pairs: int, settings
         parts = records(model.certificate.problems or [model.certificate])
         for name in RECORD.names or ():
             table[name][own] = MERGING.get(name, np.add)(table[name][own], parts[name])
-    whole = Certificate.of_all(CertificateTable(table, "cells", "huber" if settings.huber else "hinge"))
+    whole = Certificate.of_all(CertificateTable(table, "cells", objective_of(results)))
     bases = sum(each.model.certificate.scope == "basis" for each in results)
     return replace(whole, cells=len(sizes), cells_with_bases=bases)
 

@@ -1,5 +1,7 @@
 """A model with no vectors, whose certificate needs no kernel value."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pnpe_core.certificate import Certificate, relative_gap
@@ -9,10 +11,11 @@ from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution
 
 
-def constant_model(formulation: Formulation) -> KernelModel:
-    """It predicts the weightiest class, or the median."""
+def constant_model(formulation: Formulation, objective: str) -> KernelModel:
+    """It predicts the weightiest class, or the median. Its figures are those of this `objective`."""
     largest = float(formulation.engine.magnitudes.max())
-    problems = map(formulation.problem, range(len(formulation.sizes)))
+    posed = map(formulation.problem, range(len(formulation.sizes)))
+    problems = (each if objective == "huber" else replace(each, huber=0.0) for each in posed)
     return formulation.assemble([_solution(problem, largest) for problem in problems])
 
 

@@ -13,7 +13,7 @@ from pnpe_core.cells.assembly import assemble, with_one_offset
 from pnpe_core.cells.dispatch import Dispatcher
 from pnpe_core.cells.partition import Partition, cell_count, partition
 from pnpe_core.cells.starts import Starts
-from pnpe_core.cells.task import CellResult, CellTask, Holdout, leave_cell
+from pnpe_core.cells.task import CellResult, CellTask, Holdout, leave_cell, objective_of
 from pnpe_core.feedback import InputError, checking_input, warn
 from pnpe_core.fitting import Fit, Fitter
 from pnpe_core.kernels.functions import kernel_class, make_kernel
@@ -114,7 +114,8 @@ class _Run:
             dispatcher = Dispatcher(resources, work, self._settings.n_jobs)
             dispatcher.run(self._tasks(waiting, dispatcher.workers, monitor), partial(self._keep, monitor))
             waiting = waiting[[number not in done or done[number].was_cut_short for number in waiting]]
-        return [done.get(number) or leave_cell(self._task(number, None)) for number in self._posed]
+        objective = objective_of(done.values())
+        return [done.get(number) or leave_cell(self._task(number, None), objective) for number in self._posed]
 
     def _keep(self, monitor: Monitor, result: CellResult) -> None:
         before = self._done.get(result.number)
@@ -173,4 +174,5 @@ def _shares_of_basis(settings: FitSettings, sizes: Indices, is_posed: np.ndarray
             f"{classes} classes do not fit in memory_mb. Raise it, or lower max_vectors."
         )
     ends = np.cumsum(heights - least)
-    return (least + np.diff(ends * (total - least.sum()) // ends[-1], prepend=0)).tolist()
+    shares = np.diff(ends * (total - least.sum()) // ends[-1], prepend=0)
+    return np.maximum(np.minimum(least + shares, heights - 1), least).tolist()  # so all have one solver

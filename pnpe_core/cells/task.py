@@ -1,6 +1,7 @@
 """The fit of one cell. It is given all that it needs, so it can run on any machine."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,9 +66,14 @@ def fit_cell(task: CellTask, threads: int, memory: ScratchMemory, callback: Call
     return CellResult(task.number, model, held_out, resources.monitor.reason is not None, warnings)
 
 
-def leave_cell(task: CellTask) -> CellResult:
+def leave_cell(task: CellTask, objective: str) -> CellResult:
     """For a cell that a stopped fit has not reached."""
-    return CellResult(task.number, constant_model(_fitter(task).formulation()), None, True, [])
+    return CellResult(task.number, constant_model(_fitter(task).formulation(), objective), None, True, [])
+
+
+def objective_of(results: Iterable[CellResult]) -> str:
+    """It depends on the solver: some state the hinge's figures for a smoothed fit."""
+    return "huber" if any(each.model.certificate.objective == "huber" for each in results) else "hinge"
 
 
 def _fitter(task: CellTask) -> Fitter:

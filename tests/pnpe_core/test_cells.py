@@ -90,6 +90,14 @@ def test_regression_and_novelty():
     np.testing.assert_allclose(svr.shifted(2).predict(X), svr.predict(X) + 2)
 
 
+def test_a_smoothed_fit_names_the_objective_of_its_figures():
+    X, y = overlapping(400)
+    svm = SVC(cell_rows=100, huber=0.5).fit(X, y)
+    assert svm.certificate_.objective == "hinge"
+    assert_true(svm, class_verdicts(svm, X, y, np.ones(400)))
+    assert svm.set_params(max_vectors=20).fit(X, y).certificate_.objective == "huber"
+
+
 def test_nu():
     (X, y), (_, values) = overlapping(600), curved(600)
     for svm, target in ((NuSVC(cell_rows=150), y), (NuSVR(cell_rows=150), values)):

@@ -77,10 +77,11 @@ function redraw({ drawn }, ...series) {
 }
 
 const fitOf = ({ target, phase }) => `${target?.number} ${phase}`;
+const partOf = ({ stage, problem }) => (stage === "cells" ? stage : problem);
 
 /** A fit may solve many problems side by side, as for each pair of classes. Cells report their sum. */
 function longestCurve(reports) {
-  const curves = Map.groupBy(reports, (report) => `${fitOf(report)} ${report.problem}`);
+  const curves = Map.groupBy(reports, (report) => `${fitOf(report)} ${partOf(report)}`);
   return [...curves.values()].reduce(
     (longest, curve) => (curve.length > longest.length ? curve : longest),
     [],

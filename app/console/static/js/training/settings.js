@@ -59,7 +59,7 @@ const SETTINGS = {
   ),
   degree: param(NUMBER, (values) => hasKernel(values, "poly")),
   coef0: param(NUMBER, (values) => hasKernel(values, "poly", "sigmoid")),
-  epsilon: param(NUMBER, (values) => byHand(values) && values.tasks.includes("regression")),
+  epsilon: param(NUMBER, (values) => byHand(values) && values.tasks.includes("regression") && !hasNu(values)),
   nu: param(PERCENT, (values) => !hasTarget(values)),
   support_share: { ...param(PERCENT, takesNu), key: "nu" }, // with a target, it means something else
   max_vectors: param(NUMBER, (values) => !hasNu(values)),
@@ -104,13 +104,14 @@ function valuesOfRequest(request, dataset) {
   const values = { weight: "" };
   for (const [name, { read, isParam, key = name }] of Object.entries(SETTINGS)) {
     const value = placesOf(request, isParam)
-      .map((fields) => fields[name])
+      .map((fields) => fields[key])
       .reduce((found, own) => found || (own ?? found));
     if (value != null) values[name] = read(value);
   }
   const [first, ...also] = targetsOf(request);
   const target = dataset.columns.find(({ name }) => name === first);
   const isNovelty = request.task === "novelty";
+  delete values[isNovelty ? "support_share" : "nu"];
   const isAutomatic = !target || also.length > 0 || request.task === automaticTask(target, dataset);
   return {
     ...values,
@@ -170,10 +171,10 @@ export function requestOf(dataset, draft, ignore) {
   if (!isSameProblem) request.task = now.column ? (!isList && valuesOf(dataset, draft).task) || undefined : "novelty";
   if (isSameProblem && before.test && !now.test) delete request.validation;
 
-  for (const [name, { write, isParam, isAim }] of Object.entries(SETTINGS)) {
+  for (const [name, { write, isParam, isAim, key = name }] of Object.entries(SETTINGS)) {
     const isOutdated = name === "search" && now.kernel !== before?.kernel; // a grid belongs to its kernel
     if (isSameProblem ? now[name] === before[name] && !isOutdated : !now[name]) continue;
-    for (const fields of placesOf(request, isParam)) delete fields[name];
+    for (const fields of placesOf(request, isParam)) delete fields[key];
     if (!isAim) (isParam ? request.params : request)[key] = now[name] ? write(now[name]) : undefined;
     else if (!now.threshold) request.threshold = now.aim ? aimOf(now) : undefined;
   }
