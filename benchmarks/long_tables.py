@@ -10,6 +10,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
@@ -40,6 +41,38 @@ def growth(options: argparse.Namespace) -> None:
         result = measure(SVC(max_vectors=1000), partial(noisy, rows), options.limit)
         ratio = times(result, first := first or result)
         row(f"{rows:,}", seconds(result), ratio, result.peak_mb, percent(result.accuracy), gap(result))
+
+
+def cells(options: argparse.Namespace) -> None:
+    header("Cells on covtype", "`cell_rows`", "seconds", "times faster", "test accuracy, %", "gap")
+    case = CASES["covtype"]
+    load, exact = partial(case.load, options.data), None
+    for size in (None, 2000, 4000, 8000, 16_000):
+        result = measure(SVC(C=case.C, gamma=case.gamma, cell_rows=size), load, options.limit)
+        label, ratio = (f"{size:,}", times(exact, result)) if exact else ("None", "")
+        row(label, seconds(result), ratio, percent(result.accuracy), gap(result))
+        exact = exact or result
+
+
+def cluster(options: argparse.Namespace) -> None:
+    from distributed import Client, LocalCluster
+
+    header("Cells of 8,000 on covtype", "on", "seconds", "test accuracy, %", "the same scores")
+    data = (case := CASES["covtype"]).load(options.data)
+    svm, few = SVC(C=case.C, gamma=case.gamma, cell_rows=8000, n_jobs=2), slice(None, None, 10)
+
+    def fit() -> tuple[float, float, np.ndarray]:
+        svm.fit(data.X[few], data.y[few])  # every worker loads its compiled loops
+        began = perf_counter()
+        svm.fit(data.X, data.y)
+        return perf_counter() - began, svm.score(data.X_test, data.y_test), svm.decision_function(data.X_test)
+
+    took, accuracy, expected = fit()
+    row("Two threads", took, percent(accuracy), "")
+    workers = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with workers, Client(workers), parallel_config(backend="dask"):
+        took, accuracy, scores = fit()
+    row("Two Dask workers", took, percent(accuracy), "yes" if np.array_equal(scores, expected) else "NO")
 
 
 def noisy(rows: int) -> Data:
@@ -75,7 +108,8 @@ def _work(parent: Connection, estimator: Any, load: Callable[[], Data]) -> None:
     data = load()
     few = np.random.default_rng(0).permutation(len(data.y))[:_WARMING_ROWS]
     if isinstance(estimator, SVC):  # the peers compile nothing
-        clone(estimator).fit(data.X[few], data.y[few])
+        cell_rows = estimator.cell_rows and min(estimator.cell_rows, _WARMING_ROWS // 2)
+        clone(estimator).set_params(cell_rows=cell_rows).fit(data.X[few], data.y[few])
     parent.send(None)
     began = perf_counter()
     estimator.fit(data.X, data.y)
@@ -85,7 +119,7 @@ def _work(parent: Connection, estimator: Any, load: Callable[[], Data]) -> None:
     parent.send(Result(took, peak_mb=peak, accuracy=estimator.score(data.X_test, data.y_test), gap=found))
 
 
-_SECTIONS = {section.__name__: section for section in (basis, growth)}
+_SECTIONS = {section.__name__: section for section in (basis, growth, cells, cluster)}
 
 
 def main() -> None:
