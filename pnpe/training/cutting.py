@@ -1,5 +1,7 @@
 """Sets the cut of each of a job's fits."""
 
+import math
+
 import numpy as np
 
 from pnpe.analysis.curves import Curve
@@ -33,45 +35,51 @@ class Cutter:
 
     def __init__(self, recipe: Recipe, budget: Budget) -> None:
         self.recipe, self.budget = recipe, budget
-        self.folds: list[Unseen] = []
-        self.held_out: list[Unseen] = []  # the job adds them once they are scored
+        self.held_out: list[Unseen] = []  # the job sets them once they are scored
+        self._folds: list[Unseen] = []
 
     def cut(self, fitted: Fitted, examples: Examples, phase: Phase) -> Fitted:
         """Changes the SVM's threshold."""
         model, wanted = fitted.predictor, self.recipe.spec.threshold
         if not has_cuts(model):
             return fitted
-        classes, cut = model.manifest.classes, None
+        classes, cut, curve = model.manifest.classes, None, None
         if isinstance(wanted, float):
             cut = choose_cut(wanted, None, classes)
         elif wanted is not None:
-            if not self.folds and not respects_split(fitted, self.recipe.spec):
-                self.folds = self._by_folds(examples, phase)
-            cut = choose_cut(wanted, _curve(model, 1, self._unseen(fitted)), classes)
+            curve = _curve(model, 1, self._left_out(fitted) or self._out_of_fold(examples, phase))
+            cut = choose_cut(wanted, curve, classes)
         elif fitted.left_out and (rare := _rare_class(examples)) is not None:
-            curve = _curve(model, rare, [out_of_fold.left_out(model, fitted.left_out)])
-            cut = None if curve is None else best_f1(curve, classes)
+            own = _curve(model, rare, [out_of_fold.left_out(model, fitted.left_out)])
+            cut = None if own is None else best_f1(own, classes)
+            curve = own if cut and respects_split(fitted, self.recipe.spec) else None
         if cut is not None:
             model.svm.set_params(threshold=cut.threshold)
-        return fitted._replace(cut=cut)
+        return fitted._replace(cut=cut, curve=curve)
 
     def describe(self, fitted: Fitted, examples: Examples) -> tuple[Cut | None, CutCurve | None]:
         """The curve is for the cut's class; without a cut, for the positive class or else a rare one."""
-        if not has_cuts(fitted.predictor):
-            return None, None
-        cut, classes = fitted.cut, fitted.predictor.manifest.classes
-        place = int(self.recipe.spec.positive_class is not None or _rare_class(examples) != 0)
-        curve = _curve(
-            fitted.predictor, place if cut is None else classes.index(cut.label), self._unseen(fitted)
-        )
+        model, cut, curve = fitted.predictor, fitted.cut, fitted.curve
+        classes = model.manifest.classes
+        if curve is None and has_cuts(model):
+            place = int(self.recipe.spec.positive_class is not None or _rare_class(examples) != 0)
+            place = place if cut is None else classes.index(cut.label)
+            curve = _curve(model, place, self._left_out(fitted) or self.held_out)
         if cut is not None and cut.aim == "given":
             cut = choose_cut(cut.threshold, curve, classes)
-        return cut, curve and curve.stored(classes)
+        return cut, None if curve is None else curve.stored(classes)
 
-    def _unseen(self, fitted: Fitted) -> list[Unseen]:
+    def _left_out(self, fitted: Fitted) -> list[Unseen]:
         if fitted.left_out and respects_split(fitted, self.recipe.spec):
             return [out_of_fold.left_out(fitted.predictor, fitted.left_out)]
-        return self.folds + self.held_out
+        return []
+
+    def _out_of_fold(self, examples: Examples, phase: Phase) -> list[Unseen]:
+        """Scores grow with the rows, so a refit has folds of its own, unless time is limited."""
+        if self._folds and math.isfinite(self.budget.total):
+            return self._folds + self.held_out
+        self._folds = self._by_folds(examples, phase)
+        return self._folds
 
     def _by_folds(self, examples: Examples, phase: Phase) -> list[Unseen]:
         spec = self.recipe.spec

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pnpe.analysis.curves import Curve
 from pnpe.analysis.schemas import Cut
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training.data.examples import Examples
@@ -26,7 +27,8 @@ class Fitted(NamedTuple):
     warnings: list[str]
     left_out: LeftOut | None = None  # if the recipe can tell, at no cost
     sampled: int | None = None  # how many rows it used, if it took a sample
-    cut: Cut | None = None  # the job sets it
+    cut: Cut | None = None  # the job sets it,
+    curve: Curve | None = None  # and what it was chosen on
 
 
 class Recipe(ABC):

@@ -30,7 +30,7 @@ FRAUD = NEW.y == "yes"
 
 @pytest.fixture(scope="module", params=["auto", "plain"])
 def model(request):
-    return train(claims(1500), target="y", recipe=request.param, threshold={"recall": 0.8})
+    return train(claims(4000), target="y", recipe=request.param, threshold={"recall": 0.8})
 
 
 def flagged(model, **options):
@@ -52,7 +52,7 @@ def test_each_aim_is_met_on_new_rows(model):
 
 def test_the_stored_curve_says_what_each_threshold_does(model):
     curve, chances = model.describe().cut_curve, model.predict_proba(NEW).yes
-    assert (curve.label, curve.rows, curve.lift[-1]) == ("yes", 1500, 1)
+    assert (curve.label, curve.rows, curve.lift[-1]) == ("yes", 4000, 1)
     assert [(chances >= cut).mean() for cut in curve.thresholds] == pytest.approx(curve.flagged, abs=0.06)
     assert np.multiply(curve.lift, curve.flagged) == pytest.approx(curve.recall, abs=1e-3)
 
@@ -108,7 +108,7 @@ def test_an_aim_is_met_on_whole_groups():
 def test_an_aim_is_met_on_later_rows_and_never_on_the_test_set():
     frame, fields = claims(600), {"target": "y", "threshold": {"top": 0.2}}
     timed = train(frame.assign(day=np.arange(600) // 2), split={"time": "day"}, ignore=["day"], **fields)
-    assert timed.report.cut_curve.rows == pytest.approx(120 + 480 / 2, abs=4)
+    assert timed.report.cut_curve.rows == pytest.approx(600 / 2, abs=4)
     first, second = (train(frame, test=claims(200, seed), **fields) for seed in (4, 5))
     assert first.report.cut == second.report.cut
 
@@ -163,3 +163,19 @@ def test_a_model_that_cannot_be_cut_says_why():
     assert flagged(earlier, threshold=0.2).any()
     with refusal("retrain_needed", "another cut"):
         earlier.with_threshold(0.2)
+
+
+def test_one_of_several_targets_is_cut():
+    frame = claims(300).assign(late=lambda frame: frame.b > 0, cost=lambda frame: frame.pop("c"))
+    model = train(frame.drop(columns="c", errors="ignore"), target=["y", "late", "cost"], recipe="auto")
+    again = pnpe.Model.from_bytes(model.with_threshold({"top": 0.1}, "late").export())
+    before, after = model.predict(NEW), again.predict(NEW)
+    assert after.late.mean() == pytest.approx(0.1, abs=0.05)
+    assert after[["y", "cost"]].equals(before[["y", "cost"]])
+    assert again.describe().request.by_target["late"]["threshold"] == {"top": 0.1}
+    assert [each.report.cut.threshold for each in list(model.with_threshold(0.3).targets.values())[:2]] == [
+        0.3
+    ] * 2
+    assert list(model.predict_interval(NEW[:2])["cost"]) == ["low", "high"]
+    with refusal("invalid_request", "'cost'", "two classes"):
+        model.with_threshold(0.3, "cost")

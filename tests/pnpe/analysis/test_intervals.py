@@ -62,9 +62,10 @@ def test_a_saved_model_gives_the_same_ranges_alone_and_in_a_batch(model):
 
 @pytest.mark.parametrize(("recipe", "count"), [("auto", 2), ("auto", 3), ("plain", 2), ("plain", 3)])
 def test_sets_cover_and_grow_with_the_level(recipe, count):
-    model, new = train(grades(1500, count=count), target="y", recipe=recipe), grades(3000, 1, count)
+    model = train(grades(1600, count=count), target="y", recipe=recipe, validation=0.6)
+    new = grades(3000, 1, count)
     sets, larger = model.predict_interval(new), model.predict_interval(new, 0.99)
-    assert np.mean([y in each for y, each in zip(new.y, sets, strict=True)]) == pytest.approx(0.9, abs=0.045)
+    assert np.mean([y in each for y, each in zip(new.y, sets, strict=True)]) == pytest.approx(0.9, abs=0.035)
     assert {1, 2} <= set(sets.map(len))
     assert all(set(each) <= set(more) for each, more in zip(sets, larger, strict=True))
 
