@@ -1,6 +1,6 @@
 // Predictions from a model: for a whole file, and for one row.
 
-import { call, send, sendForm } from "../api.js";
+import { call, sendForm } from "../api.js";
 import { action, element, fill, notify, onClick, view } from "../dom.js";
 import { save } from "../files.js";
 import { answerOf, membersOf } from "../members.js";
@@ -8,7 +8,7 @@ import { cutOf, explainCut } from "../metrics.js";
 import { bars, note, warnings } from "../parts/figures.js";
 import { fileDrop } from "../parts/file-drop.js";
 import { describeInterval, intervalOption } from "../parts/interval.js";
-import { reasons } from "../parts/reasons.js";
+import { predictWithReasons } from "../parts/reasons.js";
 import { rowFields } from "../parts/row-form.js";
 import { snippets } from "../parts/snippets.js";
 import { controlsIn } from "../terms.js";
@@ -85,17 +85,15 @@ function offerRow(page, model) {
   page.form.onsubmit = action(page.submit, page.error, async () => {
     const { signal } = (asking = new AbortController());
     const asked = { model: model.id, rows: [row()], ...intervalOption(model) };
-    const answer = await send("POST", "/predict", asked, signal);
+    const { answer, why } = await predictWithReasons(model, asked, signal);
     signal.throwIfAborted();
     const answers = members.flatMap((member) => {
       const own = answerOf(member, answer);
       return [...explainAnswer(member, own), describeInterval(member, own.intervals?.[0])];
     });
     fill(page.answer, [...answers, warnings(answer.warnings)]);
-    page.answer.scrollIntoView({ block: "nearest" });
-    const why = await reasons(model, row(), signal);
-    signal.throwIfAborted();
     fill(page.reasons, why);
+    page.answer.scrollIntoView({ block: "nearest" });
   });
   showSnippets();
 }

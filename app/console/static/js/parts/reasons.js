@@ -9,23 +9,27 @@ import { bars, note } from "./figures.js";
 const MOST_COLUMNS = 8;
 const LONGEST_CELL = 30;
 
-/** Asked for apart from the prediction, which is quicker, and which every model can give. */
-export async function reasons(model, row, signal) {
+/** The `answer` to a request for one row, and `why`. A model that cannot explain still predicts. */
+export async function predictWithReasons(model, asked, signal) {
+  const ask = (options) => send("POST", "/predict", { ...asked, ...options }, signal);
   try {
-    const asked = { model: model.id, rows: [row], explain: MOST_COLUMNS };
-    const answer = await send("POST", "/predict", asked, signal);
-    const figures = membersOf(model).map((member) => {
-      const { explanations, predictions } = answerOf(member, answer);
-      const why = figure(member, row, explanations[0], predictions[0]);
-      if (!model.targets) return why;
-      why.firstElementChild.remove(); // the summary is its heading
-      return element("details", {}, [element("summary", {}, `Why, for ${quoted(member.target)}`), why]);
-    });
-    return element("div", { className: "stack" }, figures);
+    const answer = await ask({ explain: MOST_COLUMNS });
+    return { answer, why: membersOf(model).map((member) => section(model, member, asked.rows[0], answer)) };
   } catch (error) {
-    if (error.status === undefined) throw error;
-    return note(error.message);
+    if (error.code !== "retrain_needed") throw error;
+    const why = note("To see why, train this model again. It is from an earlier release.");
+    return { answer: await ask(), why };
   }
+}
+
+function section(model, member, row, answer) {
+  const { explanations, predictions } = answerOf(member, answer);
+  const content = figure(member, row, explanations[0], predictions[0]);
+  if (!model.targets) {
+    return element("section", { className: "stack", ariaLabel: "Why" }, [element("h3", {}, "Why"), ...content]);
+  }
+  const summary = element("summary", {}, `Why, for ${quoted(member.target)}`);
+  return element("details", {}, [summary, element("div", { className: "stack" }, content)]);
 }
 
 function figure(model, row, { base, contributions, rest }, prediction) {
@@ -45,14 +49,9 @@ function figure(model, row, { base, contributions, rest }, prediction) {
   const signed = (value) => `${value >= unit / 2 ? "+" : ""}${spell(value)}`;
   const total = all.reduce((sum, [, value]) => sum + value, base);
   const [quantity, direction] = meaning(model, prediction);
-  return element("section", { className: "stack", ariaLabel: "Why" }, [
-    element("h3", {}, "Why"),
-    note(`The ${quantity} is ${spell(base)} for an average row, and ${spell(total)} for this one. ${direction}`),
-    bars(
-      all.map(([label, value]) => ({ label, value: signed(value), share: value / longest })),
-      { signed: true },
-    ),
-  ]);
+  const sum = `The ${quantity} is ${spell(base)} for an average row, and ${spell(total)} for this one.`;
+  const items = all.map(([label, value]) => ({ label, value: signed(value), share: value / longest }));
+  return [note(`${sum} ${direction}`), bars(items, { signed: true })];
 }
 
 function meaning({ task, classes }, prediction) {
