@@ -6,7 +6,7 @@ import { jobEvents } from "../events.js";
 import { convergenceCharts } from "../parts/convergence.js";
 import { searchPanel } from "../parts/search-map.js";
 import { Problem } from "../problems.js";
-import { count, counted, moment, number, purpose } from "../words.js";
+import { count, counted, moment, number, purpose, quoted } from "../words.js";
 import { trainAgain } from "./dataset.js";
 
 const PHASES = {
@@ -108,7 +108,9 @@ function standing(job, progress, isLost) {
     ];
   }
   if (!progress) return ["Preparing the columns", "You can leave this page. The job goes on."];
-  return [PHASES[progress.phase], `${activity(progress)} · ${number(progress.elapsed, 2)}\u00a0s`];
+  const { phase, target } = progress;
+  const which = target ? `${quoted(target.name)}, ${target.number} of ${target.of} · ` : "";
+  return [PHASES[phase], `${which}${activity(progress)} · ${number(progress.elapsed, 2)}\u00a0s`];
 }
 
 function activity(progress) {
