@@ -50,6 +50,7 @@ export async function jobPage({ id, go, signal, carried }) {
     page.model.href = `/console/models/${job.model_id}`;
     if (isFillingGrid(progress) || progress?.stage === "kernel")
       page.bar.value = progress.problem / progress.problems;
+    else if (isFittingCells(progress)) page.bar.value = (progress.problem + 1) / progress.problems;
     else page.bar.removeAttribute("value");
     if (job.error) notify(page.error, new Problem(job.error).message);
     if (progress?.search?.candidates.length) showSearch(progress.search);
@@ -97,6 +98,8 @@ export async function jobPage({ id, go, signal, carried }) {
 /** Here, as in learning the kernel, the share of the work is known. A fit takes as many steps as it needs. */
 const isFillingGrid = (progress) => progress?.phase === "search" && progress.problem < progress.problems;
 
+const isFittingCells = (progress) => progress?.stage === "cells" && progress.gap !== null;
+
 /** A heading and a line of detail for an unfinished job. */
 function standing(job, progress, isLost) {
   if (isLost)
@@ -121,6 +124,8 @@ function activity(progress) {
   if (stage === "reading") return "Preparing the rows";
   if (stage === "trial") return "Trying a basis and cells on some of the rows";
   if (stage === "scoring") return "Scoring the model";
+  if (isFittingCells(progress)) return `${count(problem + 1)} of ${counted(problems, "cell")} fitted`;
+  if (stage === "cells") return "Grouping the rows into cells";
   if (stage === "calibration") return "Calibrating the probabilities";
   return `Gap ${number(gap, 2)} · ${counted(vectors, "support vector")}`;
 }
