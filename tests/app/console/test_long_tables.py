@@ -15,7 +15,7 @@ from tests.app.console.steps import (
 )
 from tests.app.console.test_training_form import visits
 
-NU = "Or nu: support vectors, in %"
+NU = "Nu, the % of support vectors"
 
 
 def test_nu_takes_the_place_of_c_or_of_epsilon(page, server):
