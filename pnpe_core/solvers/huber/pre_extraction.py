@@ -23,6 +23,8 @@ _FIRST_SAMPLE, _GROWTH, _SAMPLE_TOL = 300, 4, 0.05
 _SLACK = 0.1  # of the margin: a row so near it is kept too, which spares a round
 _MOST_SHARE = 0.5  # of the rows: a working set is solved about twice, so a larger one does not pay
 _MOST_MISTAKES = 0.08  # by a sample's model: with more, the margin is likely to hold that share
+_FREE_SHARE = 0.04  # of the rows: so small a sample costs nothing beside the whole, and may yet do better
+_ROWS_A_VECTOR = 8  # the most that a model picks, since a flat score can leave most rows near the margin
 _MOST_ROUNDS = 20
 _PIECE_VALUES = 1 << 19
 
@@ -56,7 +58,7 @@ class _Extraction:
                 problem.rows[others], solution.rows, solution.beta, np.float64, self.meter
             )
             solution = self._covering(solution, problem.part(others), scores[others])
-            added = others[problem.sides[others] * scores[others] < 1 + _SLACK]
+            added = others[_nearest(problem.sides[others] * scores[others], len(solution.rows))]
             if (
                 solution.certificate.converged
                 or monitor.stopped()
@@ -84,7 +86,8 @@ class _Extraction:
             sample = replace(problem, lower=stretch * problem.lower, upper=stretch * problem.upper)
             if start is not None:
                 probe = np.arange(0, len(problem), len(problem) // _FIRST_SAMPLE)
-                if (self._margins(probe, start) < 0).mean() > _MOST_MISTAKES:
+                is_costly = size > _FREE_SHARE * len(problem)
+                if is_costly and (self._margins(probe, start) < 0).mean() > _MOST_MISTAKES:
                     return None
                 working = self._near(working, start)
             newton = Newton(sample.part(working), rough, "pre-extraction")
@@ -94,7 +97,7 @@ class _Extraction:
     def _near(self, chosen: Indices, model: Start) -> Indices:
         """Those within the margin or close to it, and the nearest of each class in any case."""
         sides, margins = self.problem.sides[chosen], self._margins(chosen, model)
-        is_near = margins < 1 + _SLACK
+        is_near = _nearest(margins, len(model.rows))
         for side in (-1, 1):
             is_near[np.where(sides == side, margins, np.inf).argmin()] = True
         return chosen[is_near]
@@ -141,3 +144,11 @@ class _Extraction:
             kernel_evaluations=self.meter.evaluations,
         )
         return replace(solution, certificate=certificate)
+
+
+def _nearest(margins: Floats, vectors: int) -> np.ndarray:
+    """A mask."""
+    is_near, most = margins < 1 + _SLACK, _ROWS_A_VECTOR * vectors + _FIRST_SAMPLE
+    if np.count_nonzero(is_near) > most:
+        is_near[np.argpartition(margins, most)[most:]] = False
+    return is_near

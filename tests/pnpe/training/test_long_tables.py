@@ -14,7 +14,7 @@ from tests.pnpe.samples import normal
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    for name in ("MOST_ROWS", "MOST_COSTLY_ROWS", "MOST_WITH_MANY_CLASSES"):
+    for name in ("MOST_ROWS", "MOST_WITH_MANY_CLASSES"):
         monkeypatch.setattr(rows, name, 800)
     monkeypatch.setattr(learning, "_MOST_POOLED_ROWS", 1000)
     monkeypatch.setattr(learning, "_MOST_STRETCH", 1)
@@ -56,6 +56,14 @@ def test_a_detailed_table_gets_cells(classes):
     assert {"kernel", "trial"} <= stages
 
 
+def test_separable_classes_are_fitted_exactly(monkeypatch):
+    monkeypatch.setattr(rows, "MOST_ROWS", 2000)
+    frame = normal(4000, "ab")[0]
+    model = train(frame.assign(a=frame.a + 2 * np.sign(frame.a), y=frame.a > 0))
+    assert (model.certificate.scope, model.certificate.proved) == ("exact", True)
+    assert says(model, "few rows near the margin")
+
+
 def test_a_regression_is_the_same_each_time_and_its_refit_keeps_the_layout():
     frame = chequered(3000)
     frame["y"] = np.sin(3 * frame.a) * np.sin(3 * frame.b)
@@ -86,7 +94,7 @@ def test_the_plain_recipe_stays_exact():
     ("count", "width", "limit"), [(50_000, 20, None), (10**6, 20, 9000), (10**7, 30, None)]
 )
 def test_no_candidate_passes_the_limits_of_a_model(count, width, limit):
-    found = layout.candidates(np.broadcast_to(0.0, (count, width)), 40_000, limit)
+    found = layout.candidates(np.broadcast_to(0.0, (count, width)), 25_000, limit)
     vectors = [each.max_vectors or count for each in found]
     assert len(found) > 1
     assert vectors == sorted(vectors)

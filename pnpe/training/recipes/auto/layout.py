@@ -20,9 +20,13 @@ from pnpe_core.solvers.interface import Resources
 from pnpe_core.solvers.memory import ScratchMemory
 
 # Sizes follow from the most rows that an exact fit may have, whose square measures the work allowed.
-_CELL_WORK, _BASIS_WORK = 0.25, 0.06  # shares of it, for the rows times a cell's rows or the basis's size
+_CELL_WORK = 0.6  # a share of it, for the rows times a cell's rows
+_EXACT_WORK, _MOST_EXACT_VECTORS = (
+    0.5,
+    0.2,
+)  # for the rows times the vectors, and as a share of those most rows
 _LEAST_CELL_ROWS = 1000  # with fewer, the time goes to setting each cell up
-_LEAST_BASIS, _LEAST_BASIS_SHARE, _LARGEST_BASIS = 1000, 1 / 40, 2000
+_BASIS, _BASIS_SHARE = 1000, 0.05  # twice as many take four times as long to choose, and gain little
 LARGEST_GIVEN_BASIS = 4000  # a larger `max_vectors` is only a limit, since a basis costs its size squared
 _CELLS_A_REGION, _REGION_VECTORS = (
     6,
@@ -34,8 +38,8 @@ _SMALL_MODEL_BYTES = 1 << 27  # plain cells are the quicker to fit, so bases are
 _TRIED_SHARE, _MOST_TRIED_REGIONS = 0.06, 8
 _HELD_SHARE, _MOST_ROUTED = 0.15, 200_000
 _TRIAL_ROWS_A_VECTOR, _TRIAL_TOL = 40, 0.02
-# A small basis is tried first, and the whole one only if that is not far behind the cells.
-_FIRST_BASIS_DIVISOR, _MOST_BEHIND, _FEWEST_VECTORS = 4, 1.5, 16
+# A small basis is tried first, and the whole one only if that is behind the cells, but not far.
+_FIRST_BASIS_DIVISOR, _MOST_BEHIND, _FEWEST_VECTORS = 4, 1.3, 16
 _MOST_STEPS = 4  # two bases, and cells with and without
 _MOST_CONCEDED = 0.01  # of the loss, to a smaller model that the trial cannot tell from the best
 
@@ -51,9 +55,13 @@ class Layout(NamedTuple):
         return ("exact", "basis", "cells", "both")[bool(self.max_vectors) + 2 * bool(self.cell_rows)]
 
 
-def basis_size(rows: int, most_exact: int) -> int:
-    least = min(_LEAST_BASIS, _LEAST_BASIS_SHARE * most_exact)
-    return int(np.clip(_BASIS_WORK * most_exact**2 / rows, least, min(_LARGEST_BASIS, 2 * least)))
+def basis_size(most_exact: int) -> int:
+    return int(min(_BASIS, _BASIS_SHARE * most_exact))
+
+
+def most_exact_vectors(rows: int, most_exact: int) -> float:
+    """With so few, pre-extraction makes an exact fit of any number of rows affordable."""
+    return min(_EXACT_WORK * most_exact**2 / rows, _MOST_EXACT_VECTORS * most_exact)
 
 
 def candidates(matrix: Matrix, most_exact: int, most_vectors: int | None) -> list[Layout]:
@@ -61,7 +69,7 @@ def candidates(matrix: Matrix, most_exact: int, most_vectors: int | None) -> lis
     rows, limit = matrix.shape[0], most_vectors or matrix.shape[0]
     size = int(min(max(_CELL_WORK * most_exact**2 / rows, _LEAST_CELL_ROWS), most_exact / 2))
     stored = _bytes(matrix)
-    found, region = [Layout(min(basis_size(rows, most_exact), limit))], _CELLS_A_REGION * size
+    found, region = [Layout(min(basis_size(most_exact), limit))], _CELLS_A_REGION * size
     may_keep_all = limit >= rows and stored <= _MOST_MODEL_BYTES
     if cell_count(rows, region) >= _FEWEST_REGIONS or not may_keep_all:
         size = min(size, _LEAST_CELL_ROWS) if cell_count(rows, region) < _FEWEST_REGIONS else size
@@ -102,8 +110,11 @@ class Trial:
             self._svm.set_params(class_weight=None, probability=False, decision="score", threshold=None)
         self._done = 0
 
-    def losses(self, layouts: list[Layout]) -> dict[Layout, np.ndarray]:
-        """Of the same rows, for the layouts that were worth trying and that there was time for."""
+    def losses(self, layouts: list[Layout], few_vectors: float) -> dict[Layout, np.ndarray]:
+        """Of the same rows, for the layouts that were worth trying and that there was time for.
+
+        If the cells have under `few_vectors` in all, their losses stand for an exact fit's.
+        """
         if not (len(self._held) and len(self._kept)):
             return {}
         (basis, *local), found = layouts, {}
@@ -113,9 +124,12 @@ class Trial:
             found[basis] = self._of_basis(max(size // _FIRST_BASIS_DIVISOR, min(size, _FEWEST_VECTORS)), held)
             for each in reversed(local):
                 found[each], share = self._of_cells(each, each is local[0], regions)
+                if not each.max_vectors and share * len(self._y) < few_vectors:
+                    return {Layout(): found[each]}
                 if share * _bytes(self._matrix) <= _SMALL_MODEL_BYTES:
                     break
-            if found[basis].sum() <= _MOST_BEHIND * min(map(np.sum, found.values())):
+            least = min(map(np.sum, found.values()))
+            if least < found[basis].sum() <= _MOST_BEHIND * least:
                 found[basis] = self._of_basis(size, held)
         return {each: found[each] for each in layouts if each in found}
 

@@ -119,7 +119,10 @@ class Learner:
 
         False if those of `run` were about that close.
         """
-        most = min(self._fullest_pool, len(self.lesson.targets))
+        most = self._fullest_pool
+        if self.lesson.are_classes:  # one rare class must not keep the detail between two common ones unseen
+            most = max(most, 4 * int(np.sort(np.bincount(self.lesson.targets, minlength=2))[-2]))
+        most = min(most, len(self.lesson.targets))
         if (rounds := round(math.log(most / _MOST_POOLED_ROWS, _POOL_GROWTH))) < 1:
             return False
         order, steps = self._batches.draw(most), rounds * _STEPS_A_ROUND

@@ -28,7 +28,7 @@ class NoveltyRecipe(LearningRecipe):
             **self.arguments(fit, nu=_NU, gamma=_GAMMA / encoding.typical_square(matrix[scored]))
         )
         if len(sample) > fit.limits.exact and not svm.cell_rows:  # the density is smooth, so a basis suits it
-            size = layout.basis_size(len(sample), fit.limits.exact)
+            size = layout.basis_size(fit.limits.exact)
             svm.max_vectors = min(svm.max_vectors or size, layout.LARGEST_GIVEN_BASIS)
         self.solve(fit, svm, matrix, None, weights, sample, start)
         own = np.zeros(len(sample))  # what a row adds to its own score, which a new row lacks

@@ -9,11 +9,9 @@ from pnpe.training.data.examples import Examples
 from pnpe.training.specification import Params
 from pnpe_core.resources import memory_bytes
 
-# The cost of an exact fit grows with the square of its rows, and with the width and the pairs of classes.
-# A pair of many classes has only some of the rows, and a quicker solver.
-MOST_ROWS, MOST_COSTLY_ROWS, MOST_WITH_MANY_CLASSES = 40_000, 25_000, 100_000
+# The cost of an exact fit grows with the square of its rows. A pair of many classes has only some of them.
+MOST_ROWS, MOST_WITH_MANY_CLASSES = 25_000, 100_000
 MOST_SMOOTHED_CLASSES = 8  # with more, the pairs are many and small, and the hinge's solver is far quicker
-_WIDE = 200  # features
 _REFIT_GROWTH = 1.26  # so that the default refit of an exact model is exact too
 # For each second of a budget, with so many features: an exact fit's rows squared, and another's rows.
 _VALUES_A_SECOND, _ROWS_A_SECOND, _OF_FEATURES = 2e7, 1e4, 100
@@ -40,8 +38,9 @@ def limits(examples: Examples, classes: int, seconds: float, params: Params, was
     inputs = examples.inputs
     features = len(inputs.values) + sum(examples.schema.widths.values())
     features += 0 if inputs.sparse is None else inputs.sparse.nnz // len(examples)
-    exact: float = MOST_COSTLY_ROWS if features > _WIDE or classes > 2 else MOST_ROWS
-    exact = (MOST_WITH_MANY_CLASSES if classes > MOST_SMOOTHED_CLASSES else exact) * _REFIT_GROWTH**was_exact
+    exact = (
+        MOST_WITH_MANY_CLASSES if classes > MOST_SMOOTHED_CLASSES else MOST_ROWS
+    ) * _REFIT_GROWTH**was_exact
     seconds /= 1 + features / _OF_FEATURES
     in_time = max((seconds * _VALUES_A_SECOND) ** 0.5, _FEWEST_ROWS)
     room = _MEMORY_MULTIPLE * max(memory_bytes(params.memory_mb), memory_bytes(None))

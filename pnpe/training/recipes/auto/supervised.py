@@ -114,8 +114,12 @@ class SupervisedRecipe(LearningRecipe):
         if self._tried is None and svm.huber:  # else the pairs are too many for a basis
             self._tried = self._try(fit, svm, matrix, y, sample, candidates)
         kind, said = self._tried or ("cells", [])
-        chosen = next((each for each in candidates if each.kind == kind), candidates[-1])
-        svm.set_params(**chosen._asdict(), max_seconds=self.seconds_left(fit))
+        chosen = next((each for each in (*candidates, layout.Layout()) if each.kind == kind), candidates[-1])
+        svm.set_params(
+            max_vectors=chosen.max_vectors or svm.max_vectors,
+            cell_rows=chosen.cell_rows,
+            max_seconds=self.seconds_left(fit),
+        )
         fit.choices += said
 
     def _try(
@@ -133,8 +137,11 @@ class SupervisedRecipe(LearningRecipe):
         trial = layout.Trial(
             svm, matrix, y, rows.weights(sample), is_held, self._pace(fit, "trial", _TRIAL_SHARE)
         )
-        if not (losses := trial.losses(candidates)):
+        few = layout.most_exact_vectors(len(y), fit.limits.exact) if isinstance(svm, SVC) else 0
+        if not (losses := trial.losses(candidates, few)):
             return candidates[0].kind, []
+        if layout.Layout() in losses:
+            return "exact", [wording.FEW_VECTORS]
         kind, means = layout.best(losses).kind, {each.kind: float(own.mean()) for each, own in losses.items()}
         return kind, wording.trial(means, kind, len(losses[candidates[0]]))
 

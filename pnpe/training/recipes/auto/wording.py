@@ -16,6 +16,7 @@ LEARNING_CUT_SHORT = (
     "`max_seconds` ended the learning of the kernel early. More time may give a better model."
 )
 
+FEW_VECTORS = "A trial found few rows near the margin, so the table is not too long for an exact fit."
 _LAYOUTS = {"basis": "one basis", "cells": "cells", "both": "a basis in each cell"}
 
 
