@@ -22,9 +22,9 @@ def applicants(count: int, usual_amount: float, online_share: float) -> pd.DataF
 loans = applicants(3000, usual_amount=9000, online_share=0.3)
 burden = np.log(loans.amount / loans.income)
 log_odds = (
-    -1.2 + 2.2 * burden + 1.1 * loans.late_payments - 0.12 * loans.years_in_job + (loans.home == "rents")
+    -0.9 + 2.2 * burden + 1.1 * loans.late_payments - 0.12 * loans.years_in_job + (loans.home == "rents")
 )
-loans["defaulted"] = np.where(random.logistic(size=len(loans)) < log_odds - 0.5, "yes", "no")
+loans["defaulted"] = np.where(random.logistic(size=len(loans)) < log_odds, "yes", "no")
 loans.to_csv("loans.csv", index=False)
 
 # A year later, people ask for more, and most apply online.

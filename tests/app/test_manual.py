@@ -35,6 +35,7 @@ def answers(server, script, folder=ROOT):
     """What each curl prints, after whatever pnpe printed before it."""
     programs = (
         'curl() { command curl --fail --write-out "\f" "$@"; }\n'
+        f'python() {{ {shlex.quote(sys.executable)} "$@"; }}\n'
         f'pnpe() {{ {shlex.quote(sys.executable)} -m pnpe "$@"; }}\n'
     )
     script = programs + script.replace("127.0.0.1:8000", f"127.0.0.1:{server.port}")
@@ -69,6 +70,14 @@ def test_the_readme_goes_from_a_file_to_a_prediction(server, checkout):
 
 def test_the_tutorial(server, checkout):
     printed, rolled_back = answers(server, commands("docs/tutorial.md"), checkout)
+    cut = ok(server.get("/models/defaults"))["cut"]
+    assert (cut["aim"], cut["label"]) == ("recall", "yes")
+    decisions = rows_of((checkout / "decisions.csv").read_text())
+    often_late = [row for row in decisions if int(row["late_payments"]) > 2]
+    assert often_late
+    for row in often_late:
+        assert "late_payments" in (row["reason_1"], row["reason_2"])
+    assert set(re.findall(r"(?m)^(\w+) +0\.\d\d +yes", printed)) == {"amount", "channel"}
     assert re.search(r"0\.2 +setosa *\n.* versicolor *\n.* virginica", printed), "the demo's three flowers"
     check_iris_predictions((checkout / "predictions.csv").read_text())
     assert ok(server.get("/models/flowers@2"))["search"]["best"]
