@@ -42,5 +42,5 @@ def test_the_client_and_a_scored_file_give_what_the_model_does(server, iris_mode
 def test_too_much_to_explain_is_refused_before_the_work(server, iris_model):
     body = {"model": iris_model["id"], "rows": [[5, 3, 1, 0]] * 50_000, "explain": 1}
     refused(server.post("/predict", json=body), 413, "too_large", "as a file", "PNPE_MAX_EXPLAIN_SECONDS")
-    file = ",".join(FLOWERS) + "\n" + "5,3,1,0\n" * 300_000
-    refused(server.predict_file(iris_model, file, explain=1), 413, "too_large", "300,000")
+    file = ",".join(FLOWERS) + "\n" + "5,3,1,0\n" * 150_000
+    refused(server.predict_file(iris_model, file, explain=1), 413, "too_large", "150,000")

@@ -13,6 +13,7 @@ const PHRASES = [
   [/ \(if they will recur, give a test set\)/g, ""],
   [/ \(\0\d+\0 codec [^)]*\)/g, ""],
   [/choose a `threshold` or a `class_weight`/g, "train again with `threshold` or `class_weight`"],
+  [/Set `threshold` for another/g, "For another, move the slider under “Choose a cut”"],
   [/To switch anyway, .*/g, "To switch anyway, press “Make live” under “Versions and export”."],
   [/`recipe` plain/g, "`recipe` set to plain"],
   [/ \(`types`\)/g, ""],
