@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, WithJsonSchema
 
 from app.ids import ModelName
 from pnpe.analysis.comparison import Comparison
@@ -17,7 +17,12 @@ DatasetIds = Annotated[
     str | Annotated[list[str], Field(min_length=1, max_length=MAX_JOINED_DATASETS)],
     or_else(f"give a dataset's id, or a list of 1 to {MAX_JOINED_DATASETS} ids"),
 ]
-Promote = Annotated[bool | Literal["if_better"], or_else('give true, false or "if_better"')]
+Promote = Annotated[
+    bool | Literal["if_better"],
+    or_else('give true, false or "if_better"'),
+    # Generated clients take a constant in a union for the only value.
+    WithJsonSchema({"anyOf": [{"type": "boolean"}, {"type": "string", "pattern": "^if_better$"}]}),
+]
 
 
 class TrainRequest(Specification):

@@ -1,4 +1,4 @@
-"""Whether cuts, intervals and reasons hold on unseen rows: python -m benchmarks.decisions --data FOLDER
+"""Cuts, intervals, reasons, drift and promotion, tried: python -m benchmarks.decisions --data FOLDER
 
 `FOLDER/tables` holds CSV files whose target is the column `target`. Each seed shuffles a table, trains on its
 first rows and tests on others. A figure is the mean over the seeds, with its standard error.
@@ -16,7 +16,7 @@ from scipy.stats import sem
 from sklearn.metrics import roc_curve
 
 import pnpe
-from benchmarks import tables
+from benchmarks import monitoring, tables
 
 _TWO_CLASSES = ["adult", "bank", "credit", "magic", "spam"]
 _MORE_CLASSES = ["hpc", "satimage"]
@@ -82,6 +82,8 @@ _SECTIONS: dict[str, tuple[Callable[..., list[float]], list[str], list[str]]] = 
     "sets": (_sets, _MORE_CLASSES, _SETS),
     "reasons": (_reasons, ["credit", "magic", "hpc", "concrete", "housing"], ["noise, %", "first column, %"]),
     "ranges": (_ranges, _NUMBERS, ["ranges cover, %", "width over a constant one"]),
+    "drift": (monitoring.drift, monitoring.TABLES, monitoring.DRIFT),
+    "promotion": (monitoring.promotion, monitoring.TABLES, monitoring.PROMOTION),
 }
 
 

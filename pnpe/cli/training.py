@@ -46,7 +46,8 @@ def train(
     """Upload a file, train on it and wait for the model."""
     from pnpe.cli import describing, session, terminal
 
-    options = {"name": name, "ignore": ignore, "task": task, "promote": promote or None}
+    options = {"name": name, "ignore": ignore, "task": task}
+    options["promote"] = "if_better" if if_better else promote or None
     options |= {"recipe": recipe, "positive_class": positive_class}
     options["threshold"] = None if threshold is None else threshold_of(threshold)
     options["target"] = target[0] if target and len(target) == 1 else target or None

@@ -78,12 +78,13 @@ def test_models_and_jobs_survive_a_kill_and_then_a_shutdown(mortal):
     starts.close()
     with closing(HTTPConnection("127.0.0.1", mortal.port)) as waiting:
         waiting.request("GET", f"/jobs/{running['id']}?wait=600")
-        ok(mortal.get("/health"))  # by now the service has that request
+        ok(mortal.predict(model, [SETOSA] * 100))  # by now the service has that request
         mortal.stop()
         assert json.load(waiting.getresponse())["status"] == "running"
     assert mortal.process.returncode == 0
 
     mortal.start()  # the third start of a job that has two attempts: handing it back cost none
+    assert ok(mortal.get(f"/models/{model['id']}/drift"))["rows"] >= 100  # a kill may lose the last second's
     assert ok(mortal.predict(model, [SETOSA])) == before
     assert ok(mortal.get(f"/models/{model['id']}")) == model
     assert [mortal.model_of(job)["version"] for job in (running, queued)] == [1, 1]

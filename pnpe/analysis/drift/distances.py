@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import ndtr, rel_entr
 
 _MOST_BIAS = 0.5  # the formula for it holds only where most bins have a row or more
 
@@ -37,6 +37,17 @@ def difference(reference: np.ndarray, counts: np.ndarray, is_ordered: bool) -> D
     return Difference(
         _distance(reference, counts), p_value, int(firsts[best]), int(lasts[best]), expected, observed
     )
+
+
+def rank_p_value(reference: np.ndarray, counts: np.ndarray) -> float:
+    """Wilcoxon's test, which finds a shift in fewer rows. It is 1 where ties are too many for it to hold."""
+    pooled = reference + counts
+    rows, new = pooled.sum(), counts.sum()
+    if 2 * pooled.max() > rows:
+        return 1.0
+    ranks = np.cumsum(pooled) - pooled / 2 - rows / 2
+    deviation = np.sqrt(pooled @ ranks**2 * (new / rows) * (rows - new) / (rows - 1))
+    return float(2 * ndtr(-abs(counts @ ranks) / deviation))
 
 
 def _distance(reference: np.ndarray, counts: np.ndarray) -> float:

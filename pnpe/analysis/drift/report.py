@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from pnpe.analysis.drift.bins import Ranges
-from pnpe.analysis.drift.distances import Difference, difference
+from pnpe.analysis.drift.distances import Difference, difference, rank_p_value
 from pnpe.analysis.drift.reference import Histogram, PredictionHistogram
 from pnpe.errors import quoted
 from pnpe.features.labels import Label
@@ -16,6 +15,8 @@ from pnpe.features.labels import Label
 _MOST_P_VALUE = 0.01
 # A normal column that moves by an eighth of its deviation is this far, as is a new value in 1 row of 200.
 _LEAST_DISTANCE = 0.05
+_LEAST_DISTANCE_OF_FEW = 0.2  # more, since that change concerns fewer rows
+_RANK_TESTS = 3  # it counts as this many, to keep false alarms well under `_MOST_P_VALUE`
 FEWEST_ROWS = 20
 _TRAINED_SHARES = np.linspace(0, 1, 11)
 _LATEST_SECONDS = 1e12
@@ -72,12 +73,26 @@ def of_columns(histograms: list[Histogram], counts: list[np.ndarray]) -> list[Co
 
 def _of_column(pairs: list[tuple[Histogram, np.ndarray]]) -> Shift:
     """That of the quantity which has drifted furthest."""
-    shifts = []
-    for histogram, counts in pairs:
-        found = difference(np.array(histogram.counts), counts, isinstance(histogram.bins, Ranges))
-        found = found._replace(p_value=min(1.0, found.p_value * len(pairs)))
-        shifts.append(_shift(found, partial(_column_values, histogram)))
-    return max(shifts, key=Shift.rank)
+    return max((_of_histogram(histogram, counts, len(pairs)) for histogram, counts in pairs), key=Shift.rank)
+
+
+def _of_histogram(histogram: Histogram, counts: np.ndarray, tests: int) -> Shift:
+    """In a column that is nearly all 0, the few other values can change wholly and move few rows."""
+
+    def judged(found: Difference, aside: str = "") -> Shift:
+        found = found._replace(p_value=min(1.0, found.p_value * tests))
+        return _shift(found, lambda first, last: _column_values(histogram, first, last) + aside)
+
+    reference, is_ordered = np.array(histogram.counts), isinstance(histogram.bins, Ranges)
+    whole, others = judged(difference(reference, counts, is_ordered)), 2 * reference <= reference.sum()
+    reference, counts = reference * others, counts * others
+    if whole.drifted or others.all() or not (reference.any() and counts.any()):
+        return whole
+    found = difference(reference, counts, is_ordered)
+    if is_ordered:
+        found = found._replace(p_value=min(found.p_value, _RANK_TESTS * rank_p_value(reference, counts)))
+    rest = judged(found, ", leaving out the commonest value")
+    return rest if rest.rank() >= (True, _LEAST_DISTANCE_OF_FEW) else whole
 
 
 def of_predictions(own: PredictionHistogram, counts: np.ndarray, classes: list[Label]) -> Shift:

@@ -15,6 +15,7 @@ import pnpe
 from pnpe.analysis.drift.distances import difference
 from pnpe.analysis.drift.monitor import Monitor, countable
 from tests.pnpe.helpers import refusal
+from tests.pnpe.samples import normal
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
 
@@ -90,6 +91,18 @@ def test_the_distance_grows_with_the_shift_and_a_tiny_one_is_no_drift():
     sure = difference(np.array([500_000, 500_000, 0]), np.array([505_000, 495_000, 0]), True)
     assert sure.p_value < 1e-6
     assert sure.distance < 0.01
+
+
+def test_the_few_values_of_a_column_of_zeros_are_judged_by_themselves():
+    def rows(seed):
+        frame, random = normal(20_000, "x", seed)
+        return frame.assign(fee=(frame.index % 200 == 0) * random.lognormal(size=20_000), y=frame.x > 0)
+
+    model = pnpe.train(
+        rows(0), target="y", validation=0, params={"kernel": "linear", "C": 0.01, "max_vectors": 5}
+    )
+    assert drifted(model.drift(rows(1))) == []
+    assert "leaving out the commonest" in model.drift(rows(1).eval("fee = 3 * fee")).columns[1].change.bin
 
 
 def test_counts_add_up_over_requests(model):

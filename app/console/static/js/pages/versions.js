@@ -5,6 +5,7 @@ import { element, fill, link, onClick, view } from "../dom.js";
 import { download } from "../files.js";
 import { membersOf, targetsOf } from "../members.js";
 import { cutOf, isNoBetter, scoresOf, shortScore } from "../metrics.js";
+import { comparisonBadge, comparisonPanel } from "../parts/comparison.js";
 import { badge, table } from "../parts/figures.js";
 import { verdictOf } from "../parts/verdicts.js";
 import {
@@ -24,6 +25,7 @@ import {
 const MOST_VERSIONS = 1000;
 
 const FACTS = {
+  Comparison: comparisonBadge,
   "Held-out score": (model) => [
     shortScore(model),
     " ",
@@ -90,6 +92,7 @@ export async function versionsTab(model, { go }) {
     .map(([name, fact]) => [name, ...versions.map((version) => factOf(version, name, fact) || "–")])
     .filter(([, ...cells]) => cells.some((cell) => cell !== "–"));
   fill(page.table, table("Versions", ["", ...headings], rows, { className: "unbroken" }));
+  if (model.comparison) page.root.prepend(comparisonPanel(model));
 
   for (const button of page.exports.querySelectorAll("button")) {
     onClick(button, page.exportError, () => {

@@ -96,6 +96,7 @@ export function valuesOf(dataset, { earlier, settings }) {
     nu: USUAL_NU,
     probability: dataset.rows <= MOST_ROWS_FOR_PROBABILITIES,
     promote: false,
+    if_better: false,
   };
   return { ...values, ...(earlier && valuesOfRequest(earlier, dataset)), ...settings };
 }
@@ -192,7 +193,7 @@ export function requestOf(dataset, draft, ignore) {
     test_dataset_id: now.test ? earlier.test_dataset_id : undefined,
     target: isList ? [now.target, ...now.also] : now.target || now.labels || undefined,
     ignore,
-    promote: now.promote,
+    promote: now.if_better ? "if_better" : now.promote,
     from_model: undefined, // or the service would fill in again what the user has cleared
   };
 }
