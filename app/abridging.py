@@ -8,6 +8,7 @@ from pydantic_core import to_json
 _MOST_BYTES = 100_000
 _KEPT_ENTRIES, _KEPT_CHARACTERS = 20, 1000
 _MOST_FIELDS = 100  # an object with more keys is a map, by column or by class
+_LEFT_OUT = {"cut_curve"}  # its start alone would be no valid curve
 
 
 class Listed(BaseModel):
@@ -27,11 +28,11 @@ def abridge(item: Listed) -> dict[str, Any] | None:
     return _cut(item.model_dump(mode="json")) | {"abridged": True}
 
 
-def _cut(value: Any) -> Any:
+def _cut(value: Any, field: str = "") -> Any:
     if isinstance(value, dict):
-        names = list(value)[:_KEPT_ENTRIES] if len(value) > _MOST_FIELDS else value
-        return {name: _cut(value[name]) for name in names}
-    if isinstance(value, list):
+        names = list(value)[:_KEPT_ENTRIES] if len(value) > _MOST_FIELDS or field == "targets" else value
+        return {name: _cut(value[name], name) for name in names if name not in _LEFT_OUT}
+    if isinstance(value, list) and field != "target":  # which is short, and says how many there are
         return list(map(_cut, value[:_KEPT_ENTRIES]))
     return value[:_KEPT_CHARACTERS] if isinstance(value, str) else value
 

@@ -126,6 +126,14 @@ def test_only_a_version_that_is_worse_for_no_target_goes_live(client):
     assert (better.live, [each.target for each in better.comparison.scores]) == (True, ["late", "cost"])
 
 
+def test_a_list_abridges_many_targets(client):
+    flags = {f"over {place}": ORDERS.distance > place / 30 for place in range(22)}
+    table = ORDERS[["distance", "weight"]].assign(**flags)
+    client.train(table, list(flags), name="orders-many", params={"probability": True, "C": 1})
+    [listed] = client.models("orders-many")
+    assert (listed.abridged, len(listed.targets), listed.request.target) == (True, 20, list(flags))
+
+
 def test_the_command_line(server, tmp_path):
     ORDERS.to_csv(file := tmp_path / "orders-cli.csv", index=False)
 

@@ -75,16 +75,17 @@ export function isNoBetter(model) {
 }
 
 export function shortScore(model) {
-  if (model.targets) return spanOfScores(membersOf(model));
+  if (model.targets) return spanOfScores(membersOf(model), model.request.target.length);
   const [first] = scoresOf(model);
   return first ? `${first.name} ${first.spell(first.value)}` : "Not scored";
 }
 
 /** Of several targets, from the lowest to the highest, if all are judged by one metric. */
-function spanOfScores(members) {
+function spanOfScores(members, targets) {
   const scores = members.map((member) => scoresOf(member)[0]);
   if (members.length === 1 || !scores.some(Boolean)) return shortScore(members[0]);
-  if (scores.some((score) => !score || score.metric !== scores[0]?.metric)) return "By target";
+  const alike = scores.filter((score) => score && score.metric === scores[0]?.metric);
+  if (alike.length < targets) return "By target";
   const [{ name, spell }, values] = [scores[0], scores.map(({ value }) => value)];
   return `${name} ${spell(Math.min(...values))} to ${spell(Math.max(...values))}`;
 }
