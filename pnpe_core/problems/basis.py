@@ -27,7 +27,7 @@ _LEAST_KEPT, _MOST_GROWTH = 0.95, 1.25  # of its vectors, and of the rows, for a
 
 def needs_basis(formulation: Formulation) -> bool:
     most = formulation.settings.max_vectors
-    return most is not None and most < np.count_nonzero(formulation.merged.own)
+    return most is not None and most < int(np.count_nonzero(formulation.merged.own))
 
 
 def memory_of_a_problem(basis: Basis | None) -> float:

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from pnpe_core import SVC, SVCCV, SVR, InputError, NuSVC, NuSVR, OneClassSVM, dump_model, load_model
 from pnpe_core.kernels.composite import Composite
-from pnpe_core.solvers.basis import features, newton, solver
+from pnpe_core.solvers.basis import features, newton, rounds, solver
 from tests.pnpe_core.reference import blobs, curved, gram, kernel_matrix, overlapping
 
 COMPOSITE = Composite(amplitudes=(1.0, 0.5), gammas=(0.05, 0.5), dense_width=4)
@@ -74,7 +74,8 @@ def as_if_long(monkeypatch):
     monkeypatch.setattr(features, "_TILE_BYTES", 1 << 14)
     monkeypatch.setattr(features, "_PRODUCT_ROWS", 500)
     monkeypatch.setattr(solver, "_LEAST_FIRST_ROWS", 50)
-    monkeypatch.setattr(solver, "_LEAST_VALUES_TO_SKIP", 0)
+    monkeypatch.setattr(solver, "_LEAST_VALUES_TO_ROUND", 0)
+    monkeypatch.setattr(rounds, "_LEAST_VALUES_TO_SKIP", 0)
     monkeypatch.setattr(newton, "_LEAST_SAMPLED", 0)
 
 

@@ -82,8 +82,8 @@ class _Selection:
         self.random = np.random.default_rng(context.settings.seed)
         self.basis = factor_basis(context, required)
         self.most_rows = max(_GRAM_ROWS_A_VECTOR * size, _LEAST_GRAM_ROWS)
-        self.scores = np.zeros(goal.lowest.shape)
-        self.coefficients = np.zeros((len(required), self.scores.shape[1]))
+        self.scores: Floats = np.zeros(goal.lowest.shape)
+        self.coefficients: Floats = np.zeros((len(required), self.scores.shape[1]))
         self.loss = self._loss(self.scores)
 
     def extend(self, count: int, offered: int, is_last: bool) -> bool:
@@ -141,7 +141,7 @@ class _Selection:
 
     def _system(self, columns: Columns, misses: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
         """The lower triangle of the Hessian, and minus the gradients. The bias comes last."""
-        missing, size = misses.any(axis=1).nonzero()[0], len(columns.columns)
+        missing, size = np.flatnonzero(misses.any(axis=1)), len(columns.columns)
         chosen = np.sort(self.random.permutation(missing)[: self.most_rows])
         rows, weights = self.goal.rows[chosen], self.goal.weights[chosen] * len(missing) / max(len(chosen), 1)
         pulls, hessian = weights[:, None] * misses[chosen], np.zeros((size + 1, size + 1))
