@@ -5,9 +5,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.app.server import Server, ok
+import pnpe
+from tests.app.server import Server, ok, refused
+from tests.pnpe.helpers import refusal
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json.gz"))
 
@@ -28,6 +31,44 @@ def assert_predicts(server, model_id, rows, answer):
     assert now["warnings"] == answer["warnings"]
     for numbers in ("scores", "probabilities"):
         np.testing.assert_allclose(now[numbers] or [], answer[numbers] or [], rtol=1e-4, atol=1e-4)
+
+
+def rows_for(name, expected):
+    model_id = expected["answers"][f"/models/{name}"]["id"]
+    [case] = [case for case in expected["predictions"] if case["answer"]["model_id"] == model_id]
+    return case["rows"]
+
+
+def assert_says_to_retrain(server, name, expected):
+    """For each thing that 0.1.0 did not store, here and in Python. Retraining then gives it."""
+    rows, dataset_id = rows_for(name, expected), ok(server.get(f"/models/{name}"))["request"]["dataset_id"]
+    asks = [
+        lambda model: server.post("/predict", json={"model": model, "rows": rows, "interval": 0.8}),
+        lambda model: server.post("/predict", json={"model": model, "rows": rows, "explain": 2}),
+        lambda model: server.post(f"/datasets/{dataset_id}/predictions?model={model}&interval=0.8"),
+        lambda model: server.post(f"/datasets/{dataset_id}/predictions?model={model}&explain=1"),
+        lambda model: server.get(f"/models/{model}/drift"),
+        lambda model: server.post(f"/models/{model}/drift", json={"dataset_id": dataset_id}),
+        lambda model: server.post(f"/models/{model}/cuts", json={"threshold": {"recall": 0.8}}),
+    ]
+    retrained = server.model_of(ok(server.post("/train", json={"from_model": name}), 202))
+    for ask in asks:
+        refused(ask(name), 409, "retrain_needed", "Retrain")
+        assert ask(retrained["id"]).is_success
+    ok(server.post("/predict", json={"model": name, "rows": rows, "threshold": 0.2}))  # which needs nothing
+
+
+def test_a_file_of_the_first_release_says_to_retrain_for_what_it_lacks():
+    model = pnpe.load(RELEASES[0] / "churn.pnpe")
+    rows = pd.DataFrame([dict.fromkeys(model.features)])
+    for ask in (
+        model.predict_interval,
+        model.explain,
+        model.drift,
+        lambda _: model.with_threshold({"top": 0.1}),
+    ):
+        with refusal("retrain_needed", "Retrain"):
+            ask(rows)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -55,3 +96,5 @@ def test_a_database_and_a_model_file_of_an_earlier_release(release, tmp_path):
             [case] = [case for case in expected["predictions"] if case["answer"]["model_id"] == original]
             imported = ok(server.post("/models", files={"file": file.read_bytes()}), 201)
             assert_predicts(server, imported["id"], **case)
+        if release.name == "0.1.0":
+            assert_says_to_retrain(server, "churn", expected)

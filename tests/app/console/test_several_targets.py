@@ -51,7 +51,7 @@ def test_from_ticked_targets_to_a_row_and_back(page, server):
     fits_a_phone(page)
 
     page.get_by_role("link", name="Versions and export").click()
-    expect(page.get_by_role("rowheader", name="Score for “size”")).to_be_visible()
+    expect(page.get_by_role("rowheader", name="“size”")).to_be_visible()
     menu(page, "An ONNX or LIBSVM file holds one target").select_option("size")
     with page.expect_download() as download:
         button(page, "Download ONNX").click()

@@ -3,12 +3,15 @@
 /** Each target's own model, with its name as `target`. A model of one target is its only member. */
 export function membersOf(model) {
   if (!model.targets) return [model];
+  // What the service has added, as of an import or a promotion, is about every target.
+  const theirs = [...new Set(Object.values(model.targets).flatMap(({ warnings }) => warnings))];
+  const added = model.warnings.filter((text) => !theirs.some((own) => text.endsWith(own)));
   return targetsOf(model.request)
     .filter((target) => Object.hasOwn(model.targets, target)) // a list abridges them
     .map((target) => {
       const own = model.targets[target];
       const request = { ...model.request, ...own.request, name: model.name };
-      return { ...model, ...own, request, target, whole: model };
+      return { ...model, ...own, request, target, warnings: [...own.warnings, ...added] };
     });
 }
 

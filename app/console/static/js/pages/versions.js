@@ -87,7 +87,7 @@ export async function versionsTab(model, { go }) {
   const headings = versions.map(({ id, version }) =>
     link(`/console/models/${id}`, `Version ${version}${id === model.id ? " (this one)" : ""}`),
   );
-  const scores = targetsOf(model.request).map((name) => [`Score for ${quoted(name)}`, scoreFor(name)]);
+  const scores = targetsOf(model.request).map((name) => [quoted(clipped(name, 20)), scoreFor(name)]);
   const rows = [["Status", liveControl], ...(model.targets ? scores : []), ...Object.entries(FACTS)]
     .map(([name, fact]) => [name, ...versions.map((version) => factOf(version, name, fact) || "–")])
     .filter(([, ...cells]) => cells.some((cell) => cell !== "–"));
