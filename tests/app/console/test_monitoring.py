@@ -33,7 +33,7 @@ def test_a_better_version_goes_live_and_shows_its_comparison(page, server):
     server.train(server.dataset(weak.to_csv(index=False)), target="price", name="page-contest")
     open_dataset(page, server.dataset(houses(seed=2).to_csv(index=False), name="page-contest"))
     by_hand(page)
-    page.get_by_role("checkbox", name="Make it live only if it is better").check()
+    page.get_by_role("checkbox", name="Go live only if better").check()
     model = train(page, server)
     assert (model["version"], model["live"], model["request"]["promote"]) == (2, True, "if_better")
     page.get_by_role("link", name="Versions and export").click()

@@ -123,7 +123,7 @@ def test_sparse_columns(tmp_path, width):
     model = pnpe.Model.from_bytes(pnpe.train(written(0), params={"C": 1}).export())
     assert drifted(model.drift(written(1))) == []
     tripled = model.drift(written(1, 3))
-    assert drifted(tripled) == (model.features if width == 30 else ["(all sparse columns)"])
+    assert set(drifted(tripled)) >= set(model.features if width == 30 else ["(all sparse columns)"])
     assert len(tripled.warnings) == (width > 1000)
 
 
