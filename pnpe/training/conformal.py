@@ -43,9 +43,9 @@ def calibrate(
         rows, taught = taught.take(np.flatnonzero(~is_taught)), taught.take(np.flatnonzero(is_taught))
     else:
         rows = taught
-    rows = rows.take(some(len(rows.truth), _MOST_CALIBRATING))
     if not is_number:
-        return Calibration.for_labels(rows)
+        return Calibration.for_labels(rows, model.manifest.classes)
+    rows = rows.take(some(len(rows.truth), _MOST_CALIBRATING))
     if taught is None:  # errors on training rows are too small, but larger and smaller in the same places
         counted = training.weighted
         sample = training[counted[some(len(counted), np.clip(most_scored, 1, _MOST_FOR_SPREAD))]]

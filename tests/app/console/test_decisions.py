@@ -10,7 +10,7 @@ from tests.pnpe.analysis.test_intervals import prices
 
 def test_the_slider_shows_a_cut_and_saves_it(page, server):
     dataset = server.dataset(claims(400, labels=("ok", "fraud")).to_csv(index=False))
-    model = server.train(dataset, target="y", name="slider")
+    model = server.train(dataset, target="y", name="slider", recipe="auto")
     curve = model["cut_curve"]
     page.goto(f"/console/models/{model['id']}")
     page.get_by_role("slider", name="Cut").fill("70")
@@ -26,12 +26,13 @@ def test_the_slider_shows_a_cut_and_saves_it(page, server):
 
 def test_training_again_keeps_an_aim_or_changes_it(page, server):
     dataset = server.dataset(claims(200).to_csv(index=False))
-    model = server.train(dataset, target="y", name="aimed", recipe="plain", threshold={"recall": 0.8})
+    model = server.train(dataset, target="y", name="aimed", threshold={"recall": 0.8})
     page.goto(f"/console/models/{model['id']}")
     button(page, "Train again with other settings").click()
     expect(field(page, "That share, in %")).to_have_value("80")
     assert request_sent(page)["threshold"] == {"recall": 0.8}
     menu(page, "Cut it to").select_option("Cost least")
+    menu(page, "Positive class").select_option("yes")
     field(page, "False alarms that one miss costs").fill("20")
     assert request_sent(page)["threshold"] == {"costs": {"false_positive": 1, "false_negative": 20}}
     menu(page, "Cut it to").select_option("No aim")
@@ -41,7 +42,7 @@ def test_training_again_keeps_an_aim_or_changes_it(page, server):
 
 
 def test_a_prediction_has_its_range(page, server):
-    model = server.train(server.dataset(prices(200).to_csv(index=False)), target="y", recipe="plain")
+    model = server.train(server.dataset(prices(200).to_csv(index=False)), target="y")
     page.goto(f"/console/models/{model['id']}/predict")
     button(page, "Predict").click()
     expect(page.get_by_text("Likely range:")).to_contain_text("for 90% of rows")

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import pnpe
-from pnpe.analysis.intervals import Calibration
+from pnpe.analysis.intervals import Calibration, Ranks
 from pnpe.analysis.spread import Spread, Term
 from tests.app.samples import IRIS, ROOT
+from tests.pnpe.analysis.test_cuts import claims
 from tests.pnpe.helpers import refusal, table, train
 
 
@@ -70,6 +71,12 @@ def test_sets_cover_and_grow_with_the_level(recipe, count):
     assert all(set(each) <= set(more) for each, more in zip(sets, larger, strict=True))
 
 
+def test_a_rare_class_is_covered_like_any_other():
+    model, new = train(claims(3000), target="y", validation=0.6), claims(4000, seed=1)
+    held = pd.Series([y in each for y, each in zip(new.y, model.predict_interval(new), strict=True)])
+    assert held.groupby(new.y).mean().tolist() == pytest.approx([0.9, 0.9], abs=0.05)
+
+
 def test_no_range_is_below_zero_if_no_target_was():
     frame = prices(300).assign(y=lambda frame: frame.y.clip(0))
     assert train(frame, target="y").predict_interval(NEW).low.min() == 0
@@ -113,9 +120,9 @@ def test_a_model_that_has_no_intervals_says_why():
 @pytest.mark.parametrize(
     "damage",
     [
-        {"levels": np.zeros(1)},
-        {"misfits": np.array([np.nan]), "levels": np.ones(1)},
-        {"misfits": np.array([2.0, 1.0]), "levels": np.ones(2)},
+        {"overall": Ranks(levels=np.zeros(1))},
+        {"other_labels": Ranks(misfits=[np.nan], levels=[0.5])},
+        {"by_label": [("a", Ranks(misfits=[2, 1], levels=[0.5, 0.6]))]},
         {"spread": Spread(terms=[Term(column="absent")], heights=np.zeros(1))},
         {"spread": Spread(terms=[Term(column="a", knots=[0, 1])], heights=np.zeros(1))},
     ],
