@@ -47,7 +47,7 @@ def cells(options: argparse.Namespace) -> None:
     header("Cells on covtype", "`cell_rows`", "seconds", "times faster", "test accuracy, %", "gap")
     case = CASES["covtype"]
     load, exact = partial(case.load, options.data), None
-    for size in (None, 2000, 4000, 8000, 16_000):
+    for size in (None, 2000, 5000, 8000):
         result = measure(SVC(C=case.C, gamma=case.gamma, cell_rows=size), load, options.limit)
         label, ratio = (f"{size:,}", times(exact, result)) if exact else ("None", "")
         row(label, seconds(result), ratio, percent(result.accuracy), gap(result))

@@ -97,7 +97,7 @@ def _certificate(sizes: Indices, results: list[CellResult], pairs: int, settings
 def _sigmoids(sizes: Indices, results: list[CellResult], pairs: int) -> Floats:
     """One for each pair, from the held-out scores of all the cells that have both its classes."""
     sigmoids = np.tile(CERTAIN, (pairs, 1))
-    sigmoids[present_pairs(sizes.any(axis=0))] = USUAL_SIGMOID
+    sigmoids[present_pairs(sizes.sum(axis=0) > 0)] = USUAL_SIGMOID
     parts = [
         held._replace(pairs=pairs_among(sizes[number].nonzero()[0], sizes.shape[1])[held.pairs])
         for number, _, held, *_ in results

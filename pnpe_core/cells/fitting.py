@@ -115,7 +115,8 @@ class _Run:
             dispatcher.run(self._tasks(waiting, dispatcher.workers, monitor), partial(self._keep, monitor))
             waiting = waiting[[number not in done or done[number].was_cut_short for number in waiting]]
         objective = objective_of(done.values())
-        return [done.get(number) or leave_cell(self._task(number, None), objective) for number in self._posed]
+        posed = self._posed.tolist()
+        return [done.get(number) or leave_cell(self._task(number, None), objective) for number in posed]
 
     def _keep(self, monitor: Monitor, result: CellResult) -> None:
         before = self._done.get(result.number)
@@ -146,10 +147,10 @@ class _Run:
             calibrates=False,
             keeps_pairs_left_out=self._settings.calibrates,
         )
-        start = self._starts and self._starts.for_cell(number, present)
+        start = self._starts.for_cell(number, present) if self._starts else None
         if number in self._done:
             start = Fit(self._done[number].model, settings.C)
-        return CellTask(int(number), self._kind, part, settings, start, self._holdout, seconds)
+        return CellTask(number, self._kind, part, settings, start, self._holdout, seconds)
 
 
 def _figures(result: CellResult) -> np.ndarray:

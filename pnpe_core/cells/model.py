@@ -45,7 +45,7 @@ class CellModel(KernelModel):
 
     @property
     def is_trained_class(self) -> np.ndarray:
-        return self.cells.sizes.any(axis=0)
+        return self.cells.sizes.sum(axis=0) > 0
 
     def weight_vectors(self) -> Matrix:
         raise AttributeError("Each cell has weights of its own: see model_.part(cell).weight_vectors().")
