@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pnpe.analysis.drift.fitting import fit_reference
+from pnpe.analysis.drift.fitting import UnseenOutputs, fit_reference
 from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.importance import can_rank, permutation_importance
 from pnpe.analysis.intervals import highest_level
@@ -107,9 +107,10 @@ class TrainingJob:
         evaluation = self._evaluate(fitted.predictor, held_out)
         metrics, verdict = (Metrics(), []) if evaluation is None else self._metrics(evaluation, training)
         parts = self._from_unseen_rows(fitted, training, evaluation, held_out)
+        unseen = self._unseen_outputs(fitted, evaluation)
         if refits and evaluation and (better := self._refit(fitted, examples, training, evaluation, metrics)):
             fitted, training = better, examples
-        predictor = self._with_parts(fitted.predictor.with_parts(*parts), training, evaluation)
+        predictor = self._with_parts(fitted.predictor.with_parts(*parts), training, unseen)
         cut, cut_curve = self.cutter.describe(fitted, training)
         warnings = [
             *verdict,
@@ -154,12 +155,19 @@ class TrainingJob:
         self.cutter.held_out = [] if unseen is None else [unseen]
         return [calibration, HeldOutChances() if evaluation is None else HeldOutChances.of(evaluation)]
 
+    def _unseen_outputs(self, fitted: Fitted, evaluation: Evaluation | None) -> UnseenOutputs | None:
+        model = fitted.predictor
+        if evaluation is not None:
+            return UnseenOutputs(model, evaluation.scored.outputs)
+        if fitted.left_out is None or self.task.name == "novelty":
+            return None
+        return UnseenOutputs(model, out_of_fold.left_out(model, fitted.left_out).outputs)
+
     def _with_parts(
-        self, model: TablePredictor, training: Examples, evaluation: Evaluation | None
+        self, model: TablePredictor, training: Examples, unseen: UnseenOutputs | None
     ) -> TablePredictor:
-        """`training` are the served model's rows. After a refit, `evaluation` is of the model before it."""
+        """`training` are the served model's rows."""
         most = rows_within(self.budget.allowance(_CHECK), self._row_seconds)
-        unseen = None if evaluation is None else evaluation.scored
         model = model.with_parts(fit_reference(model, training.inputs, unseen, self.spec.seed, most))
         model = model.with_parts(Background.of(model, training.inputs, training.shares, self.spec.seed, most))
         return model

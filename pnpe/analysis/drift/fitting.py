@@ -1,6 +1,7 @@
 """Makes a model's reference from its training rows and its held-out predictions."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from pnpe.analysis.drift.reference import (
 )
 from pnpe.features.inputs import Inputs
 from pnpe.features.schema import Schema
-from pnpe.scoring.predictor import TablePredictor
-from pnpe.scoring.scored import Scored
+from pnpe.scoring.predictor import Outputs, TablePredictor
 from pnpe.tables.table import Coded
 
 _MOST_COLUMNS = 1000
@@ -31,10 +31,15 @@ _PREDICTION_BINS = 10
 _FEWEST_SCORED, _MOST_SCORED, _MOST_PAIRED = 20, 1000, 200
 
 
+class UnseenOutputs(NamedTuple):
+    model: TablePredictor  # the served one, or the fit before its refit
+    outputs: Outputs  # for rows that it was not trained on
+
+
 def fit_reference(
-    model: TablePredictor, training: Inputs, unseen: Scored | None, seed: int, most_scored: float
+    model: TablePredictor, training: Inputs, unseen: UnseenOutputs | None, seed: int, most_scored: float
 ) -> Reference:
-    """`unseen` may be scored by the fit before the refit. There is time to score `most_scored` more rows."""
+    """There is time to score `most_scored` more rows."""
     schema, random = model.schema, np.random.default_rng(seed)
     rows = min(_MOST_ROWS, _MOST_CELLS // min(len(schema.used), _MOST_COLUMNS))
     sample = _sample(training, rows, random)
@@ -113,7 +118,7 @@ def _histogram(
 
 
 def _predictions(
-    model: TablePredictor, training: Inputs, unseen: Scored, random: np.random.Generator
+    model: TablePredictor, training: Inputs, unseen: UnseenOutputs, random: np.random.Generator
 ) -> PredictionHistogram:
     trained, held_out = summary_of(model.predict(training)), summary_of(unseen.outputs)
     classes = model.manifest.classes

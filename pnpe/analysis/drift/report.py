@@ -53,7 +53,7 @@ class ColumnShift(Shift, _Named):
 class Drift(BaseModel):
     rows: int
     columns: list[ColumnShift] = Field(description="In the model's order.")
-    predictions: Shift = Field(description="Its `distance` is null if no rows were held out from the model.")
+    predictions: Shift = Field(description="Its `distance` is null if training scored no unseen rows.")
     targets: dict[str, Shift] | None = Field(
         description="Of several, each one's. `predictions` is the furthest."
     )

@@ -155,6 +155,8 @@ def test_what_cannot_be_measured_is_said(model):
     unscored = pnpe.train(rows, target="y", validation=0, params={"C": 1}).drift(rows)
     assert unscored.predictions.distance is None
     assert "`validation`" in unscored.warnings[0]
+    left_out = pnpe.train(rows, target="y", validation=0)  # the auto recipe scores each row without itself
+    assert left_out.drift(rows.eval("income = 3 * income")).predictions.drifted
     [released] = Path("tests/releases/0.1.0").glob("*.pnpe")
     with refusal("retrain_needed", "measure drift"):
         pnpe.load(released).drift(rows)
