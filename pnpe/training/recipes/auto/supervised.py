@@ -26,7 +26,7 @@ from pnpe_core.resources import thread_count
 from pnpe_core.threads import serial_blas
 
 _STEPS, _FURTHER_STEPS, _FURTHER_PACE = 50, 24, 0.5  # from nothing, and from what fewer rows taught
-_LEARNING_SHARE, _REFINING_SHARE, _TRIAL_SHARE = 0.3, 0.2, 0.2  # of a time budget
+_LEARNING_SHARE, _REFINING_SHARE, _TRIAL_SHARE = 0.3, 0.1, 0.3  # of a time budget
 _CAUTION = 1.5  # times the noise, which is too low on the batches that the kernel was fitted to
 _CLASS_HUBER = 2.0  # from the margin to the other class's margin
 _HINGE_COST = 1.0  # over the noise
