@@ -28,6 +28,14 @@ def against(model: pnpe.Model, background: pd.DataFrame) -> pnpe.Model:
     return pnpe.Model(predictor.with_parts(part), model.report)
 
 
+def predicted_scores(model: pnpe.Model, rows: pd.DataFrame) -> np.ndarray:
+    """With many classes, each row's for its predicted one."""
+    scores = model.decision_function(rows).to_numpy()
+    if scores.ndim == 1:
+        return scores
+    return scores[np.arange(len(rows)), pd.Index(model.classes).get_indexer(pd.Index(model.predict(rows)))]
+
+
 def worth_for(model: pnpe.Model, row: pd.DataFrame) -> Callable[[pd.DataFrame], np.ndarray]:
     """The score that explains the row: with many classes, that of its predicted one."""
     label = model.predict(row).iloc[0]
@@ -81,9 +89,7 @@ def _measure(task: str, recipe: str) -> list[str]:
     found, rows = model.explain(small[-100:]), [small[place : place + 1] for place in range(-4, -1)]
     sizes = found[model.features].abs().mean()
     truth = pd.DataFrame([brute_force(model, row, small[:ROWS]) for row in rows], found.index[-4:-1])
-    scores = model.decision_function(small[-100:])
-    if scores.ndim > 1:
-        scores = [scores.loc[row, label] for row, label in model.predict(small[-100:]).items()]
+    scores = predicted_scores(model, small[-100:])
 
     wide = against(pnpe.train(large, target="y", recipe=recipe), large[:ROWS])
     row, background = large[wide.features][-1:], large[wide.features][:ROWS]

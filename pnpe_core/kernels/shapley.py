@@ -71,8 +71,9 @@ class ProductGame:
         """For each row and group, its value in the weighted sum, averaged over the background."""
         others, rows, present = self._sides.differs.shape
         sums, values = np.zeros((rows, present)), np.zeros((rows, self._count + 1))
+        points, shares = _rule(nodes)
         for block in self._blocks(weights[:, None]):
-            integrate(*block, self._sides, *_rule(nodes), sums)
+            integrate(*block, self._sides, points, shares, sums)
         values[:, self._present] = sums / others
         return values[:, :-1]
 

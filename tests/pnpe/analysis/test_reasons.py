@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import pnpe
-from benchmarks.reasons import against, brute_force
+from benchmarks.reasons import against, brute_force, predicted_scores
 from pnpe.scoring.background import Background
 from pnpe.scoring.options import PredictionOptions
 from pnpe.scoring.output import write_predictions
@@ -53,9 +53,7 @@ def numbers(target, columns, rows=200):
 def check(model, frame, tolerance, background=None):
     background = frame[:32] if background is None else background
     model, rows = against(model, background), frame[-2:]
-    found, scores = model.explain(rows), model.decision_function(rows)
-    if scores.ndim > 1:
-        scores = [scores.loc[row, label] for row, label in model.predict(rows).items()]
+    found, scores = model.explain(rows), predicted_scores(model, rows)
     np.testing.assert_allclose(found.sum(axis=1), scores, rtol=1e-9, atol=1e-12)
     truth, own = brute_force(model, rows[-1:], background), found.iloc[-1]
     assert (own.reindex(truth.index).fillna(0) - truth).abs().max() <= tolerance * truth.abs().max()
