@@ -101,7 +101,8 @@ class InferenceOrder(QuestionOrder):
 
 def _scored(loaded: Loaded, rows: list[Any]) -> tuple[dict[str, Any], list[str]]:
     """The arrays by the outputs' names, and the warnings."""
-    answers, arrays = answer_rows(loaded, rows), {}
+    answers = answer_rows(loaded, rows)
+    arrays: dict[str, Any] = {}
     for target, (model, _) in loaded.model.members().items():
         predicted, scores, probabilities = answers[target].outputs
         labels = model.predictor.manifest.in_own_terms(predicted)

@@ -46,7 +46,7 @@ def train(
     """Upload a file, train on it and wait for the model."""
     from pnpe.cli import describing, session, terminal
 
-    options = {"name": name, "ignore": ignore, "task": task}
+    options: dict[str, Any] = {"name": name, "ignore": ignore, "task": task}
     options["promote"] = "if_better" if if_better else promote or None
     options |= {"recipe": recipe, "positive_class": positive_class}
     options["threshold"] = None if threshold is None else threshold_of(threshold)

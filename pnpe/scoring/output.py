@@ -39,12 +39,6 @@ def as_text(cell: str) -> str:
     return cell if is_number else f"'{cell}"
 
 
-def write_predictions(
-    output: BinaryIO, scored: Scored, extra: Columns | None = None, *, standard: bool = False
-) -> str:
-    return write_columns(output, scored, output_columns(scored) | (extra or {}), standard=standard)
-
-
 def write_columns(output: BinaryIO, scored: Scored, added: Columns, *, standard: bool = False) -> str:
     """Returns the charset. `standard` gives commas, decimal points and UTF-8, whatever the rows came in."""
     form = Form(gaps=scored.table.form.gaps) if standard else scored.table.form

@@ -293,7 +293,7 @@ class TrainingJob:
         return final._replace(warnings=final.warnings + earlier)
 
     def _task_reason(self) -> str | None:
-        if self.spec.target is None:
+        if (target := self.spec.sole_target) is None:
             return None
-        chosen, reason = choose_task(self.spec.target, self.data.profile)
+        chosen, reason = choose_task(target, self.data.profile)
         return reason if chosen == self.task.name else None

@@ -33,42 +33,34 @@ def assert_predicts(server, model_id, rows, answer):
         np.testing.assert_allclose(now[numbers] or [], answer[numbers] or [], rtol=1e-4, atol=1e-4)
 
 
-def rows_for(name, expected):
-    model_id = expected["answers"][f"/models/{name}"]["id"]
-    [case] = [case for case in expected["predictions"] if case["answer"]["model_id"] == model_id]
-    return case["rows"]
+def assert_says_to_retrain(server, model_id, rows):
+    """For each thing that 0.1.0 did not store. Retraining then gives it."""
+    earlier = ok(server.get(f"/models/{model_id}"))
+    dataset_id = earlier["request"]["dataset_id"]
+    options = [{"explain": 2}] + [{"interval": 0.8}] * (earlier["task"] != "novelty")
 
+    def answers(model):
+        for asked in options:
+            yield server.post("/predict", json={"model": model, "rows": rows, **asked})
+            yield server.post(f"/datasets/{dataset_id}/predictions", params={"model": model, **asked})
+        yield server.get(f"/models/{model}/drift")
+        yield server.post(f"/models/{model}/drift", json={"dataset_id": dataset_id})
 
-def assert_says_to_retrain(server, name, expected):
-    """For each thing that 0.1.0 did not store, here and in Python. Retraining then gives it."""
-    rows, dataset_id = rows_for(name, expected), ok(server.get(f"/models/{name}"))["request"]["dataset_id"]
-    asks = [
-        lambda model: server.post("/predict", json={"model": model, "rows": rows, "interval": 0.8}),
-        lambda model: server.post("/predict", json={"model": model, "rows": rows, "explain": 2}),
-        lambda model: server.post(f"/datasets/{dataset_id}/predictions?model={model}&interval=0.8"),
-        lambda model: server.post(f"/datasets/{dataset_id}/predictions?model={model}&explain=1"),
-        lambda model: server.get(f"/models/{model}/drift"),
-        lambda model: server.post(f"/models/{model}/drift", json={"dataset_id": dataset_id}),
-        lambda model: server.post(f"/models/{model}/cuts", json={"threshold": {"recall": 0.8}}),
-    ]
-    retrained = server.model_of(ok(server.post("/train", json={"from_model": name}), 202))
-    for ask in asks:
-        refused(ask(name), 409, "retrain_needed", "Retrain")
-        assert ask(retrained["id"]).is_success
-    ok(server.post("/predict", json={"model": name, "rows": rows, "threshold": 0.2}))  # which needs nothing
+    for answer in answers(model_id):
+        refused(answer, 409, "retrain_needed", "Retrain")
+    retrained = server.model_of(ok(server.post("/train", json={"from_model": model_id}), 202))
+    assert [answer.text for answer in answers(retrained["id"]) if not answer.is_success] == []
 
 
 def test_a_file_of_the_first_release_says_to_retrain_for_what_it_lacks():
     model = pnpe.load(RELEASES[0] / "churn.pnpe")
     rows = pd.DataFrame([dict.fromkeys(model.features)])
-    for ask in (
-        model.predict_interval,
-        model.explain,
-        model.drift,
-        lambda _: model.with_threshold({"top": 0.1}),
-    ):
+    for ask in (model.predict_interval, model.explain, model.drift):
         with refusal("retrain_needed", "Retrain"):
             ask(rows)
+    for ask in (model.with_threshold, lambda cut: model.predict(rows, threshold=cut)):
+        with refusal("no_probabilities", "Retrain"):
+            ask(0.2)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -96,5 +88,9 @@ def test_a_database_and_a_model_file_of_an_earlier_release(release, tmp_path):
             [case] = [case for case in expected["predictions"] if case["answer"]["model_id"] == original]
             imported = ok(server.post("/models", files={"file": file.read_bytes()}), 201)
             assert_predicts(server, imported["id"], **case)
+
         if release.name == "0.1.0":
-            assert_says_to_retrain(server, "churn", expected)
+            for case in expected["predictions"][2:]:  # one of each kind
+                assert_says_to_retrain(server, case["answer"]["model_id"], case["rows"])
+            cut = server.post("/models/churn/cuts", json={"threshold": {"recall": 0.8}})
+            refused(cut, 422, "no_probabilities", "Retrain")

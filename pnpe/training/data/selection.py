@@ -20,7 +20,7 @@ def choose_schema(
     """The schema for a resolved spec, and warnings about the columns. Rows still hold the `unused` one."""
     is_novelty = spec.task == "novelty"
     target = None if is_novelty else Field.of(str(spec.target), profile.by_name()[str(spec.target)])
-    labels = _novelty_labels(profile.by_name()[spec.target]) if is_novelty and spec.target else None
+    labels = _novelty_labels(profile.by_name()[spec.sole_target]) if is_novelty and spec.sole_target else None
     if profile.indices:
         indexed = IndexedSparse(start=profile.indices.start, stop=profile.indices.stop)
         return Schema(

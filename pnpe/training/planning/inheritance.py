@@ -49,12 +49,12 @@ def inherit(spec: Spec, parent: Report, data: Profile, has_test_set: bool) -> Sp
     if (target := _new_target(spec, parent.request, data)) and parent.task != "novelty":
         _drop(fields, *_OF_THE_TARGET)
         _drop(params, "class_weight")
-    search, column = fields.get("search"), data.by_name().get(target or parent.request.target or "")
+    search, column = fields.get("search"), data.by_name().get(target or parent.request.sole_target or "")
     if (
         search and search.metric == "roc_auc" and column and column.distinct > 2
     ):  # the default for two classes
         fields["search"] = search.model_copy(update={"metric": None})
-    _drop_other_tasks(fields, params, spec, parent, data, target or parent.request.target)
+    _drop_other_tasks(fields, params, spec, parent, data, target or parent.request.sole_target)
     params_given = spec.params.model_validate(params | given_params)
     return spec.model_validate(fields | given | {"params": params_given})
 
@@ -80,7 +80,7 @@ def _searched(parent: Report) -> set[str]:
 
 
 def _new_target(spec: Specification, earlier: Specification, data: Profile) -> str | None:
-    target = match_names([spec.target or ""], data.by_name()).get(spec.target or "")
+    target = match_names([spec.sole_target or ""], data.by_name()).get(spec.sole_target or "")
     return None if target == earlier.target else target
 
 

@@ -12,7 +12,7 @@ import pnpe
 from benchmarks.reasons import against, brute_force, predicted_scores
 from pnpe.scoring.background import Background
 from pnpe.scoring.options import PredictionOptions
-from pnpe.scoring.output import write_predictions
+from pnpe.scoring.output import output_columns, write_columns
 from tests.pnpe.helpers import refusal, table, train
 from tests.pnpe.samples import houses, normal
 
@@ -183,7 +183,7 @@ def test_awkward_names_stay_apart_and_stay_text():
     model = train(frame, target="price")
     assert list(model.explain(frame[:9])) == ["base", "=1+area", "input_base", "luck", "rest"]
     scored, answer = model.answer_table(frame[:9], PredictionOptions(explain=2))
-    write_predictions(output := io.BytesIO(), scored, answer.columns())
+    write_columns(output := io.BytesIO(), scored, output_columns(scored) | answer.columns())
     file = pd.read_csv(io.BytesIO(output.getvalue()))
     assert "'=1+area" in set(file.reason_1)
     parts = file[["reasons_base", "contribution_1", "contribution_2", "reasons_rest"]]

@@ -9,7 +9,7 @@ import pytest
 import pnpe
 from pnpe.data import ParsedTable
 from pnpe.errors import Error
-from pnpe.scoring.output import write_predictions
+from pnpe.scoring.output import output_columns, write_columns
 from pnpe.tables.options import Expected, Limits, ReadAs, ReadOptions
 from pnpe.tables.profile import profile_table
 from pnpe.tables.reading import read_table
@@ -39,7 +39,8 @@ def scored_file(model, content, standard=False, **options):
     """The answer's bytes and charset."""
     table = read(content, model.predictor.schema.expected, **options)
     output = io.BytesIO()
-    charset = write_predictions(output, model.answer_table(ParsedTable(table))[0], standard=standard)
+    scored, _ = model.answer_table(ParsedTable(table))
+    charset = write_columns(output, scored, output_columns(scored), standard=standard)
     return output.getvalue(), charset
 
 
