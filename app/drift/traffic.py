@@ -26,7 +26,7 @@ def add(database: Database, model_id: str, hour: datetime, counts: np.ndarray) -
     with suppress(IntegrityError), database.transaction() as session:
         # It changes nothing in a row that exists, but locks it, on either database.
         locking = insert(session, TrafficRow).values(model_id=model_id, hour=hour, counts=b"")
-        locking = locking.on_conflict_do_update(["model_id", "hour"], set_={"hour": hour})
+        locking = locking.on_conflict_do_update(index_elements=["model_id", "hour"], set_={"hour": hour})
         if stored := session.scalar(locking.returning(TrafficRow.counts)):
             counts = counts + _unpacked(stored)
         packed = zlib.compress(counts.astype("<i8").tobytes(), 1)
