@@ -49,7 +49,7 @@ function figure(model, row, { base, contributions, rest }, prediction) {
   const signed = (value) => `${value >= unit / 2 ? "+" : ""}${spell(value)}`;
   const total = all.reduce((sum, [, value]) => sum + value, base);
   const [quantity, direction] = meaning(model, prediction);
-  const sum = `The ${quantity} is ${spell(base)} for an average row, and ${spell(total)} for this one.`;
+  const sum = `The ${quantity} is about ${spell(base)} for an average row, and ${spell(total)} for this one.`;
   const items = all.map(([label, value]) => ({ label, value: signed(value), share: value / longest }));
   return [note(`${sum} ${direction}`), bars(items, { signed: true })];
 }
