@@ -119,7 +119,7 @@ def service(case: Case, folder: Path) -> tuple[dict[str, float], list[str]]:
                 answer = http.post(f"/models/{model['id']}/predictions", files={"file": file})
             figures["seconds to score"] = time.perf_counter() - began
             figures["model, MB"] = len(client.export(model["id"])) / 1e6
-    scored = pd.read_csv(io.BytesIO(answer.raise_for_status().content))
+    scored = pd.read_csv(io.BytesIO(answer.raise_for_status().content), dtype={"warnings": str})
     return figures | _scores(case, scored.filter(like="probability").iloc[:, 1], scored.prediction), model[
         "choices"
     ]

@@ -87,18 +87,33 @@ def _variances(sample: Matrix, columns: Indices) -> Floats:
 def locate(rows: Rows, row: int, coordinates: Coordinates, places: Indices, values: Floats) -> int:
     """Write the row's coordinates that are not 0, and their places. Return how many there are."""
     at, end = span(rows, row)
-    count = 0
-    for place in range(len(coordinates.columns)):
-        column, origin = coordinates.columns[place], coordinates.origins[place]
+    count = following = 0
+    while following < len(coordinates.columns):
+        place, following = following, following + 1
+        column = coordinates.columns[place]
         if len(rows.starts):
             while at < end and rows.features[at] < column:
                 at += 1
             value = rows.values[at] if at < end and rows.features[at] == column else 0.0
         else:
             value = rows.values[at + column]
-        value = 1.0 * (value == origin) if coordinates.kinds[place] == LEVEL else value - origin
+        if coordinates.kinds[place] == LEVEL:  # a column's levels are in order, and a row has one at most
+            following = _after(coordinates.columns, column, following, len(coordinates.columns))
+            place = _after(coordinates.origins, value, place + 1, following) - 1
+            value = 1.0 * (value == coordinates.origins[place])
+        else:
+            value -= coordinates.origins[place]
         if value != 0:
             places[count] = place
             values[count] = min(max(value * coordinates.scales[place], -_LARGEST), _LARGEST)
             count += 1
     return count
+
+
+@inlined
+def _after(ordered: np.ndarray, value: float, begin: int, end: int) -> int:
+    """The first place in that range with a greater value, or its end."""
+    while begin < end:
+        middle = (begin + end) // 2
+        begin, end = (middle + 1, end) if ordered[middle] <= value else (begin, middle)
+    return begin
