@@ -59,7 +59,8 @@ def read_any_checked(data: bytes, limits: Limits) -> tuple[Predictors, Report]:
     with refusing_damage():
         whole = read_report(data).with_targets({name: report for name, (_, report) in members.items()})
         require(whole.request.target == list(members), "its targets differ")
-        for name, (model, _) in members.items():
+        for name, (model, report) in members.items():
+            require(report.request.target == name, "its targets differ")
             require(model.schema.target and model.schema.target.name == name, "its targets differ")
             require(model.schema.features == whole.features, "its targets take different columns")
         check_servable(whole)
