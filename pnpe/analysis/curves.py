@@ -49,9 +49,10 @@ class Curve(NamedTuple):
         precision, recall, flagged = shares
         return cls(place, _flipped(thresholds, place), precision, recall, flagged, stored.rows)
 
-    def stored(self, classes: list[Label]) -> CutCurve:
-        """Thinned to points that are evenly spread along it."""
-        kept = np.unique(np.searchsorted(self.recall + self.flagged, np.linspace(0, 2, _STORED_POINTS)))
+    def stored(self, classes: list[Label], threshold: float) -> CutCurve:
+        """Thinned to points that are evenly spread along it, and the one nearest the model's `threshold`."""
+        spread = np.searchsorted(self.recall + self.flagged, np.linspace(0, 2, _STORED_POINTS - 1))
+        kept = np.union1d(spread, np.abs(self.thresholds - self.flipped(threshold)).argmin())
         shares = {name: getattr(self, name)[kept] for name in ("precision", "recall", "flagged")}
         shares["lift"] = shares["precision"] / self.share
         return CutCurve(

@@ -27,7 +27,7 @@ _FEWEST_OF_A_CLASS = 20  # for ranks of its own, whose levels are then at most 5
 # Ranges are narrowest on average if they grow less than the errors do, and hardly at all if the spread is
 # mostly noise. The calibration rows choose among these powers of it, by the width at the usual levels.
 _POWERS, _USUAL_LEVELS = (0.1, 0.4, 0.7, 1.0), np.linspace(0.8, 0.95, 8)
-_ROUNDING = 1e-9
+_ROUNDING, _TIE = 1e-9, 1e-6
 _LARGEST = np.finfo(float).max
 
 
@@ -49,9 +49,16 @@ class Ranks(BaseModel):
         return cls(misfits=misfits[order[kept]].clip(max=_LARGEST), levels=levels[kept])
 
     def limit(self, level: float, otherwise: float) -> float:
-        """`otherwise` is for a level that these rows are too few for."""
-        place = np.searchsorted(self.levels, level - _ROUNDING)
-        return float(self.misfits[place]) if place < len(self.levels) else otherwise
+        """`otherwise` is for a level that these rows are too few for.
+
+        A refit moves tied rows all at once, so a limit on a tie goes halfway to the next misfit.
+        """
+        if (place := np.searchsorted(self.levels, level - _ROUNDING)) == len(self.levels):
+            return otherwise
+        misfit = self.misfits[place]
+        tied = np.flatnonzero(np.isclose(self.misfits, misfit, rtol=_TIE, atol=0))
+        following = np.append(self.misfits, otherwise)[tied[-1] + 1]
+        return float(misfit if len(tied) == 1 else misfit / 2 + following / 2)
 
     def is_sound(self) -> bool:
         return self.misfits.shape == self.levels.shape == (self.levels.size,) and all(
@@ -174,5 +181,6 @@ def highest_level(model: TablePredictor) -> float | None:
 
 def _label_misfits(outputs: Outputs) -> np.ndarray:
     """By row and class. Cutting the probabilities makes the smallest sets (Sadinle et al., 2019)."""
-    favour = outputs.scores if outputs.probabilities is None else outputs.probabilities
-    return np.column_stack([favour, -favour]) if favour.ndim == 1 else -favour
+    if outputs.scores.ndim == 1:  # they rank as the probabilities do, without the noise of a refit's sigmoid
+        return np.column_stack([outputs.scores, -outputs.scores])
+    return -(outputs.scores if outputs.probabilities is None else outputs.probabilities)

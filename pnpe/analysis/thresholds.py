@@ -7,7 +7,7 @@ from pnpe.analysis.curves import TIE, Curve
 from pnpe.analysis.schemas import Cut
 from pnpe.errors import Invalid, quoted
 from pnpe.features.labels import Label
-from pnpe.scoring.predictor import Manifest, Outputs
+from pnpe.scoring.predictor import Manifest, Outputs, TablePredictor
 
 RARE_SHARE = 0.2  # below it, always answering the other class is right four times in five
 
@@ -68,6 +68,11 @@ def cut_warnings(cut: Cut | None, classes: list[Label]) -> list[str]:
         f"{own:.3g}, which comes nearest: there {cut.flagged or 0:.1%} of the rows were flagged, {shares}. "
         "Change the aim, or add columns or rows that bear on the target."
     ]
+
+
+def has_cuts(model: TablePredictor) -> bool:
+    is_pair = model.manifest.task == "classification" and len(model.manifest.classes) == 2
+    return is_pair and len(model.svm.model_.sigmoids) > 0
 
 
 def check_can_cut(manifest: Manifest, has_probabilities: bool) -> None:

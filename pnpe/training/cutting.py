@@ -6,7 +6,7 @@ import numpy as np
 
 from pnpe.analysis.curves import Curve
 from pnpe.analysis.schemas import Cut, CutCurve
-from pnpe.analysis.thresholds import best_f1, choose_cut, rare_class
+from pnpe.analysis.thresholds import best_f1, choose_cut, has_cuts, rare_class
 from pnpe.analysis.unseen import Unseen
 from pnpe.scoring.predictor import TablePredictor
 from pnpe.training import out_of_fold
@@ -18,11 +18,6 @@ from pnpe.training.recipes.choice import make_recipe
 from pnpe.training.specification import Specification
 
 _FOR_FOLDS = 0.4  # of the time that is left
-
-
-def has_cuts(model: TablePredictor) -> bool:
-    is_pair = model.manifest.task == "classification" and len(model.manifest.classes) == 2
-    return is_pair and len(model.svm.model_.sigmoids) > 0
 
 
 def respects_split(fitted: Fitted, spec: Specification) -> bool:
@@ -67,7 +62,7 @@ class Cutter:
             curve = _curve(model, place, self._left_out(fitted) or self.held_out)
         if cut is not None and cut.aim == "given":
             cut = choose_cut(cut.threshold, curve, classes)
-        return cut, None if curve is None else curve.stored(classes)
+        return cut, None if curve is None else curve.stored(classes, cut.threshold if cut else 0.5)
 
     def _left_out(self, fitted: Fitted) -> list[Unseen]:
         if fitted.left_out and respects_split(fitted, self.recipe.spec):

@@ -15,7 +15,7 @@ from pnpe.analysis.importance import can_rank, permutation_importance
 from pnpe.analysis.intervals import highest_level
 from pnpe.analysis.remeasuring import HeldOutChances
 from pnpe.analysis.schemas import Metrics
-from pnpe.analysis.thresholds import cut_warnings
+from pnpe.analysis.thresholds import cut_warnings, has_cuts
 from pnpe.analysis.verdict import judge
 from pnpe.features.inputs import Inputs
 from pnpe.scoring.background import Background
@@ -25,7 +25,7 @@ from pnpe.tables.profile import Profile
 from pnpe.tables.table import Table
 from pnpe.training import boundary, conformal, out_of_fold, refit, retraining
 from pnpe.training.budget import Budget, rows_within
-from pnpe.training.cutting import Cutter, has_cuts
+from pnpe.training.cutting import Cutter
 from pnpe.training.data.examples import Examples
 from pnpe.training.data.groups import find_grouping
 from pnpe.training.data.holdout import hold_out

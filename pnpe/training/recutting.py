@@ -8,11 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from pnpe.analysis.curves import Curve
 from pnpe.analysis.remeasuring import HeldOutChances
 from pnpe.analysis.schemas import ClassificationEvaluation
-from pnpe.analysis.thresholds import check_can_cut, choose_cut, cut_warnings
+from pnpe.analysis.thresholds import check_can_cut, choose_cut, cut_warnings, has_cuts
 from pnpe.analysis.verdict import judge
 from pnpe.multi_target import merged_warnings
 from pnpe.scoring.predictor import TablePredictor
-from pnpe.training.cutting import has_cuts
 from pnpe.training.report import Report
 from pnpe.training.retraining import KEPT_THRESHOLD
 from pnpe.training.specification import Threshold

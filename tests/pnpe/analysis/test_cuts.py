@@ -1,5 +1,6 @@
 """Cuts by aim, for one request, and for a trained model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import pnpe
 from pnpe.analysis.aims import Costs, CostsAim, PrecisionAim, RecallAim, TopAim
 from pnpe.analysis.curves import Curve
 from pnpe.analysis.thresholds import choose_cut
-from tests.app.samples import IRIS
+from tests.app.samples import IRIS, ROOT
 from tests.pnpe.helpers import refusal, train, warns_of
 
 COSTS = {"costs": {"false_positive": 1, "false_negative": 9}}
@@ -179,3 +180,10 @@ def test_one_of_several_targets_is_cut():
     assert list(model.predict_interval(NEW[:2])["cost"]) == ["low", "high"]
     with refusal("invalid_request", "'cost'", "two classes"):
         model.with_threshold(0.3, "cost")
+
+
+def test_the_manuals_example():
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/decisions.md").read_text(), re.DOTALL)[0], names)
+    assert names["model"].report.cut.recall >= 0.98
+    assert names["stricter"].report.cut.precision >= 0.99

@@ -77,6 +77,14 @@ def test_a_rare_class_is_covered_like_any_other():
     assert held.groupby(new.y).mean().tolist() == pytest.approx([0.9, 0.9], abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_refit_does_not_move_tied_rows_out_of_their_sets(seed):
+    """A cell with one class gives all its rows one score."""
+    model = train(claims(1500, seed), target="y", params={"cell_rows": 400, "probability": True})
+    new = claims(2000, seed=9)
+    assert np.mean([y in each for y, each in zip(new.y, model.predict_interval(new, 0.8), strict=True)]) > 0.7
+
+
 def test_no_range_is_below_zero_if_no_target_was():
     frame = prices(300).assign(y=lambda frame: frame.y.clip(0))
     assert train(frame, target="y").predict_interval(NEW).low.min() == 0

@@ -65,6 +65,21 @@ def test_train_then_predict(pnpe):
     assert listed["request"]["dataset_id"] in pnpe("datasets").stdout
 
 
+def test_cuts_and_intervals(pnpe, tmp_path):
+    file = written(tmp_path / "two.csv", two_clusters("bad", "good"))
+    aimed = ["--recipe", "plain", "--positive-class", "bad", "--threshold", "recall=0.9"]
+    assert (
+        "'bad' from a probability" in pnpe("train", file, "--target", "y", "--name", "cli-cut", *aimed).stdout
+    )
+    saved = json.loads(pnpe("cut", "cli-cut", "costs=1,3", "--promote", "--json").stdout)
+    assert (saved["version"], saved["live"], saved["cut"]["threshold"]) == (2, True, 0.25)
+    answer = pnpe("predict", "cli-cut", file, "--threshold", 1e-9, "--interval", 0.5, "--json")
+    rows = json.loads(answer.stdout)["rows"]
+    assert {row["prediction"] for row in rows} == {"bad"}
+    assert "good" in {row["interval"] for row in rows}
+    assert "one aim" in pnpe("cut", "cli-cut", "f1=0.5", exit_code=1).stderr
+
+
 def test_options_win_over_the_config(pnpe, tmp_path):
     file = tmp_path / "latin.csv"
     file.write_bytes(IRIS.replace("species", "espèce").encode("cp1252"))
