@@ -79,10 +79,11 @@ def peer(case: Case) -> dict[str, float]:
         if case.peer == "lightgbm"
         else catboost.CatBoostClassifier(verbose=False, allow_writing_files=False)
     )
-    began = time.perf_counter()
+    began, used = time.perf_counter(), time.process_time()
     model.fit(training, case.training["target"].astype(int))
-    seconds, chances = time.perf_counter() - began, model.predict_proba(test)[:, 1]
-    return {"seconds": seconds} | _scores(case, chances, chances > 0.5)
+    figures = {"seconds": time.perf_counter() - began, "processor seconds": time.process_time() - used}
+    chances = model.predict_proba(test)[:, 1]
+    return figures | _scores(case, chances, chances > 0.5)
 
 
 @contextmanager
@@ -102,6 +103,10 @@ def _peak(processes: list[psutil.Process]) -> Iterator[Callable[[], float]]:
         is_over.set()
 
 
+def _processor_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+
 def service(case: Case, folder: Path) -> tuple[dict[str, float], list[str]]:
     training, test = folder / "training.parquet", folder / "test.parquet"
     case.training.to_parquet(training, index=False)
@@ -111,9 +116,10 @@ def service(case: Case, folder: Path) -> tuple[dict[str, float], list[str]]:
         [http], [process] = deployment.clients, deployment.processes.values()
         with pnpe.Client(str(http.base_url)) as client, _peak(family(process)) as peak:
             client.train(case.training.sample(_WARMING_ROWS, random_state=0), "target", progress=False)
-            began = time.perf_counter()
+            began, used = time.perf_counter(), _processor_seconds(family(process))
             model = client.train(training, "target", progress=False)
             figures = {"seconds": time.perf_counter() - began, "peak, GB": peak()}
+            figures["processor seconds"] = _processor_seconds(family(process)) - used
             began = time.perf_counter()
             with test.open("rb") as file:
                 answer = http.post(f"/models/{model['id']}/predictions", files={"file": file})
