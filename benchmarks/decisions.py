@@ -51,7 +51,7 @@ def _sets(training: pd.DataFrame, test: pd.DataFrame, **fields: Any) -> list[flo
 
 
 def _of_sets(model: pnpe.Model, test: pd.DataFrame) -> list[float]:
-    sets = model.predict_interval(test, _LEVEL)
+    sets: Any = model.predict_interval(test, _LEVEL)
     held = [label in labels for label, labels in zip(test.target, sets, strict=True)]
     return [100 * float(np.mean(held)), sets.map(len).mean()]
 

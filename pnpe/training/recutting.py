@@ -31,9 +31,10 @@ class NewCut(BaseModel):
 def recut(model: TablePredictor, report: Report, asked: NewCut) -> tuple[TablePredictor, Report]:
     check_can_cut(model.manifest, has_cuts(model))
     classes, chances, metrics = model.manifest.classes, model.part(HeldOutChances), report.metrics
-    curve = report.cut_curve and Curve.from_stored(report.cut_curve, classes)
+    curve = None if report.cut_curve is None else Curve.from_stored(report.cut_curve, classes)
     cut = choose_cut(asked.threshold, curve, classes)
-    outdated, verdict = cut_warnings(report.cut, classes), []
+    outdated = cut_warnings(report.cut, classes)
+    verdict: list[str] = []
     if isinstance(metrics.validation, ClassificationEvaluation):
         outdated += judge(metrics.validation, metrics.baseline).warnings
         validation = chances.remeasured(metrics.validation, cut.threshold)
