@@ -15,7 +15,7 @@ DRIFT = ["false alarms, %", "of the predictions, %", "triplings found, %", "swap
 PROMOTION = ["shuffled labels, %", "sound over shuffled, %", "ten times the rows, %", "equally good, %"]
 
 _UNLIKE_RATIO, _UNLIKE_SHARE = 1.5, 0.05
-_FEWEST_CHANGED = 20
+_FEWEST_CHANGED, _MOST_CLASSES = 20, 10
 
 
 def drift(*parts: pd.DataFrame, **fields: Any) -> list[float]:
@@ -35,6 +35,8 @@ def drift(*parts: pd.DataFrame, **fields: Any) -> list[float]:
 def promotion(*parts: pd.DataFrame, **fields: Any) -> list[float]:
     """How often a model of one half goes live over one of the other."""
     old, new = _halves(*parts)
+    # As classes, abalone's ages differ between the halves, and a version with other classes never goes live.
+    fields["task"] = "regression" if old.target.nunique() > _MOST_CLASSES else "classification"
 
     def train(rows: pd.DataFrame) -> pnpe.Model:
         return pnpe.train(rows, refit=False, **fields)

@@ -48,8 +48,8 @@ class Load(NamedTuple):
     p99_ms: float
 
 
-def load(url: str, connections: int = _CONNECTIONS, seconds: int = _SECONDS) -> Load:
-    command = ["wrk", "--latency", "-t1", f"-c{connections}", f"-d{seconds}s", url]
+def load(url: str, connections: int = _CONNECTIONS) -> Load:
+    command = ["wrk", "--latency", "-t1", f"-c{connections}", f"-d{_SECONDS}s", url]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     found = re.search(r"99%\s+([\d.]+)(us|ms|s).*?(\d+) requests in.*Requests/sec:\s+([\d.]+)", report, re.S)
     if found is None or "Non-2xx" in report or "Socket errors" in report:
