@@ -104,7 +104,7 @@ def _call(library: str, name: str, *given: Any) -> None:
             stride = max(value.strides[1] // value.itemsize, len(value), 1)
             arguments += ctypes.c_void_p(value.ctypes.data), ctypes.byref(ctypes.c_int(stride))
         else:
-            kind = {int: ctypes.c_int, float: ctypes.c_double, bytes: ctypes.c_char}.get(type(value))
+            kind: Any = {int: ctypes.c_int, float: ctypes.c_double, bytes: ctypes.c_char}.get(type(value))
             arguments.append(ctypes.byref(kind(value) if kind else value))
     _function(library, name)(*arguments)
 

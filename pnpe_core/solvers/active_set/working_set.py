@@ -74,7 +74,7 @@ def least_slack(kkt_slack: Floats, rises: np.ndarray, size: int, kept: Indices) 
     is_taken[kept] = True
     for group in (rises, ~rises):
         is_taken[_least(kkt_slack, group, share)] = True
-    is_taken[_least(kkt_slack, ~is_taken, size - np.count_nonzero(is_taken))] = True
+    is_taken[_least(kkt_slack, ~is_taken, size - int(is_taken.sum()))] = True
     return is_taken.nonzero()[0]
 
 
