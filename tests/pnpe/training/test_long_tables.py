@@ -64,6 +64,13 @@ def test_separable_classes_are_fitted_exactly(monkeypatch):
     assert says(model, "few rows near the margin")
 
 
+def test_an_overlap_that_the_regions_miss_still_rules_out_an_exact_fit(monkeypatch):
+    frame, random = normal(6000, "ab")
+    monkeypatch.setattr(layout.Trial, "_regions", lambda *_: [(np.arange(300), np.arange(300, 400))])
+    model = train(frame.assign(y=(frame.index >= 400) & (random.random(6000) < 0.5)))
+    assert model.certificate.scope != "exact"
+
+
 def test_a_regression_is_the_same_each_time_and_its_refit_keeps_the_layout():
     frame = chequered(3000)
     frame["y"] = np.sin(3 * frame.a) * np.sin(3 * frame.b)

@@ -40,8 +40,9 @@ _HELD_SHARE, _MOST_ROUTED = 0.15, 200_000
 _TRIAL_ROWS_A_VECTOR, _TRIAL_TOL = 40, 0.02
 # A small basis is tried first, and the whole one only if that is behind the cells, but not far.
 _FIRST_BASIS_DIVISOR, _MOST_BEHIND, _FEWEST_VECTORS = 4, 1.3, 16
+_MOST_CHECKED, _VECTORS_A_MISTAKE = 50_000, 3  # where classes overlap, about so many rows are near the margin
 _MOST_STEPS = 4  # two bases, and cells with and without
-_MOST_CONCEDED = 0.01  # of the loss, to a smaller model that the trial cannot tell from the best
+_CONCEDED = 0.001, 0.01  # the least and most of the loss, to a smaller model
 
 Region = tuple[np.ndarray, np.ndarray]  # its rows to fit, and those to score
 
@@ -106,6 +107,7 @@ class Trial:
         self._random, self._goes_on = np.random.default_rng(svm.random_state), goes_on
         self._svm.set_params(tol=_TRIAL_TOL)
         if isinstance(svm, SVC):
+            assert isinstance(svm.class_weight, dict)
             self._weights = weights * np.array(list(svm.class_weight.values()))[y]
             self._svm.set_params(class_weight=None, probability=False, decision="score", threshold=None)
         self._done = 0
@@ -121,23 +123,33 @@ class Trial:
         regions = self._regions(int(local[0].cell_rows or 0))
         held, size = np.concatenate([own for _, own in regions]), int(basis.max_vectors or 0)
         with suppress(_Late):
-            found[basis] = self._of_basis(max(size // _FIRST_BASIS_DIVISOR, min(size, _FEWEST_VECTORS)), held)
+            first = self._basis(max(size // _FIRST_BASIS_DIVISOR, min(size, _FEWEST_VECTORS)))
+            found[basis] = self._losses(first, held)
             for each in reversed(local):
                 found[each], share = self._of_cells(each, each is local[0], regions)
-                if not each.max_vectors and share * len(self._y) < few_vectors:
+                is_sparse = not each.max_vectors and share * len(self._y) < few_vectors
+                if (
+                    is_sparse
+                    and _VECTORS_A_MISTAKE * self._mistaken_share(first) * len(self._y) < few_vectors
+                ):
                     return {Layout(): found[each]}
                 if share * _bytes(self._matrix) <= _SMALL_MODEL_BYTES:
                     break
             least = min(map(np.sum, found.values()))
             if least < found[basis].sum() <= _MOST_BEHIND * least:
-                found[basis] = self._of_basis(size, held)
+                found[basis] = self._losses(self._basis(size), held)
         return {each: found[each] for each in layouts if each in found}
 
-    def _of_basis(self, size: int, held: np.ndarray) -> np.ndarray:
+    def _basis(self, size: int) -> SVC | SVR | int:
         rows = np.sort(self._random.permutation(self._kept)[: _TRIAL_ROWS_A_VECTOR * size])
-        losses = self._losses(self._fitted(Layout(size), rows), held)
+        svm = self._fitted(Layout(size), rows)
         self._done += 1
-        return losses
+        return svm
+
+    def _mistaken_share(self, svm: SVC | SVR | int) -> float:
+        """Over the whole table, since the regions may all have missed where the classes overlap."""
+        rows = self._held[:: len(self._held) // _MOST_CHECKED + 1]
+        return float(np.mean(self._losses(svm, rows) >= self._weights[rows] / 4))
 
     def _of_cells(self, layout: Layout, is_one: bool, regions: list[Region]) -> tuple[np.ndarray, float]:
         """And the share of the rows that became vectors. `is_one` if a region is one of its cells."""
@@ -206,6 +218,6 @@ def best(losses: dict[Layout, np.ndarray]) -> Layout:
 
     def is_as_good(own: np.ndarray) -> bool:
         error = (own - least).std() / np.sqrt(len(own))
-        return bool((own - least).mean() <= min(error, _MOST_CONCEDED * least.mean()))
+        return bool((own - least).mean() <= np.clip(error, *np.multiply(_CONCEDED, least.mean())))
 
     return next(layout for layout, own in losses.items() if is_as_good(own))
