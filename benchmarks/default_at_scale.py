@@ -58,7 +58,7 @@ def _for_trees(case: Case) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A date becomes its day of the year, its weekday and its minute of the day."""
     table = pd.concat([case.training, case.test]).drop(columns="target")
     for name in table.select_dtypes("datetime"):
-        at = table.pop(name).dt
+        at = table.pop(str(name)).dt
         table = table.assign(day=at.dayofyear, weekday=at.weekday, minute=60 * at.hour + at.minute)
     table = table.astype(dict.fromkeys(table.select_dtypes(exclude="number"), "category"))
     return table[: len(case.training)], table[len(case.training) :]
