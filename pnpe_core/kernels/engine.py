@@ -277,7 +277,7 @@ class KernelEngine:
         row_work = len(columns.chosen) * (self.row_work + len(weights.values))
         work = (len(rows) - begin) * row_work
         is_plain = precision is np.float64 and triangle is RECTANGLE and reach is EVERYWHERE
-        if is_plain and work < _WORK_FOR_TILES and not getattr(tiles.evaluate, "signatures", None):
+        if is_plain and work < _WORK_FOR_TILES and not getattr(tiles.evaluate, "overloads", None):
             self.evaluate_few(
                 source, columns, weights, products, block, rows
             )  # compiled in a third of the time
