@@ -33,7 +33,9 @@ def predicted_scores(model: pnpe.Model, rows: pd.DataFrame) -> np.ndarray:
     scores = model.decision_function(rows).to_numpy()
     if scores.ndim == 1:
         return scores
-    return scores[np.arange(len(rows)), pd.Index(model.classes).get_indexer(pd.Index(model.predict(rows)))]
+    return scores[
+        np.arange(len(rows)), pd.Index(model.classes).get_indexer(pd.Index(model.predict(rows).to_numpy()))
+    ]
 
 
 def worth_for(model: pnpe.Model, row: pd.DataFrame) -> Callable[[pd.DataFrame], np.ndarray]:

@@ -22,7 +22,7 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 Figures = dict[str, float]  # "fit" and "predict" in seconds, negated if cut off at that limit; and "gap"
 
-_MOST_REPEATS, _REPEAT_SECONDS = 25, 0.8
+_MOST_REPEATS, _REPEAT_SECONDS = 25, 0.6
 _PEERS = ["LIBSVM", "intelex", "one thread"]  # the last is pnpe itself
 _PREDICTED_ROWS = 2000
 _WARMING_ROWS = 60
@@ -111,6 +111,15 @@ class Results:
             json.loads(options.results.read_text()) if options.results.exists() else {}
         )
 
+    def take_turns(self, trainers: list[str], suite: str, name: str) -> None:
+        """Keep each one's best: a machine's speed drifts by more than close rivals differ."""
+        if all(f"{name}: {trainer}" in self._known for trainer in trainers):
+            return
+        for trainer in trainers * self._options.turns:
+            known = self._known.setdefault(f"{name}: {trainer}", {})
+            for task, seconds in self._ask(trainer, (suite, name, False)).items():
+                known[task] = min(seconds, known.get(task, seconds))
+
     def of(self, trainer: str, suite: str, name: str) -> Figures:
         key, checks = (
             f"{name}: {trainer}",
@@ -157,6 +166,9 @@ def _print_suite(results: Results, suite: str, names: list[str], peers: list[str
         )
 
     for name in names:
+        results.take_turns(
+            ["pnpe", *(peer for peer in peers if peer in ("one thread", "release"))], suite, name
+        )
         ours, theirs = (
             results.of("pnpe", suite, name),
             {peer: results.of(peer, suite, name) for peer in peers},
@@ -178,6 +190,7 @@ def main() -> None:
     parser.add_argument("--peers", nargs="*", choices=_PEERS, default=_PEERS)
     parser.add_argument("--release", type=Path, help="a folder with an earlier pnpe_core, as one more peer")
     parser.add_argument("--limit", type=float, default=600, help="seconds after which a peer is stopped")
+    parser.add_argument("--turns", type=int, default=2, help="of pnpe itself, with its variants between")
     parser.add_argument("--results", type=Path, default=Path("suites.json"), help="delete it to start afresh")
     parser.add_argument(
         "--unchecked", action="store_true", help="leave the check of pnpe's gap to a later run"

@@ -26,7 +26,7 @@ from pnpe.multi_target import naming
 from pnpe.records import Record, request_rows
 from pnpe.scoring.answer import Answer
 from pnpe.scoring.options import ALL_COLUMNS, NO_OPTIONS, PredictionOptions
-from pnpe.scoring.predictor import Outputs, TablePredictor
+from pnpe.scoring.predictor import TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.cells.words import match_names
 from pnpe.tables.form import Form
@@ -305,11 +305,6 @@ class Model:
     def seconds_to_explain(self, top: int) -> float:
         """Roughly, for one row."""
         return sum(seconds_to_explain(each.predictor, top) for each, _ in self.members().values())
-
-    def score_rows(self, rows: Sequence[object]) -> tuple[Outputs, list[str]]:
-        """Only the outputs and the warnings."""
-        answered = self.answer_rows(rows)
-        return answered.outputs, answered.warnings
 
     def _answer(self, rows: Data, **asked: Any) -> tuple[Answer, Form]:
         options, form = validated(PredictionOptions, asked) if asked else NO_OPTIONS, Form()

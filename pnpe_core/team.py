@@ -25,8 +25,8 @@ from pnpe_core.threads import pool
 # Places on a board. Those that different threads write are a cache line apart. Each thread has one from
 # _PRESENT on, which is 1 while it serves.
 _LOOP, _ARGUMENTS, _PIECES, _YIELD, _UNCLAIMED, _DONE, _PRESENT = 0, 1, 2, 3, 8, 16, 24
-_IDLE_YIELDS = 4000  # long enough to bridge the Python between two products
-_SPINS = 4000  # before a thread yields: a few microseconds, as between two SMO steps
+_IDLE_SPINS = 30_000  # long enough to bridge the Python between two products
+_SPINS_A_YIELD = 128  # a few microseconds, as between two SMO steps
 _WORD = ir.IntType(64)
 _YIELDING = ctypes.windll.kernel32.SwitchToThread if os.name == "nt" else ctypes.CDLL(None).sched_yield  # type: ignore[attr-defined]
 
@@ -138,21 +138,39 @@ def _take_piece(board: Indices, rank: int) -> bool:
     return True
 
 
+@intrinsic
+def _pause(_: Any) -> Any:
+    """Leaves the core to its other hardware thread for some nanoseconds."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if builder.module.triple.startswith("x86"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause"), [])
+
+    return types.void(), generate
+
+
+@inlined
+def _wait(board: Indices, spins: int) -> None:
+    _pause()
+    if spins % _SPINS_A_YIELD == _SPINS_A_YIELD - 1:
+        _call(board[_YIELD], ())
+
+
 @subroutine
 def _lead(board: Indices, pieces: int, loop: int, arguments: int) -> None:
     board[_LOOP], board[_ARGUMENTS], board[_PIECES], board[_DONE], spins = loop, arguments, pieces, 0, 0
     _swap(board, _UNCLAIMED, pieces)
     while _read(board, _DONE) < pieces:
-        spins = 0 if _take_piece(board, np.int64(0)) else spins + 1  # type: ignore[arg-type]
-        if spins > _SPINS:
-            _call(board[_YIELD], ())
+        if not _take_piece(board, np.int64(0)):  # type: ignore[arg-type]
+            spins += 1
+            _wait(board, spins)
 
 
 @compiled
 def _serve(board: Indices, rank: int) -> None:
-    idle = 0
-    while idle < _SPINS + _IDLE_YIELDS:
-        idle = 0 if _take_piece(board, rank) else idle + 1
-        if idle > _SPINS:
-            _call(board[_YIELD], ())
+    spins = 0
+    while spins < _IDLE_SPINS:
+        spins = 0 if _take_piece(board, rank) else spins + 1
+        _wait(board, spins)
     _swap(board, _PRESENT + rank, 0)

@@ -157,14 +157,15 @@ def _predict_until(
     deadline: float, model: TablePredictor, inputs: Inputs, rows: np.ndarray
 ) -> tuple[np.ndarray, Outputs]:
     """As many of the rows as there is time for, taken at random, and their outputs."""
-    left, chosen, parts = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS], [], []
+    left, chosen = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS], []
+    parts: list[Outputs] = []
     size, took = _FIRST_BATCH_ROWS, 0.0
     while len(left) and (not parts or time.monotonic() + 2 * took < deadline):
         began = time.monotonic()
         chosen.append(np.sort(left[:size]))
         parts.append(model.predict(inputs[chosen[-1]]))
         left, size, took = left[size:], 2 * size, time.monotonic() - began
-    predicted, scores = ([each[place] for each in parts] for place in (0, 1))
+    predicted, scores = [each.predicted for each in parts], [each.scores for each in parts]
     return np.concatenate(chosen), Outputs(np.concatenate(predicted), np.concatenate(scores), None)
 
 

@@ -18,6 +18,11 @@ def train(data, **fields):
     return pnpe.train(table(data) if isinstance(data, str | bytes) else data, **fields)
 
 
+def score_rows(model, rows):
+    answered = model.answer_rows(rows)
+    return answered.outputs, answered.warnings
+
+
 def table(content, **options):
     with as_file(content) as path:
         return pnpe.read(path, **options)

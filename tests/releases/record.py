@@ -33,6 +33,10 @@ def train_all(server):
         (server.train(iris, target="species", name="likely", params={"probability": True}), flowers),
         (server.train(churn, target="balance", name="balance"), people),
         (server.train(iris, task="novelty", ignore=["species"], name="unusual"), flowers),
+        (server.train(iris, target="species", name="basis", params={"max_vectors": 12}), flowers),
+        (server.train(churn, target="balance", name="cells", params={"cell_rows": 60}), people),
+        (server.train(churn, target="churned", name="aim", threshold={"recall": 0.8}), people),
+        (server.train(churn, target=["churned", "balance"], name="both"), people),
     ]
 
 
@@ -49,6 +53,11 @@ def record(scratch, target):
         ]
         answers = {path: ok(server.get(path)) for path in [*paths, "/models/iris/evaluations"]}
         predictions = [{"rows": rows, "answer": ok(server.predict(model, rows))} for model, rows in trained]
+        options = {"interval": 0.8, "explain": 2}
+        decisions = [
+            {"request": request, "answer": ok(server.post("/predict", json=request))}
+            for request in ({"model": model["id"], "rows": rows, **options} for model, rows in trained[-4:])
+        ]
         validation = server.get("/models/iris/validation").text
         exported = server.get("/models/churn/export", params={"format": "pnpe"})
     with Server(scratch, workers=0) as server:
@@ -65,6 +74,7 @@ def record(scratch, target):
     expected = {
         "answers": answers,
         "predictions": predictions,
+        "decisions": decisions,
         "validation": validation,
         "waiting": {"id": job["id"], "request": request},
     }

@@ -4,7 +4,6 @@ import gzip
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -24,13 +23,19 @@ def within(now, then):
     return now
 
 
+def roughly(then):
+    """Equal to JSON that differs from this only by the rounding of another processor."""
+    if isinstance(then, dict):
+        return {name: roughly(value) for name, value in then.items()}
+    if isinstance(then, list):
+        return list(map(roughly, then))
+    return pytest.approx(then, rel=1e-4, abs=1e-4) if isinstance(then, float) else then
+
+
 def assert_predicts(server, model_id, rows, answer):
     now = ok(server.predict({"id": model_id}, rows))
-    for got, was in zip(now["predictions"], answer["predictions"], strict=True):
-        assert got == (pytest.approx(was, rel=1e-4) if isinstance(was, float) else was)
-    assert now["warnings"] == answer["warnings"]
-    for numbers in ("scores", "probabilities"):
-        np.testing.assert_allclose(now[numbers] or [], answer[numbers] or [], rtol=1e-4, atol=1e-4)
+    for field in ("predictions", "warnings", "scores", "probabilities"):
+        assert now[field] == roughly(answer[field]), field
 
 
 def assert_says_to_retrain(server, model_id, rows):
@@ -76,6 +81,9 @@ def test_a_database_and_a_model_file_of_an_earlier_release(release, tmp_path):
         assert server.get("/models/iris/validation").text == expected["validation"]
         for case in expected["predictions"]:
             assert_predicts(server, case["answer"]["model_id"], **case)
+        for case in expected.get("decisions", ()):
+            now = ok(server.post("/predict", json=case["request"]))
+            assert within(now, case["answer"]) == roughly(case["answer"])
 
         waiting = expected["waiting"]
         assert server.model_of(waiting)["name"] == "waiting"

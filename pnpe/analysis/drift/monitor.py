@@ -47,7 +47,10 @@ class Monitor:
         self._predictions = {
             name: own.predictions for name, own in self._references.items() if own.predictions
         }
-        self._ends = np.cumsum([each.bins.size for each in (*self._histograms, *self._predictions.values())])
+        self._ends = np.cumsum(
+            [each.bins.size for each in self._histograms]
+            + [each.bins.size for each in self._predictions.values()]
+        )
         self.size = int(self._ends[-1])
 
     def count(self, requests: Sequence[Countable]) -> np.ndarray:

@@ -83,7 +83,7 @@ class _Selection:
         self.basis = factor_basis(context, required)
         self.most_rows = max(_GRAM_ROWS_A_VECTOR * size, _LEAST_GRAM_ROWS)
         self.scores: Floats = np.zeros(goal.lowest.shape)
-        self.coefficients: Floats = np.zeros((len(required), self.scores.shape[1]))
+        self.coefficients: Floats = np.zeros((len(required), goal.lowest.shape[1]))
         self.loss = self._loss(self.scores)
 
     def extend(self, count: int, offered: int, is_last: bool) -> bool:

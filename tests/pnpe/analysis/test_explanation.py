@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.app.samples import as_csv, customers
-from tests.pnpe.helpers import train
+from tests.pnpe.helpers import score_rows, train
 from tests.pnpe.samples import houses, normal
 
 
@@ -41,7 +41,7 @@ def test_the_typical_values_make_an_ordinary_row(customer_model):
     assert summaries["city"].levels == customers().city.value_counts().index.tolist()
     assert summaries["balance"].typical == customers().balance.quantile(interpolation="lower")
     assert not summaries["customer id"].used
-    assert customer_model.score_rows([[each.typical for each in summaries.values()]])[1] == []
+    assert score_rows(customer_model, [[each.typical for each in summaries.values()]])[1] == []
 
 
 def test_a_model_records_its_release(house_model):

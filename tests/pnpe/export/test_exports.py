@@ -14,7 +14,7 @@ import pytest
 
 import pnpe
 from tests.app.samples import IRIS, customers
-from tests.pnpe.helpers import refusal, table, train
+from tests.pnpe.helpers import refusal, score_rows, table, train
 
 FLOWERS = pd.read_csv(io.StringIO(IRIS))
 TWO_SPECIES = FLOWERS[FLOWERS.species != "setosa"]
@@ -50,7 +50,7 @@ def numeric(request):
 def answer(model, rows):
     """Its labels, scores and probabilities for a request's rows."""
     rows = json.loads(rows.to_json(orient="records", date_format="iso", double_precision=15))
-    predicted, scores, probabilities = model.score_rows(rows)[0]
+    predicted, scores, probabilities = score_rows(model, rows)[0]
     return model.predictor.manifest.in_own_terms(predicted), scores, probabilities
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.app.samples import customers, two_clusters
-from tests.pnpe.helpers import scores, table, train, warns_of
+from tests.pnpe.helpers import score_rows, scores, table, train, warns_of
 
 
 def trained(frame, **fields):
@@ -93,7 +93,7 @@ def test_each_kind_of_column_is_learned_from(cells, labels):
 def test_rare_levels_are_pooled():
     levels = [f"common-{i % 4}" for i in range(80)] + [f"rare-{i}" for i in range(20)]
     model = trained(pd.DataFrame({"x": levels, "y": ["a"] * 80 + ["b"] * 20}), validation=0)
-    outputs, [warning] = model.score_rows([["rare-1"], ["rare-2"], ["new"], ["common-1"]])
+    outputs, [warning] = score_rows(model, [["rare-1"], ["rare-2"], ["new"], ["common-1"]])
     assert [model.classes[code] for code in outputs.predicted] == ["b", "b", "b", "a"]
     assert outputs.scores[:3] == pytest.approx([outputs.scores[0]] * 3)
     assert "row 3 ('new'): not seen" in warning
@@ -105,7 +105,7 @@ def test_the_pipeline_learns_nothing_from_held_out_rows():
     )
     frame.loc[80:, "day"] += 10**6
     model = trained(frame, split={"time": "day"}, refit=False)
-    warnings = " ".join(model.score_rows([[10**6, "new"]])[1])
+    warnings = " ".join(score_rows(model, [[10**6, "new"]])[1])
     assert "range of 0 to 158" in warnings
     assert "not seen" in warnings
 

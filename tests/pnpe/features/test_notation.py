@@ -5,7 +5,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 
-from tests.pnpe.helpers import refusal, scores, table, train
+from tests.pnpe.helpers import refusal, score_rows, scores, table, train
 
 HOURS = pd.date_range("2024-01-13", periods=60, freq="79h")
 
@@ -48,7 +48,7 @@ def test_another_spelling_of_a_known_value_is_that_value(known, others):
     ("known", "other"), [(["n", "s", "e"], "0"), (["01", "001"], "1"), (["y", "n"], "2")]
 )
 def test_a_likeness_is_not_enough(known, other):
-    [warning] = trained(known * 20).score_rows([[other, 1]])[1]
+    [warning] = score_rows(trained(known * 20), [[other, 1]])[1]
     assert "not seen" in warning
 
 
@@ -114,7 +114,7 @@ def test_trainings_decimal_mark_settles_a_doubt():
         scores(model, [[1.234, 1], [1234, 1]])
     )
     assert scores(model, [["1.5", 1], ["2,5", 1]]) == pytest.approx(scores(model, [[1.5, 1], [2.5, 1]]))
-    [warning] = model.score_rows([["1.234", 1]])[1]
+    [warning] = score_rows(model, [["1.234", 1]])[1]
     assert "read as a decimal point" in warning
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import pnpe
 from pnpe.tables.options import Limits
-from tests.pnpe.helpers import refusal, scores, table, train, warns_of
+from tests.pnpe.helpers import refusal, score_rows, scores, table, train, warns_of
 from tests.pnpe.tables import files
 
 WIDTH = 24
@@ -61,7 +61,7 @@ def test_a_request_may_spell_a_vector_in_any_way(model):
 
 def test_a_gap_gets_the_mean(model):
     mean = POINTS.mean(axis=0).tolist()
-    outputs, [warning] = model.score_rows([[mean], [None], [[]], [[None, *mean[1:]]]])
+    outputs, [warning] = score_rows(model, [[mean], [None], [[]], [[None, *mean[1:]]]])
     assert outputs.scores == pytest.approx([outputs.scores[0]] * 4)
     assert "row 2 and 2 more: no value" in warning
 

@@ -4,6 +4,7 @@ import pytest
 
 from pnpe.features.rows import read_rows
 from pnpe.features.schema import Field, Schema
+from tests.pnpe.helpers import score_rows
 from tests.pnpe.tables.files import described, scored_rows, trained, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::pnpe.ModelWarning")
@@ -44,7 +45,7 @@ def test_bins_stay_categories(cells):
 def test_a_bound_scores_as_its_number_with_a_remark():
     model = trained("x,y\n" + "".join(f"{n},{'ab'[n > 10]}\n" for n in range(20)), "y", params={"C": 1})
     expected = model.decision_function([[5], [15]]).tolist()
-    outputs, warnings = model.score_rows([["<5"], [">15"]])
+    outputs, warnings = score_rows(model, [["<5"], [">15"]])
     assert outputs.scores.tolist() == expected
     assert "a bound" in warnings[0]
     rows = scored_rows(model, "x\n<5\n>15\n")

@@ -4,7 +4,7 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 from sklearn.preprocessing import scale
 from sklearn.svm import SVR
 
-from tests.pnpe.helpers import column, held_out_rows, refusal, scores, table, train
+from tests.pnpe.helpers import column, held_out_rows, refusal, score_rows, scores, table, train
 from tests.pnpe.samples import HOUSE, houses
 
 
@@ -22,7 +22,7 @@ def test_a_few_whole_numbers_are_classes_unless_the_task_is_given():
 
 
 def test_predictions_are_in_the_targets_units(house_model):
-    outputs, _ = house_model.score_rows([HOUSE])
+    outputs, _ = score_rows(house_model, [HOUSE])
     assert outputs.predicted.tolist() == outputs.scores.tolist() == [pytest.approx(250_000, rel=0.06)]
     assert outputs.probabilities is None
     european = table("district;luck;area\ncentre;0,5;100\n")

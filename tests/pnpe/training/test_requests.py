@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.app.samples import IRIS, SETOSA, two_clusters
-from tests.pnpe.helpers import refusal, scores, table, train, warns_of
+from tests.pnpe.helpers import refusal, score_rows, scores, table, train, warns_of
 
 
 def test_a_model_comes_with_its_metrics_certificate_and_request(flower_model):
@@ -54,7 +54,7 @@ def test_a_model_that_missed_its_tolerance_says_so():
     model = train(IRIS, target="species", params={"C": 1000, "tol": 1e-12, "max_seconds": 1e-9})
     assert not model.certificate.converged
     assert warns_of(model, "max_seconds")
-    assert "tolerance" in model.score_rows([SETOSA])[1][0]
+    assert "tolerance" in score_rows(model, [SETOSA])[1][0]
 
 
 def test_a_kernel_that_overflows_fails_the_training():
