@@ -20,7 +20,9 @@ _KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
 def to_libsvm(model: TablePredictor) -> bytes:
-    manifest, machine = model.manifest, Machine.of(model, "libsvm").unshared()
+    if model.svm.certificate_.cells:
+        raise inexpressible("libsvm", "a model with cells (`cell_rows`)", "onnx or pnpe")
+    manifest, machine = model.manifest, Machine.of(model).unshared()
     indices, ranges = _inputs(manifest)
     labels = _labels(manifest)
     if (kernel := machine.svm.model_.kernel.name) not in _KERNELS:

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from pnpe.errors import Invalid
-from pnpe.features.arrays import dense
 from pnpe.scoring.predictor import TablePredictor
+from pnpe_core import KernelModel
 from pnpe_core.pair_layout import is_shared, unshared
 
 _MOST_UNSHARED = 1 << 23  # coefficients: their text then takes some hundreds of megabytes
@@ -31,14 +31,13 @@ class Machine:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, model: TablePredictor, format_name: str) -> Self:
-        if model.svm.certificate_.cells:
-            raise inexpressible(format_name, "a model with cells (`cell_rows`)")
-        svm, manifest = model.deciding, model.manifest
-        factor = -1.0 if len(svm.n_support_) == 2 else manifest.target_scale
-        intercepts = factor * svm.intercept_ + manifest.target_offset
-        vectors = sparse.csr_matrix(svm.support_vectors_)
-        return cls(svm, vectors, factor * dense(svm.dual_coef_), intercepts, svm.n_support_)
+    def of(cls, model: TablePredictor, part: KernelModel | None = None) -> Self:
+        """Of the whole SVM, or of one cell's `part` of it."""
+        own, scale = part or model.deciding.model_, model.manifest.target_scale
+        intercepts = scale * own.intercepts + model.manifest.target_offset
+        return cls(
+            model.deciding, sparse.csr_matrix(own.vectors), scale * own.coefficients, intercepts, own.counts
+        )
 
     def unshared(self) -> Self:
         """With each vector in only the pairs of its own class."""

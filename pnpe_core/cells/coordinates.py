@@ -19,7 +19,7 @@ SQUARED, ABSOLUTE, LEVEL = 0, 1, 2
 
 _MOST_COORDINATES = 1024  # those that vary most: centres are dense, so a million words cannot each have one
 _SAMPLE_ROWS, _SAMPLE_VALUES, _MEDIAN_ROWS = 20_000, 1 << 22, 255
-_LARGEST = 1e100  # sums of squares stay finite
+LARGEST = 1e100  # sums of squares stay finite
 
 
 class Coordinates(NamedTuple):
@@ -76,8 +76,8 @@ def _levels(head: Floats, column: int, weight: float) -> tuple[np.ndarray, ...]:
 
 def _variances(sample: Matrix, columns: Indices) -> Floats:
     if not sparse.issparse(sample):
-        return (values := sample.clip(-_LARGEST, _LARGEST)).var(axis=0) * (np.ptp(values, axis=0) > 0)
-    owners, values = np.searchsorted(columns, sample.indices), sample.data.clip(-_LARGEST, _LARGEST)
+        return (values := sample.clip(-LARGEST, LARGEST)).var(axis=0) * (np.ptp(values, axis=0) > 0)
+    owners, values = np.searchsorted(columns, sample.indices), sample.data.clip(-LARGEST, LARGEST)
     means = np.bincount(owners, values, len(columns)) / (count := sample.shape[0])
     zeros = count - np.bincount(owners, minlength=len(columns))
     return (np.bincount(owners, (values - means[owners]) ** 2, len(columns)) + zeros * means**2) / count
@@ -105,7 +105,7 @@ def locate(rows: Rows, row: int, coordinates: Coordinates, places: Indices, valu
             value -= coordinates.origins[place]
         if value != 0:
             places[count] = place
-            values[count] = min(max(value * coordinates.scales[place], -_LARGEST), _LARGEST)
+            values[count] = min(max(value * coordinates.scales[place], -LARGEST), LARGEST)
             count += 1
     return count
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
 _IR_VERSION = 8  # the oldest that has those, so that older runtimes load the file
@@ -31,7 +31,7 @@ class Graph:
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
         names = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        result = self._unique(f"{operator}_{len(self._nodes)}")
+        result = self._unique(f"{operator}_{len(self._taken)}")
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))
         return result
 
@@ -43,15 +43,23 @@ class Graph:
 
     def scan(self, step: Callable[..., str], state: str, scanned: list[Any]) -> str:
         """The state after `step(body, state, *slices)` for each slice along the first axis, in float64."""
+        body = self._subgraph(step, 1 + len(scanned))
+        return self("Scan", state, *scanned, body=body, num_scan_inputs=len(scanned))
+
+    def choose(self, condition: str, then: Callable[..., str], otherwise: np.ndarray) -> str:
+        """`then(body)`, which is only computed if the condition holds."""
+        constant = self._subgraph(lambda body: body("Identity", otherwise), 0)
+        return self("If", condition, then_branch=self._subgraph(then, 0), else_branch=constant)
+
+    def _subgraph(self, build: Callable[..., str], count: int) -> GraphProto:
         body = Graph(())
         body._taken = self._taken  # a body's names may not hide ours
-        names = [self._unique(f"scanned_{len(self._nodes)}_{place}") for place in range(1 + len(scanned))]
+        names = [self._unique(f"given_{len(self._taken)}") for _ in range(count)]
         *inputs, output = (
             helper.make_tensor_value_info(name, TensorProto.DOUBLE, None)
-            for name in [*names, step(body, *names)]
+            for name in [*names, build(body, *names)]
         )
-        graph = helper.make_graph(body._nodes, "step", inputs, [output], body._constants)
-        return self("Scan", state, *scanned, body=graph, num_scan_inputs=len(scanned))
+        return helper.make_graph(body._nodes, "body", inputs, [output], body._constants)
 
     def to_bytes(self, notes: dict[str, object]) -> bytes:
         model = helper.make_model(
@@ -65,7 +73,7 @@ class Graph:
         return model.SerializeToString()
 
     def _constant(self, value: Any) -> str:
-        name = self._unique(f"constant_{len(self._constants)}")
+        name = self._unique(f"constant_{len(self._taken)}")
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 

@@ -14,8 +14,8 @@ def values(graph: Graph, kernel: Kernel, matrix: str, vectors: np.ndarray) -> st
         return graph("Exp", graph("Mul", _squared_distances(graph, matrix, vectors), -kernel.gamma))
     if isinstance(kernel, Laplacian):
         weights = np.full((1, vectors.shape[1]), -kernel.gamma)
-        start = graph("Unsqueeze", _zeros(graph, matrix, len(vectors)), [0])
-        return graph("Squeeze", graph("Exp", _add_distances(graph, start, weights, matrix, vectors)), [0])
+        start = graph("Unsqueeze", zeros(graph, matrix, len(vectors)), [0])
+        return graph("Squeeze", graph("Exp", add_distances(graph, start, weights, matrix, vectors)), [0])
     if isinstance(kernel, Linear):
         return graph("MatMul", matrix, vectors.T)
     if isinstance(kernel, Tanimoto):
@@ -36,21 +36,21 @@ def _composite(graph: Graph, kernel: Composite, matrix: str, vectors: np.ndarray
     squares = (
         _squared_distances(graph, *columns(kernel.rest, width))
         if width > kernel.rest
-        else _zeros(graph, matrix, len(vectors))
+        else zeros(graph, matrix, len(vectors))
     )
     exponents = graph("Mul", squares, -np.array(kernel.gammas)[:, None, None])
     if count:
-        exponents = _add_distances(
+        exponents = add_distances(
             graph, exponents, weights[:, :count], *columns(count, 2 * count), columns(0, count)
         )
     if kernel.rest > 2 * count:
-        exponents = _add_distances(graph, exponents, weights[:, count:], *columns(2 * count, kernel.rest))
+        exponents = add_distances(graph, exponents, weights[:, count:], *columns(2 * count, kernel.rest))
     return graph.total(
         graph("Mul", graph("Exp", exponents), np.array(kernel.amplitudes)[:, None, None]), 0, keep=False
     )
 
 
-def _zeros(graph: Graph, matrix: str, vectors: int) -> str:
+def zeros(graph: Graph, matrix: str, vectors: int) -> str:
     return graph("Expand", 0.0, graph("Concat", graph("Shape", matrix, end=1), [vectors], axis=0))
 
 
@@ -65,7 +65,7 @@ def _squared_distances(graph: Graph, matrix: str, vectors: np.ndarray) -> str:
     return graph("Max", graph("Sub", lengths, graph("MatMul", matrix, 2 * vectors.T)), 0.0)
 
 
-def _add_distances(
+def add_distances(
     graph: Graph,
     sums: str,
     weights: np.ndarray,

@@ -1,21 +1,18 @@
-"""The SVM as ONNX operators. ONNX's own SVM operators work in float32, and settle a tied vote differently."""
+"""From the pairs' scores to labels and probabilities. ONNX's SVM operators settle a tied vote otherwise."""
 
 import numpy as np
 from onnx import TensorProto, helper
 
-from pnpe.export.machine import Machine, inexpressible
-from pnpe.export.onnx import kernels
+from pnpe.export.machine import Machine
 from pnpe.export.onnx.graph import Graph
 from pnpe.features.labels import Label
 from pnpe.scoring.predictor import Manifest
-from pnpe_core.pair_layout import is_shared, pair_numbers
+from pnpe_core.pair_layout import pair_numbers
 from pnpe_core.probabilities import LEAST_PAIR_PROBABILITY, present_pairs
 
-MOST_VALUES = 1 << 27  # in the support vectors: 1 GB, where a file may hold 2
 
-
-def add_outputs(graph: Graph, matrix: str, manifest: Manifest, machine: Machine) -> None:
-    pairs, classes, svm = _pair_scores(graph, matrix, machine), len(manifest.classes), machine.svm
+def add_outputs(graph: Graph, pairs: str, manifest: Manifest, machine: Machine) -> None:
+    classes, svm = len(manifest.classes), machine.svm
     if manifest.task == "regression":
         values = graph("Squeeze", graph("Exp", pairs) if manifest.target_is_log else pairs, [1])
         values = values if manifest.target_floor is None else graph("Max", values, manifest.target_floor)
@@ -48,27 +45,6 @@ def _typed(classes: list[Label], spellings: list[str]) -> np.ndarray:
 
 def _place(graph: Graph, is_second: str) -> str:
     return graph("Cast", is_second, to=TensorProto.INT64)
-
-
-def _kernel(graph: Graph, matrix: str, machine: Machine) -> str:
-    if np.prod(machine.vectors.shape) > MOST_VALUES:
-        raise inexpressible("onnx", f"support vectors of over {MOST_VALUES:,} values", "libsvm or pnpe")
-    return kernels.values(graph, machine.svm.model_.kernel, matrix, machine.vectors.toarray())
-
-
-def _pair_scores(graph: Graph, matrix: str, machine: Machine) -> str:
-    values, ends = _kernel(graph, matrix, machine), np.cumsum(machine.counts).tolist()
-    if is_shared(machine.coefficients, machine.counts):
-        return graph("Add", graph("MatMul", values, machine.coefficients.T), machine.intercepts)
-    shares = [  # of each class, in each of its pairs
-        graph("MatMul", graph("Slice", values, [start], [end], [1]), machine.coefficients[:, start:end].T)
-        for start, end in zip([0, *ends], ends, strict=False)
-    ]
-    sums = graph("Concat", *shares, axis=1)
-    if len(ends) > 1:
-        halves = np.argsort(pair_numbers(len(ends)).ravel(), kind="stable").reshape(-1, 2)
-        sums = graph.total(graph("Gather", sums, halves, axis=1), 2, keep=False)
-    return graph("Add", sums, machine.intercepts)
 
 
 def _class_scores(graph: Graph, pairs: str, classes: int) -> str:

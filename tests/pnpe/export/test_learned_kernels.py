@@ -24,6 +24,12 @@ MODELS = {
         {"target": "price"},
     ),
     "novelty": (MEASURES, {"task": "novelty"}),
+    "cells": (HOUSES, {"target": "price", "params": {"cell_rows": 40}}),
+    "cells with bases": (FLOWERS, {"target": "species", "params": {"cell_rows": 50, "max_vectors": 24}}),
+    "cells that lack classes": (FLOWERS, {"target": "species", "params": {"cell_rows": 20, "C": 10}}),
+    "cells of a rare class": (rare_events(400), {"target": "y", "params": {"cell_rows": 50}}),
+    "cells of novelty": (MEASURES, {"task": "novelty", "params": {"cell_rows": 40}}),
+    "cells within cells": (SKEWED, {"target": "price", "params": {"cell_rows": 2, "kernel": "laplacian"}}),
     "laplacian": (FLOWERS, {"target": "species", "params": {"kernel": "laplacian"}}),
     "tanimoto": (MEASURES, {"target": "petal_width", "params": {"kernel": "tanimoto"}}),
 }

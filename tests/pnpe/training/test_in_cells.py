@@ -21,9 +21,8 @@ def test_either_recipe_obeys_cell_rows(recipe, tmp_path):
     assert f"in the worst of {model.certificate.cells} cells, converged" in str(model)
     model.save(tmp_path / "model.pnpe")
     assert pnpe.load(tmp_path / "model.pnpe").predict(rows).equals(model.predict(rows))
-    for format_name in ("onnx", "libsvm"):
-        with pytest.raises(pnpe.Error, match="cannot express a model with cells"):
-            model.export(tmp_path / "exported", format=format_name)
+    with pytest.raises(pnpe.Error, match="cannot express a model with cells"):
+        model.export(format="libsvm")
 
 
 @pytest.mark.parametrize(
