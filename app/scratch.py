@@ -15,7 +15,7 @@ _PREFIX = "pnpe-scratch-"
 _NEW_SECONDS = 60
 
 
-class Scratch(TemporaryDirectory[str]):
+class ScratchFolder(TemporaryDirectory[str]):
     """Locked while it is in use. The system drops the lock however the process ends."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from pnpe import answers, summary
 from pnpe.analysis.answering import answer
-from pnpe.analysis.drift.monitor import Monitor, countable
+from pnpe.analysis.drift.monitor import DriftMonitor, countable
 from pnpe.analysis.evaluation import ComparedRows, Evaluation
 from pnpe.analysis.multi_target import TargetEvaluations, evaluate_each
 from pnpe.analysis.reasons import seconds_to_explain
@@ -227,7 +227,7 @@ class Model:
 
         Each has a `distance` from 0 to 1, and says whether it has `drifted`. The table needs no labels.
         """
-        monitor, table = Monitor(self.predictors), parse(data, expected=self.expected)
+        monitor, table = DriftMonitor(self.predictors), parse(data, expected=self.expected)
         answered = {
             name: each.answer_table(table, where=where)[1] for name, (each, _) in self.members().items()
         }

@@ -11,7 +11,7 @@ from app.drift.recorder import Recorder
 from app.drift.schemas import ModelDrift, TrafficDrift
 from app.models import service as models
 from app.processes.orders import Context, Order, Receipt
-from pnpe.analysis.drift.monitor import Monitor
+from pnpe.analysis.drift.monitor import DriftMonitor
 
 MOST_MONITORED = 50  # models in /metrics
 
@@ -41,6 +41,6 @@ def of_stored_traffic(database: Database, model_id: str, hours: int) -> TrafficD
 
 
 @lru_cache(2 * MOST_MONITORED)
-def _monitor(database: Database, model_id: str) -> Monitor:
+def _monitor(database: Database, model_id: str) -> DriftMonitor:
     """Apart from the models' own cache, so that a scrape pushes none out of it."""
-    return Monitor(models.load(database, model_id).predictors)
+    return DriftMonitor(models.load(database, model_id).predictors)

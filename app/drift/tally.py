@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 import pnpe
-from pnpe.analysis.drift.monitor import Countable, Monitor, countable
+from pnpe.analysis.drift.monitor import Countable, DriftMonitor, countable
 from pnpe.errors import Conflict
 from pnpe.scoring.answer import Answer
 
@@ -21,7 +21,7 @@ class Tally:
     def __init__(self, model: pnpe.Model) -> None:
         self._monitor = None
         with suppress(Conflict):  # an earlier release's model has nothing to count by
-            self._monitor = Monitor(model.predictors)
+            self._monitor = DriftMonitor(model.predictors)
         self._lock = threading.Lock()
         self._waiting: list[Countable] = []
         self._waiting_rows = 0

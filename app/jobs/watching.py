@@ -22,25 +22,25 @@ _QUIET_SECONDS = 10
 _SHARED_READS = 4
 
 
-class Standing(NamedTuple):
+class JobState(NamedTuple):
     last_event: int
     is_over: bool
 
 
-_DELETED = Standing(0, is_over=True)
+_DELETED = JobState(0, is_over=True)
 
 
 class Watch:
     """What the watchers of one job share."""
 
     def __init__(self) -> None:
-        self.standing: Standing | None = None  # until the first poll
+        self.standing: JobState | None = None  # until the first poll
         self.watchers = 0
         self.began = self._woken = time.monotonic()
         self._sleepers: list[asyncio.Future[None]] = []
         self._reads: LRUCache[int, asyncio.Task[Any]] = LRUCache(_SHARED_READS)
 
-    async def change_from(self, known: Standing | None) -> None:
+    async def change_from(self, known: JobState | None) -> None:
         """Also returns after a quiet while, and when the service stops."""
         if self.standing == known:
             self._sleepers.append(asyncio.get_running_loop().create_future())
@@ -52,7 +52,7 @@ class Watch:
             reading = self._reads[key] = asyncio.create_task(to_thread.run_sync(read))
         return await asyncio.shield(reading)
 
-    async def update(self, standing: Standing | None) -> None:
+    async def update(self, standing: JobState | None) -> None:
         if standing != self.standing:
             self.standing = standing
             self._reads.clear()
@@ -114,10 +114,10 @@ class JobWatcher:
             for job_id, watch in watches.items():
                 await watch.update(standings.get(job_id, _DELETED))
 
-    def _standings(self, job_ids: list[str]) -> dict[str, Standing | None]:
+    def _standings(self, job_ids: list[str]) -> dict[str, JobState | None]:
         query = select(JobRow.id, JobRow.last_event, JobRow.status).where(JobRow.id.in_(job_ids))
         with self.database.transaction() as session:
             return {
-                job.id: Standing(job.last_event, job.status not in UNFINISHED)
+                job.id: JobState(job.last_event, job.status not in UNFINISHED)
                 for job in session.execute(query)
             }

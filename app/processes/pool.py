@@ -12,7 +12,7 @@ from app.db.engine import Database
 from app.errors import Problem, Relayed
 from app.processes.children import Child
 from app.processes.orders import Envelope, Lane, Order, Receipt, Reply
-from app.scratch import Scratch
+from app.scratch import ScratchFolder
 from app.settings import Settings
 from pnpe.errors import TooLarge
 
@@ -24,7 +24,7 @@ _NICENESS = 5  # a trainer's, and from the start: a new process spends seconds o
 _FINISH_SECONDS, _UNDO_SECONDS = 0.3, 1.0
 
 
-class TaskFolder(Scratch):
+class TaskFolder(ScratchFolder):
     """The files of one order."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ from pnpe.features.inputs import Inputs
 from pnpe.features.labels import Label
 from pnpe.scoring.answer import Addition
 from pnpe.scoring.output import as_text
-from pnpe.scoring.predictor import Manifest, Outputs, Part, TablePredictor
+from pnpe.scoring.predictor import Manifest, ModelPart, Outputs, TablePredictor
 
 _MOST_MISFITS = 500  # to store, which puts the levels a fifth of a point apart
 _FEWEST_OF_A_CLASS = 20  # for ranks of its own, whose levels are then at most 5 points apart
@@ -66,7 +66,7 @@ class Ranks(BaseModel):
         )
 
 
-class Calibration(Part):
+class ConformalCalibration(ModelPart):
     member: ClassVar = "calibration.json"
     purpose: ClassVar = "give intervals"
 
@@ -138,7 +138,7 @@ class Calibration(Part):
 
 
 @dataclass(frozen=True)
-class Ranges(Addition):
+class PredictedRanges(Addition):
     low: np.ndarray
     high: np.ndarray
 
@@ -165,18 +165,18 @@ class LabelSets(Addition):
 def intervals(model: TablePredictor, inputs: Inputs, outputs: Outputs, level: float) -> Addition:
     if model.manifest.task == "novelty":
         raise Invalid("invalid_request", "`interval` does not apply to novelty. Leave it out.")
-    calibration = model.part(Calibration)
+    calibration = model.part(ConformalCalibration)
     limit, predicted = calibration.limits(level, model.manifest.classes), outputs.predicted
     if model.manifest.classes:
         return LabelSets(model.manifest, _label_misfits(outputs) <= limit)
     with np.errstate(over="ignore"):
         reach = limit * calibration.spread.of_rows(inputs, predicted) ** calibration.power
         least = np.minimum(predicted, 0) if calibration.is_positive else -_LARGEST
-        return Ranges(np.maximum(predicted - reach, least), np.minimum(predicted + reach, _LARGEST))
+        return PredictedRanges(np.maximum(predicted - reach, least), np.minimum(predicted + reach, _LARGEST))
 
 
 def highest_level(model: TablePredictor) -> float | None:
-    return model.part(Calibration).highest_level if Calibration in model.parts else None
+    return model.part(ConformalCalibration).highest_level if ConformalCalibration in model.parts else None
 
 
 def _label_misfits(outputs: Outputs) -> np.ndarray:

@@ -10,12 +10,12 @@ from pnpe.analysis.evaluation import Evaluation
 from pnpe.analysis.ranking import Ranking
 from pnpe.analysis.schemas import ClassificationEvaluation
 from pnpe.features.arrays import Floats
-from pnpe.scoring.predictor import Part, TablePredictor
+from pnpe.scoring.predictor import ModelPart, TablePredictor
 
 _MOST_KEPT = 2000  # of a label; with more rows, its counts are right to one in this many
 
 
-class HeldOutChances(Part):
+class HeldOutChances(ModelPart):
     """For each label, its held-out rows' rising probabilities of `classes[1]`."""
 
     member: ClassVar = "held_out_chances.json"

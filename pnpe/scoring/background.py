@@ -7,14 +7,14 @@ from scipy import sparse
 
 from pnpe.features.arrays import Floats, Matrix, dense
 from pnpe.features.inputs import Inputs
-from pnpe.scoring.predictor import Part, TablePredictor
+from pnpe.scoring.predictor import ModelPart, TablePredictor
 
 ROWS = 32  # the work grows with them
 _HALVINGS = 4  # so 512 rows are drawn, whose mean is off by about 4% of a standard deviation
 _MOST_BALANCED = 256  # columns; beyond that, 32 rows cannot be balanced in all anyway
 
 
-class Background(Part):
+class Background(ModelPart):
     """They are encoded, as support vectors are: with no text, no rare level and no unused column.
 
     They are in the order of their scores, so every other one is a fair sample too.

@@ -56,7 +56,7 @@ class Outputs(NamedTuple):
         return Outputs(self.predicted[rows], self.scores[rows], probabilities)
 
 
-class Part(BaseModel):
+class ModelPart(BaseModel):
     """Something that training stores with a model, and that predicting does not need."""
 
     member: ClassVar[str]  # its name in the model file
@@ -67,7 +67,7 @@ class Part(BaseModel):
         raise NotImplementedError
 
 
-SomePart = TypeVar("SomePart", bound=Part)
+SomePart = TypeVar("SomePart", bound=ModelPart)
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class TablePredictor:
     svm: KernelMachine
     trained_on: np.ndarray  # the digests of the training rows
     support_keys: np.ndarray | None = None  # find the support vectors among a later fit's rows
-    parts: Mapping[type[Part], Part] = field(default_factory=dict)
+    parts: Mapping[type[ModelPart], ModelPart] = field(default_factory=dict)
 
     def part(self, kind: type[SomePart]) -> SomePart:
         if kind not in self.parts:
@@ -89,7 +89,7 @@ class TablePredictor:
             )
         return cast(SomePart, self.parts[kind])
 
-    def with_parts(self, *parts: Part | None) -> Self:
+    def with_parts(self, *parts: ModelPart | None) -> Self:
         return replace(self, parts={**self.parts, **{type(each): each for each in parts if each is not None}})
 
     @property

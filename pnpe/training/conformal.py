@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pnpe.analysis.intervals import Calibration
+from pnpe.analysis.intervals import ConformalCalibration
 from pnpe.analysis.spread import Spread
 from pnpe.analysis.unseen import Unseen
 from pnpe.training import out_of_fold
@@ -17,7 +17,7 @@ _MOST_CALIBRATING, _MOST_FOR_SPREAD = 20_000, 5000
 
 def calibrate(
     fitted: Fitted, training: Examples, held_out: Unseen | None, spec: Specification, most_scored: float
-) -> Calibration | None:
+) -> ConformalCalibration | None:
     """For a job's first fit. A refit errs a little less, so the same calibration is safe for it.
 
     `most_scored` is how many rows there is time to score.
@@ -37,14 +37,14 @@ def calibrate(
     if held_out is not None and has_held_out:
         rows = held_out
     elif taught is None or not respects_split(fitted, spec):
-        return Calibration()
+        return ConformalCalibration()
     elif is_number:  # the spread has to be learned from other rows than those that judge it
         is_taught = random.permutation(len(taught.truth)) % 2 == 1
         rows, taught = taught.take(np.flatnonzero(~is_taught)), taught.take(np.flatnonzero(is_taught))
     else:
         rows = taught
     if not is_number:
-        return Calibration.for_labels(rows, model.manifest.classes)
+        return ConformalCalibration.for_labels(rows, model.manifest.classes)
     rows = rows.take(some(len(rows.truth), _MOST_CALIBRATING))
     if taught is None:  # errors on training rows are too small, but larger and smaller in the same places
         counted = training.weighted
@@ -53,4 +53,6 @@ def calibrate(
     taught = taught.take(some(len(taught.truth), _MOST_FOR_SPREAD))
     predicted = taught.outputs.predicted
     spread = Spread.fit(model.schema, taught.inputs, predicted, taught.truth - predicted)
-    return Calibration.for_numbers(rows, spread, min(training.targets.numbers.min(), rows.truth.min()) >= 0)
+    return ConformalCalibration.for_numbers(
+        rows, spread, min(training.targets.numbers.min(), rows.truth.min()) >= 0
+    )

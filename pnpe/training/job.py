@@ -19,7 +19,7 @@ from pnpe.analysis.thresholds import cut_warnings, has_cuts
 from pnpe.analysis.verdict import judge
 from pnpe.features.inputs import Inputs
 from pnpe.scoring.background import Background
-from pnpe.scoring.predictor import Part, TablePredictor
+from pnpe.scoring.predictor import ModelPart, TablePredictor
 from pnpe.scoring.scored import Scored
 from pnpe.tables.profile import Profile
 from pnpe.tables.table import Table
@@ -145,7 +145,7 @@ class TrainingJob:
 
     def _from_unseen_rows(
         self, fitted: Fitted, training: Examples, evaluation: Evaluation | None, held_out: Examples | None
-    ) -> list[Part | None]:
+    ) -> list[ModelPart | None]:
         """What only the first fit can tell, since a refit sees every row."""
         unseen = None if evaluation is None else out_of_fold.held_out(evaluation, held_out)
         most = rows_within(self.budget.allowance(_CHECK, most=_MOST_FOR_SPREAD), self._row_seconds)

@@ -80,7 +80,7 @@ def second_chances(model: TablePredictor, scores: np.ndarray) -> np.ndarray:
     return expit(offset - slope * scores)
 
 
-def _folds(examples: Examples, spec: Specification) -> Iterator[split.Parts]:
+def _folds(examples: Examples, spec: Specification) -> Iterator[split.RowSplit]:
     records, by = examples.records, None if spec.split is None else examples.split_by
     if by is not None and spec.split and spec.split.time is not None:
         yield from split.forward_in_time(records, by, _FOLDS)[: -_LATEST_FOLDS - 1 : -1]
@@ -91,4 +91,4 @@ def _folds(examples: Examples, spec: Specification) -> Iterator[split.Parts]:
     makeup = np.bincount(groups, examples.targets.numbers) / np.bincount(groups)
     folds = np.argsort(order[np.argsort(makeup[order], kind="stable")])[groups] % _FOLDS
     for fold in range(_FOLDS):
-        yield split.Parts(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold), [])
+        yield split.RowSplit(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold), [])

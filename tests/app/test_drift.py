@@ -11,7 +11,7 @@ from app.drift import traffic
 from app.drift.recorder import Recorder
 from app.drift.tables import TrafficRow
 from app.processes.orders import Receipt
-from pnpe.analysis.drift.monitor import Monitor, countable
+from pnpe.analysis.drift.monitor import DriftMonitor, countable
 from tests.app.server import ok, refused, until
 from tests.pnpe.samples import houses
 
@@ -82,7 +82,7 @@ def test_every_route_that_predicts_is_counted_and_deleting_takes_the_counts(serv
 def test_processes_add_up_in_the_database_through_an_outage_and_old_hours_go(server, monkeypatch, caplog):
     model = train(server, "drift-shared")
     pulled = pnpe.Client(str(server.base_url)).pull("drift-shared")
-    counts = Monitor(pulled.predictors).count([countable({"": pulled.answer_table(houses(10))[1]})])
+    counts = DriftMonitor(pulled.predictors).count([countable({"": pulled.answer_table(houses(10))[1]})])
 
     def rows(hours=24):
         return ok(server.get("/models/drift-shared/drift", params={"hours": hours}))["rows"]

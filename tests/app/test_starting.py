@@ -74,7 +74,7 @@ def test_the_sweep_takes_only_what_a_dead_process_left(tmp_path, monkeypatch):
         (tmp_path / name).mkdir()
     (tmp_path / "pnpe-scratch-link").symlink_to("pnpe-data")
     os.utime(tmp_path / "pnpe-scratch-old", (0, 0))
-    with scratch.Scratch() as busy:
+    with scratch.ScratchFolder() as busy:
         for folder in (busy, "pnpe-scratch-dead", "pnpe-data"):
             (tmp_path / folder / "input").touch()
         scratch.sweep()

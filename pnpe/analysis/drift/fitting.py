@@ -10,7 +10,7 @@ from pnpe.analysis.drift.bins import MOST_LEVELS, Levels, Ranges
 from pnpe.analysis.drift.quantities import Quantity, SparseTotal, Value
 from pnpe.analysis.drift.reference import (
     ALL_SPARSE,
-    Histogram,
+    ColumnHistogram,
     PredictionHistogram,
     Reference,
     summary_of,
@@ -76,7 +76,7 @@ def _sparse_places(schema: Schema, sample: Inputs) -> dict[str, int]:
 
 def _histograms(
     schema: Schema, sample: Inputs, sparse_names: list[str], random: np.random.Generator
-) -> Iterator[Histogram]:
+) -> Iterator[ColumnHistogram]:
     for field in schema.fields[:_MOST_COLUMNS]:
         name = field.name
         own = choosing = counted = Inputs(sample.rows, {name: sample.values[name]})
@@ -105,7 +105,7 @@ def _has_rare_levels(words: Coded) -> bool:
 
 def _histogram(
     column: str, quantity: Quantity, choosing: Inputs, counted: Inputs, is_date: bool = False
-) -> Histogram:
+) -> ColumnHistogram:
     values = quantity.of(counted, column)
     if isinstance(values, Coded):
         chosen = quantity.of(choosing, column)
@@ -114,7 +114,7 @@ def _histogram(
     else:
         bins = Ranges.fit(values)
     counts = bins.count(values).tolist()
-    return Histogram(column=column, is_date=is_date, quantity=quantity, bins=bins, counts=counts)
+    return ColumnHistogram(column=column, is_date=is_date, quantity=quantity, bins=bins, counts=counts)
 
 
 def _predictions(

@@ -28,7 +28,7 @@ def countable(answers: Mapping[str, Answer]) -> Countable:
     }
 
 
-class Monitor:
+class DriftMonitor:
     """Models and answers are by target, with "" for the only one. The first target to use a column counts it.
 
     Counts are one array, which adds up over requests: the bins of each column, and then of each target.

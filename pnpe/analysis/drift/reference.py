@@ -10,7 +10,7 @@ from pnpe.analysis.drift.bins import Levels, Ranges
 from pnpe.analysis.drift.quantities import Quantity
 from pnpe.features.inputs import Inputs
 from pnpe.features.rows import read_gaps
-from pnpe.scoring.predictor import Outputs, Part, TablePredictor
+from pnpe.scoring.predictor import ModelPart, Outputs, TablePredictor
 
 ALL_SPARSE = "(all sparse columns)"
 
@@ -20,7 +20,7 @@ _MOST_HISTOGRAMS, _MOST_BINS = 20_000, 2000  # far above what training makes
 Counts = list[Annotated[int, Field(ge=0, le=10**12)]]
 
 
-class Histogram(BaseModel):
+class ColumnHistogram(BaseModel):
     column: str
     is_date: bool = False
     quantity: Quantity
@@ -36,11 +36,11 @@ class PredictionHistogram(BaseModel):
     trained: Counts
 
 
-class Reference(Part):
+class Reference(ModelPart):
     member: ClassVar[str] = "drift.json"
     purpose: ClassVar[str] = "measure drift"
 
-    histograms: list[Histogram] = Field(max_length=_MOST_HISTOGRAMS)
+    histograms: list[ColumnHistogram] = Field(max_length=_MOST_HISTOGRAMS)
     sparse_places: dict[str, int]  # of the sparse columns that have a histogram
     predictions: PredictionHistogram | None  # none if no rows were held out
 

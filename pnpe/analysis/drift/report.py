@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from pnpe.analysis.drift.bins import Ranges
 from pnpe.analysis.drift.distances import Difference, difference, rank_p_value
-from pnpe.analysis.drift.reference import Histogram, PredictionHistogram
+from pnpe.analysis.drift.reference import ColumnHistogram, PredictionHistogram
 from pnpe.errors import quoted
 from pnpe.features.labels import Label
 
@@ -60,7 +60,7 @@ class Drift(BaseModel):
     warnings: list[str]
 
 
-def of_columns(histograms: list[Histogram], counts: list[np.ndarray]) -> list[ColumnShift]:
+def of_columns(histograms: list[ColumnHistogram], counts: list[np.ndarray]) -> list[ColumnShift]:
     by_column = defaultdict(list)
     for histogram, own in zip(histograms, counts, strict=True):
         by_column[histogram.column].append((histogram, own))
@@ -71,12 +71,12 @@ def of_columns(histograms: list[Histogram], counts: list[np.ndarray]) -> list[Co
     ]
 
 
-def _of_column(pairs: list[tuple[Histogram, np.ndarray]]) -> Shift:
+def _of_column(pairs: list[tuple[ColumnHistogram, np.ndarray]]) -> Shift:
     """That of the quantity which has drifted furthest."""
     return max((_of_histogram(histogram, counts, len(pairs)) for histogram, counts in pairs), key=Shift.rank)
 
 
-def _of_histogram(histogram: Histogram, counts: np.ndarray, tests: int) -> Shift:
+def _of_histogram(histogram: ColumnHistogram, counts: np.ndarray, tests: int) -> Shift:
     """In a column that is nearly all 0, the few other values can change wholly and move few rows."""
 
     def judged(found: Difference, aside: str = "") -> Shift:
@@ -124,7 +124,7 @@ def _shift(found: Difference, values: Callable[[int, int], str]) -> Shift:
     return shift
 
 
-def _column_values(histogram: Histogram, first: int, last: int) -> str:
+def _column_values(histogram: ColumnHistogram, first: int, last: int) -> str:
     described = histogram.bins.describe(first, last, _spell_day if histogram.is_date else _spell_number)
     return f"{noun}: {described}" if (noun := histogram.quantity.noun) else described
 

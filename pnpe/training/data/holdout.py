@@ -27,7 +27,7 @@ def hold_out(
     return examples[np.flatnonzero(training)], counted[parts.held_out]
 
 
-def _parts(spec: Specification, examples: Examples) -> split.Parts:
+def _parts(spec: Specification, examples: Examples) -> split.RowSplit:
     share, records, strata = spec.validation, examples.records, examples.targets.strata
     if spec.split is None or examples.split_by is None:
         return split.at_random(records, strata, share, spec.seed)

@@ -9,13 +9,13 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 
-class Parts(NamedTuple):
+class RowSplit(NamedTuple):
     training: np.ndarray
     held_out: np.ndarray
     warnings: list[str]
 
 
-def at_random(records: np.ndarray, codes: np.ndarray, share: float, seed: int) -> Parts:
+def at_random(records: np.ndarray, codes: np.ndarray, share: float, seed: int) -> RowSplit:
     return _parts(_hold_out(pd.factorize(records)[0], codes, codes, share, seed), records)
 
 
@@ -29,7 +29,7 @@ def linked_groups(records: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return joined if np.bincount(joined).max() <= len(joined) / 2 else groups
 
 
-def by_group(records: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: float, seed: int) -> Parts:
+def by_group(records: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: float, seed: int) -> RowSplit:
     groups = linked_groups(records, groups)
     held_out = _hold_out(groups, codes, codes, share, seed)
     if held_out.mean() < share / 2:  # too few groups for each class to give its share
@@ -37,7 +37,7 @@ def by_group(records: np.ndarray, codes: np.ndarray, groups: np.ndarray, share: 
     return _parts(held_out, records)
 
 
-def by_time(records: np.ndarray, times: np.ndarray, share: float) -> Parts:
+def by_time(records: np.ndarray, times: np.ndarray, share: float) -> RowSplit:
     """The latest rows. Rows of the same moment stay together."""
     moments, counts = np.unique(times[~np.isnan(times)], return_counts=True)
     if len(moments) < 2:
@@ -49,23 +49,25 @@ def by_time(records: np.ndarray, times: np.ndarray, share: float) -> Parts:
     return parts
 
 
-def forward_in_time(records: np.ndarray, times: np.ndarray, count: int) -> list[Parts]:
+def forward_in_time(records: np.ndarray, times: np.ndarray, count: int) -> list[RowSplit]:
     """Up to `count` folds, each of which is trained on all the rows before its own."""
     ends = np.unique(np.nanquantile(times, np.linspace(0, 1, count + 2)[1:], method="lower"))
     folds = []
     for start, end in pairwise(ends):
         training, held_out, _ = _parts(times > start, records)
-        folds.append(Parts(training, held_out[times[held_out] <= end], []))
+        folds.append(RowSplit(training, held_out[times[held_out] <= end], []))
     return folds
 
 
-def _parts(held_out: np.ndarray, records: np.ndarray) -> Parts:
+def _parts(held_out: np.ndarray, records: np.ndarray) -> RowSplit:
     """Where time or groups put copies on both sides, the held-out ones are not scored."""
     seen = held_out & np.isin(records, records[~held_out])
     warning = (
         f"Held-out rows that are identical to training rows were left out of the metrics: {seen.sum():,}."
     )
-    return Parts(np.flatnonzero(~held_out), np.flatnonzero(held_out & ~seen), [warning] if seen.any() else [])
+    return RowSplit(
+        np.flatnonzero(~held_out), np.flatnonzero(held_out & ~seen), [warning] if seen.any() else []
+    )
 
 
 def _hold_out(

@@ -38,7 +38,7 @@ def must_stop(monitor: Monitor, meter: Meter, values: int) -> bool:
     return monitor.stopped()
 
 
-class Columns:
+class KernelColumns:
     """The kernel between any rows and these."""
 
     def __init__(self, context: SolverContext, columns: Indices, meter: Meter) -> None:
@@ -169,7 +169,7 @@ class Features:
     """
 
     def __init__(self, context: SolverContext, basis: Basis, meter: Meter) -> None:
-        self.columns, self.whitening = Columns(context, basis.rows, meter), basis.whitening
+        self.columns, self.whitening = KernelColumns(context, basis.rows, meter), basis.whitening
         self.size = len(basis.whitening) + 1
         self.precision: Precision = np.float64
 

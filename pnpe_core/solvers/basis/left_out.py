@@ -7,13 +7,13 @@ h / (1 - d h) for each unit. The basis is taken as given.
 import numpy as np
 
 from pnpe_core.arrays import Floats
-from pnpe_core.solvers.basis.newton import Newton
+from pnpe_core.solvers.basis.newton import BasisNewton
 
 _HINGE_WIDTH = 0.5  # rows so near the margin would take up the pull of one that left
 _ROUGH_SHARE = 0.1  # of its own score, beyond which a row's leverage is computed exactly
 
 
-def prepare(newton: Newton) -> None:
+def prepare(newton: BasisNewton) -> None:
     """Make the matrix one whose leverages tell what leaving a row out would do."""
     problem, loss, beta = newton.problem, newton.loss, newton.beta
     if not problem.huber:
@@ -23,7 +23,7 @@ def prepare(newton: Newton) -> None:
     newton.loss, newton.beta = loss, beta
 
 
-def scores(newton: Newton, leverages: Floats, most: float, refines: bool) -> Floats:
+def scores(newton: BasisNewton, leverages: Floats, most: float, refines: bool) -> Floats:
     """After `prepare`. `leverages` are the probes' estimates, and `most` bounds the kernel's diagonal."""
     problem, errors = newton.problem, newton.errors
     width = problem.huber or _HINGE_WIDTH

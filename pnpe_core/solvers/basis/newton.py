@@ -22,7 +22,7 @@ _SWEEP_SHARE = 0.6  # of the work of a sweep over the free rows, which a larger 
 _STEPS_TO_DOUBLE = 6  # on one sample, after which a larger one is likely to be the cheaper way
 
 
-class Standing(NamedTuple):
+class BasisOptimality(NamedTuple):
     """The gap is the sum of the last two."""
 
     primal: float
@@ -37,7 +37,7 @@ class Standing(NamedTuple):
 
 
 @dataclass
-class Newton:
+class BasisNewton:
     """A point, and each row's error and coefficient there. `pull` is the features summed by `beta`."""
 
     features: Features
@@ -101,14 +101,14 @@ class Newton:
     def gradient(self) -> Floats:
         return np.append(self.point[:-1], self.problem.total) - self.pull
 
-    def standing(self, magnitude: float) -> Standing:
+    def standing(self, magnitude: float) -> BasisOptimality:
         """`magnitude` bounds a row's features, and so what restoring the coefficients' sum can add."""
         dual, row_gap, violation = self._row_terms()
         point, gradient = self.point, self.gradient
         primal = dual + self.skipped_dual + row_gap + point @ gradient - point[:-1] @ point[:-1] / 2
         miss = abs(gradient[-1])
         left = (np.linalg.norm(gradient[:-1]) + miss * magnitude) ** 2 / 2 + miss * min(self.loss.width, 1.0)
-        return Standing(float(primal), violation, row_gap, float(left))
+        return BasisOptimality(float(primal), violation, row_gap, float(left))
 
     def direction(self) -> tuple[Floats, float]:
         """And about how much the objective can still fall."""

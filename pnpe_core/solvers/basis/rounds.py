@@ -11,7 +11,7 @@ from pnpe_core.arrays import Floats
 from pnpe_core.certificate import violation_bound
 from pnpe_core.solvers.basis import smoothing
 from pnpe_core.solvers.basis.features import Features, must_stop
-from pnpe_core.solvers.basis.newton import Newton, Standing
+from pnpe_core.solvers.basis.newton import BasisNewton, BasisOptimality
 from pnpe_core.solvers.basis.smoothing import SAMPLE_WIDTH
 from pnpe_core.solvers.interface import SolverContext
 from pnpe_core.solvers.optimality import FOLD_TOLERANCE
@@ -39,7 +39,7 @@ class Rounds:
             self.tol, self.most_violation = max(self.tol, FOLD_TOLERANCE.gap), FOLD_TOLERANCE.violation
         self.steps, self.stage, self.margin = 0, "pre-extraction", _MARGIN
 
-    def solve_roughly(self, newton: Newton) -> None:
+    def solve_roughly(self, newton: BasisNewton) -> None:
         """To a wide smoothing, and only as exactly as a sample tells of the whole."""
         problem = newton.problem
         share = min(_SAMPLE_DECREMENT, _NOISE_SHARE * self.features.size / len(problem))
@@ -57,7 +57,7 @@ class Rounds:
                 return
             newton.smooth(width, smoothing.fixed_centres(problem, width))
 
-    def solve_skipping(self, newton: Newton, floor: float = -np.inf) -> bool:
+    def solve_skipping(self, newton: BasisNewton, floor: float = -np.inf) -> bool:
         """Whether the tolerance seems met. Once the moves are small, only rows near the margin are scored."""
         is_large = len(newton.problem) * self.features.size >= _LEAST_VALUES_TO_SKIP
         is_near, width = np.zeros(len(newton.problem), bool), min(newton.loss.width, SAMPLE_WIDTH)
@@ -84,7 +84,7 @@ class Rounds:
         return bool(self._solve(newton, floor))
 
     def _solve(
-        self, newton: Newton, floor: float, leaves: Callable[[Floats], bool] | None = None
+        self, newton: BasisNewton, floor: float, leaves: Callable[[Floats], bool] | None = None
     ) -> bool | None:
         """Whether the tolerance seems met, or None if it `leaves` off after a step.
 
@@ -118,23 +118,23 @@ class Rounds:
                 newton.smooth(width, smoothing.moved_centres(problem, width, newton.beta, *spare))
         return self._is_met(self._standing(newton))
 
-    def _is_too_wide(self, newton: Newton, standing: Standing) -> bool:
+    def _is_too_wide(self, newton: BasisNewton, standing: BasisOptimality) -> bool:
         """Whether the smoothing leaves Newton's steps too little of the tolerance."""
         left = standing._replace(gradient_gap=standing.row_gap / 2)
         return newton.loss.width > max(self.problem.huber, _LEAST_WIDTH) and not self._is_met(left)
 
-    def _step(self, newton: Newton, direction: Floats) -> Floats:
+    def _step(self, newton: BasisNewton, direction: Floats) -> Floats:
         self.steps += 1
         return newton.step(direction)
 
-    def _standing(self, newton: Newton) -> Standing:
+    def _standing(self, newton: BasisNewton) -> BasisOptimality:
         standing, scale = newton.standing(self.magnitude), self.unit**2
         gap = min(standing.row_gap + standing.gradient_gap, abs(standing.primal))
         stage, vectors = self.context.stage or self.stage, self.features.columns.columns + 1
         self.monitor.report(stage, self.context.number, (standing.primal - gap) * scale, gap * scale, vectors)
         return standing
 
-    def _is_met(self, standing: Standing) -> bool:
+    def _is_met(self, standing: BasisOptimality) -> bool:
         allowed = self.margin * self.tol * max(abs(standing.primal), self.problem.floor)
         return standing.row_gap + standing.gradient_gap <= allowed and (
             standing.violation <= self.most_violation * self.margin / _MARGIN

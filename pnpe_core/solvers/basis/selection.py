@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 
 from pnpe_core.arrays import TINY, Floats, Indices
 from pnpe_core.solvers.basis.curvature import factorise
-from pnpe_core.solvers.basis.features import Columns, must_stop
+from pnpe_core.solvers.basis.features import KernelColumns, must_stop
 from pnpe_core.solvers.interface import Basis, SolverContext
 
 _STAGES, _STAGE_WORK = (3, 8), 2400  # more stages choose better, but each costs the cube of the size
@@ -40,7 +40,7 @@ class Goal(NamedTuple):
 
 def factor_basis(context: SolverContext, rows: Indices) -> Basis:
     """Rows that the others span come last, and get no coefficient."""
-    kernel = Columns(context, rows, context.meter()).block(rows)
+    kernel = KernelColumns(context, rows, context.meter()).block(rows)
     order, rank, factor = _pivoted(kernel, kernel.diagonal().copy())
     whitening = np.zeros((rank, len(rows)))
     if rank:
@@ -94,7 +94,7 @@ class _Selection:
             self._take(np.append(old.rows, candidates), np.zeros((len(old.rows) + len(candidates), 1)))
             return len(self.basis.whitening) > len(old.whitening)
         pool = np.append(old.rows, candidates)
-        columns, known = Columns(self.context, pool, self.meter), len(old.rows)
+        columns, known = KernelColumns(self.context, pool, self.meter), len(old.rows)
         coefficients = np.vstack([self.coefficients, np.zeros((len(candidates), misses.shape[1]))])
         hessian, descent = self._system(columns, misses, coefficients)
         held = np.arange(len(old.whitening))
@@ -134,12 +134,12 @@ class _Selection:
         drawn = goal.rows[unused[np.argsort(keys[unused])[:count]]]
         if not len(drawn):
             return drawn
-        columns = Columns(self.context, drawn, self.meter)
+        columns = KernelColumns(self.context, drawn, self.meter)
         kernel, spanned = columns.block(drawn), basis.whitening @ columns.block(basis.rows)
         order, rank, _ = _pivoted(kernel - spanned.T @ spanned, kernel.diagonal())
         return drawn[order[:rank]]
 
-    def _system(self, columns: Columns, misses: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
+    def _system(self, columns: KernelColumns, misses: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
         """The lower triangle of the Hessian, and minus the gradients. The bias comes last."""
         missing, size = np.flatnonzero(misses.any(axis=1)), len(columns.columns)
         chosen = np.sort(self.random.permutation(missing)[: self.most_rows])
@@ -153,7 +153,7 @@ class _Selection:
 
     def _advance(self, rows: Indices, coefficients: Floats, step: Floats, bias: Floats) -> float:
         """Move the scores by the best share of a step, and return that share."""
-        columns, rise = Columns(self.context, rows, self.meter), np.empty_like(self.scores)
+        columns, rise = KernelColumns(self.context, rows, self.meter), np.empty_like(self.scores)
         target, given = (rise, step) if step.shape[1] > 1 else (rise[:, 0], step[:, 0].copy())
         columns.sweep(self.goal.rows, given, target.__setitem__, np.float64)
         rise += bias

@@ -22,7 +22,7 @@ from pnpe_core.solvers.basis import left_out, smoothing
 from pnpe_core.solvers.basis.curvature import Curvature, squares
 from pnpe_core.solvers.basis.features import HeldFeatures, features_for
 from pnpe_core.solvers.basis.loss import Loss, row_terms
-from pnpe_core.solvers.basis.newton import Newton
+from pnpe_core.solvers.basis.newton import BasisNewton
 from pnpe_core.solvers.basis.rounds import Rounds
 from pnpe_core.solvers.basis.samples import Samples
 from pnpe_core.solvers.basis.smoothing import SAMPLE_WIDTH
@@ -118,7 +118,7 @@ class _Fit:
         part = replace(part, lower=part.lower * counts * scale, upper=part.upper * counts * scale)
         return part, 1 - self.random.random(len(chosen))
 
-    def _begin(self, problem: DualProblem, lots: Floats, point: Floats | None, width: float) -> Newton:
+    def _begin(self, problem: DualProblem, lots: Floats, point: Floats | None, width: float) -> BasisNewton:
         """One sweep gives the rows' errors at a point, and their pull."""
         if point is None:
             point, width = self._first_point(problem)
@@ -129,7 +129,7 @@ class _Fit:
         needs_all = problem.huber >= _WIDE and not isinstance(self.features, HeldFeatures)
         pull = self._sweep(problem, point, probes if needs_all else None, errors, leverages, beta, loss)
         rows = errors, beta, pull, probes, leverages, lots, held
-        return Newton(self.features, self.curvature, problem, loss, point, *rows)
+        return BasisNewton(self.features, self.curvature, problem, loss, point, *rows)
 
     def _sweep(
         self,
@@ -180,14 +180,14 @@ class _Fit:
             if max(in_gap, np.abs(noise @ point).mean() / width) < _FLOAT32_SHARE:
                 features.precision = np.float32
 
-    def _unsolved(self, point: Floats) -> Newton:
+    def _unsolved(self, point: Floats) -> BasisNewton:
         """A sample's point over all the rows, whose errors the last sweep will give."""
         problem, zeros = self.problem, partial(np.zeros, len(self.problem))
         loss = Loss(problem.lower, problem.upper, zeros(), max(problem.huber, SAMPLE_WIDTH))
         rows = zeros(), self._even(problem), 0 * point, point[:, None], zeros(), self.lots, zeros()
-        return Newton(self.features, self.curvature, problem, loss, point, *rows)
+        return BasisNewton(self.features, self.curvature, problem, loss, point, *rows)
 
-    def _solution(self, newton: Newton) -> Solution:
+    def _solution(self, newton: BasisNewton) -> Solution:
         """The sweep also corrects `newton`'s errors and pull, in case the fit has to go on."""
         problem, posed, settings = self.problem, self.posed, self.context.settings
         beta, errors, point, is_stopped = newton.beta, newton.errors, newton.point, self.monitor.stopped()
@@ -216,7 +216,7 @@ class _Fit:
             left_out=None if scores is None else scores + posed.centre,
         )
 
-    def _certificate(self, newton: Newton, coefficients: Floats) -> Certificate:
+    def _certificate(self, newton: BasisNewton, coefficients: Floats) -> Certificate:
         problem, engine, scale = self.problem, self.context.engine, self.posed.unit**2
         arrays = problem.targets, newton.errors, newton.beta
         dual, gap, violation = row_terms(problem.lower, problem.upper, problem.huber, *arrays)

@@ -34,7 +34,7 @@ _PROBE_TOLERANCE, _LEAST_SPAN_FACTOR = 0.02, 0.1  # the first is a share of the 
 _LEAST_SMOOTHING_IN_FLOAT32 = 5e-5  # of the kernel's diagonal: with less, rounding spoils the system
 
 
-class Newton:
+class HuberNewton:
     _last: Point
 
     def __init__(self, posed: DualProblem, context: SolverContext, stage: str = "newton") -> None:

@@ -12,7 +12,7 @@ from pnpe_core.arrays import Floats, Indices
 from pnpe_core.certificate import relative_gap, violation_bound
 from pnpe_core.kernels.engine import Meter
 from pnpe_core.solvers.huber import objective
-from pnpe_core.solvers.huber.newton import Newton
+from pnpe_core.solvers.huber.newton import HuberNewton
 from pnpe_core.solvers.interface import SolverContext
 from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
@@ -51,7 +51,7 @@ class _Extraction:
         if len(working) > _MOST_SHARE * len(problem):
             working = np.arange(len(problem))
         for rounds in range(1, _MOST_ROUNDS + 1):
-            newton = Newton(problem.part(working), self.context)
+            newton = HuberNewton(problem.part(working), self.context)
             solution = self._counted(newton.run(start))
             scores, others = np.empty(len(problem)), np.delete(np.arange(len(problem)), working)
             scores[others] = solution.bias + self.context.engine.product(
@@ -90,7 +90,7 @@ class _Extraction:
                 if is_costly and (self._margins(probe, start) < 0).mean() > _MOST_MISTAKES:
                     return None
                 working = self._near(working, start)
-            newton = Newton(sample.part(working), rough, "pre-extraction")
+            newton = HuberNewton(sample.part(working), rough, "pre-extraction")
             start = self._counted(newton.run(start)).as_start()
         return start
 

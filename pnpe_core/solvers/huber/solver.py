@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.solvers.huber import pre_extraction
-from pnpe_core.solvers.huber.newton import Newton
+from pnpe_core.solvers.huber.newton import HuberNewton
 from pnpe_core.solvers.interface import Solver, SolverContext
 from pnpe_core.solvers.problem import DualProblem
 from pnpe_core.solvers.solution import Solution, Start
@@ -17,7 +17,7 @@ class HuberSolver(Solver):
     def solve(self, problem: DualProblem, context: SolverContext, start: Start | None) -> Solution:
         if solution := pre_extraction.solve(problem, context, start):
             return solution
-        newton = Newton(problem, context)
+        newton = HuberNewton(problem, context)
         return replace(newton.run(start), left_out=newton.left_out())
 
 

@@ -13,7 +13,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import pnpe
 from pnpe.analysis.drift.distances import difference
-from pnpe.analysis.drift.monitor import Monitor, countable
+from pnpe.analysis.drift.monitor import DriftMonitor, countable
 from tests.pnpe.helpers import refusal
 from tests.pnpe.samples import normal
 
@@ -108,7 +108,7 @@ def test_the_few_values_of_a_column_of_zeros_are_judged_by_themselves():
 def test_counts_add_up_over_requests(model):
     rows = people(40, 1).astype({"joined": str}).assign(plan=[None, "PLUS", "new", "gold"] * 10)
     listed = json.loads(rows.to_json(orient="records"))
-    monitor = Monitor(model.predictors)
+    monitor = DriftMonitor(model.predictors)
     singly = monitor.count([countable({"": model.answer_rows([row])}) for row in listed])
     assert singly.tolist() == monitor.count([countable({"": model.answer_table(rows)[1]})]).tolist()
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pnpe
-from pnpe.analysis.intervals import Calibration, Ranks
+from pnpe.analysis.intervals import ConformalCalibration, Ranks
 from pnpe.analysis.spread import Spread, Term
 from tests.app.samples import IRIS, ROOT
 from tests.pnpe.analysis.test_cuts import claims
@@ -137,6 +137,6 @@ def test_a_model_that_has_no_intervals_says_why():
 )
 def test_a_damaged_calibration_is_refused(damage):
     model = train(prices(60), target="y")
-    damaged = model.predictor.with_parts(model.predictor.part(Calibration).model_copy(update=damage))
+    damaged = model.predictor.with_parts(model.predictor.part(ConformalCalibration).model_copy(update=damage))
     with refusal("invalid_model", "calibration"):
         pnpe.Model.from_bytes(pnpe.Model(damaged, model.report).export())

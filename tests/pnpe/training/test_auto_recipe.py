@@ -220,7 +220,7 @@ def test_a_handful_of_rows_give_a_model(y):
 
 
 def test_a_table_beyond_the_budget_is_sampled_and_its_probabilities_stay_true(monkeypatch):
-    monkeypatch.setattr(rows, "limits", lambda *_: rows.Limits(600, 600))
+    monkeypatch.setattr(rows, "limits", lambda *_: rows.RowLimits(600, 600))
     frame, random = normal(8000, "ab")
     frame["y"] = random.random(8000) < 1 / (1 + np.exp(3.5 - 1.2 * frame.a))
     model = train(frame)

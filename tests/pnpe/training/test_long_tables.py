@@ -7,7 +7,7 @@ import pytest
 import pnpe
 from pnpe.training.planning import long_tables
 from pnpe.training.recipes.auto import layout, learning, rows
-from pnpe.training.recipes.auto.layout import Layout
+from pnpe.training.recipes.auto.layout import ModelLayout
 from tests.pnpe.helpers import warns_of
 from tests.pnpe.samples import normal
 
@@ -109,7 +109,7 @@ def test_no_candidate_passes_the_limits_of_a_model(count, width, limit):
 
 
 def test_a_smaller_model_wins_only_if_it_is_about_as_good():
-    small, large = Layout(10), Layout(None, 10)
+    small, large = ModelLayout(10), ModelLayout(None, 10)
     losses, noise = np.random.default_rng(0).random((2, 2000))
     noise -= noise.mean()
     assert layout.best({small: losses + noise + 0.002, large: losses}) == small

@@ -38,7 +38,7 @@ class Attempt:
     seconds: float
     began: float
     warnings: list[str]
-    limits: rows.Limits
+    limits: rows.RowLimits
     choices: list[str] = field(default_factory=list)
 
     @property

@@ -20,7 +20,7 @@ _PRIOR_ROWS, _LEAST_SPREAD = 10, 0.05  # shrink a level's mean, and a column of 
 _SAMPLE_ROWS, _SAMPLE_VALUES, _SCALING_ROWS = 20_000, 4_000_000, 1000
 
 
-class Columns(NamedTuple):
+class Survey(NamedTuple):
     metric: Metric  # its numbers, and each of its blocks, have a mean squared distance of 1 between rows
     rises: (
         np.ndarray
@@ -28,7 +28,7 @@ class Columns(NamedTuple):
     is_placed: np.ndarray  # for each level
 
 
-def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int) -> Columns:
+def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int) -> Survey:
     """`targets` has one column of numbers, or a column for each class."""
     height, width = parts.numbers.shape
     rows = np.random.default_rng(seed).permutation(height)[
@@ -68,7 +68,7 @@ def survey(parts: Parts, levels: list[int], targets: sparse.csr_array, seed: int
         ),
     )
     rises = np.array([own for _, own in warps]).reshape(len(warps), 3, 2 * _QUANTILES)
-    return Columns(metric, rises, np.concatenate([np.zeros(0, bool), *(own for _, own in places)]))
+    return Survey(metric, rises, np.concatenate([np.zeros(0, bool), *(own for _, own in places)]))
 
 
 def _warp(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

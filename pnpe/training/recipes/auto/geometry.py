@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pnpe.features.arrays import Matrix, dense
 from pnpe.features.metric import Metric, Parts
-from pnpe.training.recipes.auto.columns import MOST_NARROW, Columns
+from pnpe.training.recipes.auto.columns import MOST_NARROW, Survey
 from pnpe_core.kernels.composite import Composite
 from pnpe_core.kernels.composite_tiles import category_sums, position_sums
 
@@ -35,7 +35,7 @@ class Shape(NamedTuple):
 
 
 class Geometry:
-    def __init__(self, columns: Columns, parts: Parts) -> None:
+    def __init__(self, columns: Survey, parts: Parts) -> None:
         self.columns, base = columns, columns.metric
         categories, self.numbers = len(base.levels), len(base.low)
         self.widths = [block.shape[1] for block in parts.blocks]

@@ -47,7 +47,7 @@ _CONCEDED = 0.001, 0.01  # the least and most of the loss, to a smaller model
 Region = tuple[np.ndarray, np.ndarray]  # its rows to fit, and those to score
 
 
-class Layout(NamedTuple):
+class ModelLayout(NamedTuple):
     max_vectors: int | None = None
     cell_rows: int | None = None
 
@@ -65,18 +65,18 @@ def most_exact_vectors(rows: int, most_exact: int) -> float:
     return min(_EXACT_WORK * most_exact**2 / rows, _MOST_EXACT_VECTORS * most_exact)
 
 
-def candidates(matrix: Matrix, most_exact: int, most_vectors: int | None) -> list[Layout]:
+def candidates(matrix: Matrix, most_exact: int, most_vectors: int | None) -> list[ModelLayout]:
     """From the smallest model to the largest."""
     rows, limit = matrix.shape[0], most_vectors or matrix.shape[0]
     size = int(min(max(_CELL_WORK * most_exact**2 / rows, _LEAST_CELL_ROWS), most_exact / 2))
     stored = _bytes(matrix)
-    found, region = [Layout(min(basis_size(most_exact), limit))], _CELLS_A_REGION * size
+    found, region = [ModelLayout(min(basis_size(most_exact), limit))], _CELLS_A_REGION * size
     may_keep_all = limit >= rows and stored <= _MOST_MODEL_BYTES
     if cell_count(rows, region) >= _FEWEST_REGIONS or not may_keep_all:
         size = min(size, _LEAST_CELL_ROWS) if cell_count(rows, region) < _FEWEST_REGIONS else size
         vectors = rows * min(_REGION_VECTORS / _CELLS_A_REGION, _MOST_MODEL_BYTES / stored)
-        found.append(Layout(min(int(vectors), limit), _CELLS_A_REGION * size))
-    return found + [Layout(None, size)] * may_keep_all
+        found.append(ModelLayout(min(int(vectors), limit), _CELLS_A_REGION * size))
+    return found + [ModelLayout(None, size)] * may_keep_all
 
 
 def _bytes(matrix: Matrix) -> int:
@@ -112,7 +112,7 @@ class Trial:
             self._svm.set_params(class_weight=None, probability=False, decision="score", threshold=None)
         self._done = 0
 
-    def losses(self, layouts: list[Layout], few_vectors: float) -> dict[Layout, np.ndarray]:
+    def losses(self, layouts: list[ModelLayout], few_vectors: float) -> dict[ModelLayout, np.ndarray]:
         """Of the same rows, for the layouts that were worth trying and that there was time for.
 
         If the cells have under `few_vectors` in all, their losses stand for an exact fit's.
@@ -132,7 +132,7 @@ class Trial:
                     is_sparse
                     and _VECTORS_A_MISTAKE * self._mistaken_share(first) * len(self._y) < few_vectors
                 ):
-                    return {Layout(): found[each]}
+                    return {ModelLayout(): found[each]}
                 if share * _bytes(self._matrix) <= _SMALL_MODEL_BYTES:
                     break
             least = min(map(np.sum, found.values()))
@@ -142,7 +142,7 @@ class Trial:
 
     def _basis(self, size: int) -> SVC | SVR | int:
         rows = np.sort(self._random.permutation(self._kept)[: _TRIAL_ROWS_A_VECTOR * size])
-        svm = self._fitted(Layout(size), rows)
+        svm = self._fitted(ModelLayout(size), rows)
         self._done += 1
         return svm
 
@@ -151,14 +151,14 @@ class Trial:
         rows = self._held[:: len(self._held) // _MOST_CHECKED + 1]
         return float(np.mean(self._losses(svm, rows) >= self._weights[rows] / 4))
 
-    def _of_cells(self, layout: Layout, is_one: bool, regions: list[Region]) -> tuple[np.ndarray, float]:
+    def _of_cells(self, layout: ModelLayout, is_one: bool, regions: list[Region]) -> tuple[np.ndarray, float]:
         """And the share of the rows that became vectors. `is_one` if a region is one of its cells."""
         losses, vectors = [], 0
         for kept, held in regions:
             most = layout.max_vectors and max(
                 layout.max_vectors * len(kept) // len(self._kept), _FEWEST_VECTORS
             )
-            svm = self._fitted(Layout(most, None if is_one else layout.cell_rows), kept)
+            svm = self._fitted(ModelLayout(most, None if is_one else layout.cell_rows), kept)
             losses.append(self._losses(svm, held))
             vectors += 0 if isinstance(svm, int) else len(svm.support_)
         self._done += 1
@@ -177,7 +177,7 @@ class Trial:
             (split.members[cell], np.sort(held[owners == cell][:size])) for cell in pd.unique(owners)[:count]
         ]
 
-    def _fitted(self, layout: Layout, rows: np.ndarray) -> SVC | SVR | int:
+    def _fitted(self, layout: ModelLayout, rows: np.ndarray) -> SVC | SVR | int:
         """Or the one class that the rows have."""
         y = self._y[rows]
         if isinstance(self._svm, SVC) and not np.ptp(y):
@@ -212,7 +212,7 @@ def held_out(units: np.ndarray, times: np.ndarray | None, seed: int) -> np.ndarr
     return np.random.default_rng(seed).random(units.max() + 1)[units] < _HELD_SHARE
 
 
-def best(losses: dict[Layout, np.ndarray]) -> Layout:
+def best(losses: dict[ModelLayout, np.ndarray]) -> ModelLayout:
     """The smallest model whose loss is within a standard error of the least."""
     least = min(losses.values(), key=np.sum)
 

@@ -21,7 +21,7 @@ _BYTES_A_FEATURE = 16  # once it is encoded, as a warp and as a number
 _MEMORY_MULTIPLE = 2  # of the solver's memory, for the encoded rows
 
 
-class Limits(NamedTuple):
+class RowLimits(NamedTuple):
     exact: int  # the most rows for an exact fit
     rows: int  # and for any
 
@@ -34,7 +34,7 @@ def weights(examples: Examples) -> np.ndarray:
     return relative / relative[examples.weighted].mean()
 
 
-def limits(examples: Examples, classes: int, seconds: float, params: Params, was_exact: bool) -> Limits:
+def limits(examples: Examples, classes: int, seconds: float, params: Params, was_exact: bool) -> RowLimits:
     inputs = examples.inputs
     features = len(inputs.values) + sum(examples.schema.widths.values())
     features += 0 if inputs.sparse is None else inputs.sparse.nnz // len(examples)
@@ -49,7 +49,7 @@ def limits(examples: Examples, classes: int, seconds: float, params: Params, was
     if in_time < exact and min(most, len(examples.weighted)) <= _FEWEST_IF_HURRIED and not is_asked:
         most = 0
     exact = min(exact, in_time)
-    return Limits(int(exact), int(max(most, exact)))
+    return RowLimits(int(exact), int(max(most, exact)))
 
 
 def sample(examples: Examples, most: int, seed: int) -> Examples:

@@ -114,7 +114,9 @@ class SupervisedRecipe(LearningRecipe):
         if self._tried is None and svm.huber:  # else the pairs are too many for a basis
             self._tried = self._try(fit, svm, matrix, y, sample, candidates)
         kind, said = self._tried or ("cells", [])
-        chosen = next((each for each in (*candidates, layout.Layout()) if each.kind == kind), candidates[-1])
+        chosen = next(
+            (each for each in (*candidates, layout.ModelLayout()) if each.kind == kind), candidates[-1]
+        )
         svm.set_params(
             max_vectors=chosen.max_vectors or svm.max_vectors,
             cell_rows=chosen.cell_rows,
@@ -129,7 +131,7 @@ class SupervisedRecipe(LearningRecipe):
         matrix: Matrix,
         y: np.ndarray,
         sample: Examples,
-        candidates: list[layout.Layout],
+        candidates: list[layout.ModelLayout],
     ) -> tuple[str, list[str]]:
         groups, split = self._groups(sample), self.spec.split
         times = sample.split_by if split and split.time else None
@@ -140,7 +142,7 @@ class SupervisedRecipe(LearningRecipe):
         few = layout.most_exact_vectors(len(y), fit.limits.exact) if isinstance(svm, SVC) else 0
         if not (losses := trial.losses(candidates, few)):
             return candidates[0].kind, []
-        if layout.Layout() in losses:
+        if layout.ModelLayout() in losses:
             return "exact", [wording.FEW_VECTORS]
         kind, means = layout.best(losses).kind, {each.kind: float(own.mean()) for each, own in losses.items()}
         return kind, wording.trial(means, kind, len(losses[candidates[0]]))
