@@ -1,6 +1,6 @@
 """Times the running service: python -m benchmarks.serving DATA_FOLDER [--postgresql] [--only PART ...]
 
-Needs wrk, and a9a.npz in the folder. Everything runs on loopback.
+Needs wrk, and a9a.npz and tables/ in the folder. Everything runs on loopback.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -39,6 +40,7 @@ _IRIS_ROW = "5.1,3.5,1.4,0.2"
 _A9A = {"C": 1, "gamma": 0.05}
 _OURS = {"iris": ("iris",), "a9a": ("a9a-libsvm", "a9a-csv")}
 _BARE_ROUTES = {"iris": ("def", "async"), "a9a": ("def", "async", "sparse")}
+_TABLES, _TABLE_ROWS, _RECIPES = ("credit", "adult", "magic"), 20_000, ("auto", "plain")
 _MEGABYTE = 2**20
 
 
@@ -79,7 +81,7 @@ class Service(Deployment):
 
 class Bench:
     def __init__(self, data: Path, folder: Path, cluster: Cluster | None, stack: ExitStack) -> None:
-        self._folder, self._cluster = folder, cluster
+        self._folder, self._cluster, self._tables = folder, cluster, data / "tables"
         self._a9a, text = CASES["a9a"].load(data), io.BytesIO()
         dump_svmlight_file(self._a9a.X, self._a9a.y, text, zero_based=False)
         self._a9a_text = text.getvalue()
@@ -110,6 +112,20 @@ class Bench:
                 best = max(rates[name] for name in theirs)
                 for name, rate in rates.items():
                     print(f"{name}: {rate:.0f} a second, {rate / best:.2f} of the best bare route")
+
+    def recipes(self) -> None:
+        for name in _TABLES:
+            table = pd.read_csv(self._tables / f"{name}.csv.gz", nrows=_TABLE_ROWS)
+            dataset_id = self._service.upload(table.to_csv(index=False).encode())
+            row = quote(table.drop(columns="target").dropna()[:1].to_csv(index=False, header=False).strip())
+            urls = [self._service.url(f"{name}-{recipe}", row) for recipe in _RECIPES]
+            for recipe in _RECIPES:
+                self._service.train(dataset_id, target="target", name=f"{name}-{recipe}", recipe=recipe)
+            rounds = [[load(url).rate for url in urls] for _ in range(_ROUNDS)]
+            auto, plain = map(median, zip(*rounds, strict=True))
+            print(
+                f"{name}, {len(table):,} rows: auto {auto:.0f} a second, plain {plain:.0f}: {auto / plain:.2f}"
+            )
 
     def latency(self) -> None:
         url = self._service.url("iris", _IRIS_ROW)
@@ -240,7 +256,8 @@ def _bare_server(a9a: Path) -> Iterator[str]:
 
 
 PARTS: dict[str, Callable[[Bench], None]] = {
-    part.__name__: part for part in (Bench.memory, Bench.rate, Bench.latency, Bench.cancel, Bench.scaling)
+    part.__name__: part
+    for part in (Bench.memory, Bench.rate, Bench.recipes, Bench.latency, Bench.cancel, Bench.scaling)
 }
 
 
