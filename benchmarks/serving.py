@@ -123,9 +123,7 @@ class Bench:
                 self._service.train(dataset_id, target="target", name=f"{name}-{recipe}", recipe=recipe)
             rounds = [[load(url).rate for url in urls] for _ in range(_ROUNDS)]
             auto, plain = map(median, zip(*rounds, strict=True))
-            print(
-                f"{name}, {len(table):,} rows: auto {auto:.0f} a second, plain {plain:.0f}: {auto / plain:.2f}"
-            )
+            print(f"{name}, {len(table):,} rows: auto {auto:.0f}/s, plain {plain:.0f}: {auto / plain:.2f}")
 
     def latency(self) -> None:
         url = self._service.url("iris", _IRIS_ROW)
