@@ -14,7 +14,8 @@ def test_the_slider_shows_a_cut_and_saves_it(page, server):
     curve = model["cut_curve"]
     page.goto(f"/console/models/{model['id']}")
     page.get_by_role("slider", name="Cut").fill("70")
-    expect(page.get_by_text(f"it flags {round(1000 * curve['flagged'][70])} of every 1,000")).to_be_visible()
+    flagged = int(1000 * curve["flagged"][70] + 0.5)  # `round` would take a half to the even number
+    expect(page.get_by_text(f"it flags {flagged} of every 1,000")).to_be_visible()
     fits_a_phone(page)
     field(page, "Put it live at once").check()
     button(page, "Save as a new version").click()

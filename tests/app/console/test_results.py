@@ -138,6 +138,7 @@ def test_a_version_of_another_task_goes_live_only_when_confirmed(page, server):
 
 
 def test_a_model_of_the_first_release_has_all_its_pages(page, server):
+    page.refusals.append(409)
     file = (ROOT / "tests" / "releases" / "0.1.0" / "churn.pnpe").read_bytes()
     model = ok(server.post("/models", files={"file": file}, data={"name": "early"}), 201)
     open_model(page, model)
@@ -145,6 +146,7 @@ def test_a_model_of_the_first_release_has_all_its_pages(page, server):
     page.get_by_role("link", name="Make predictions").click()
     button(page, "Predict").click()
     expect(page.locator(".answer")).to_be_visible()
+    expect(page.get_by_text("To see why, train this model again.")).to_be_visible()
     page.get_by_role("link", name="Versions and export").click()
     expect(page.get_by_role("row", name="Fitted")).to_contain_text("By hand")
 
