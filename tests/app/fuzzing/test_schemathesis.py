@@ -40,7 +40,7 @@ def test_no_crash_and_no_answer_outside_the_schema(tmp_path):
         command = [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.base_url}/openapi.json"),
             f"--checks={','.join(CHECKS)}",
-            f"--max-examples={os.environ.get('FUZZ_EXAMPLES', 8)}",
+            f"--max-examples={os.environ.get('FUZZ_EXAMPLES', 15)}",
             "--phases=examples,coverage,fuzzing",
             "--suppress-health-check=all",
             "--request-timeout=600",
